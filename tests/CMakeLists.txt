@@ -1,0 +1,31 @@
+pkg_check_modules(cmocka REQUIRED IMPORTED_TARGET cmocka)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+
+berth_sources(sources support)
+add_library(test_support STATIC ${sources})
+target_link_libraries(test_support PUBLIC berth_actors shared_libraries PkgConfig::cmocka)
+target_compile_definitions(test_support PUBLIC BERTH_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+
+# Each unit/test_NAME.c is a cmocka program.
+file(GLOB units CONFIGURE_DEPENDS unit/test_*.c)
+foreach(source ${units})
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(${name} ${source})
+  target_link_libraries(${name} PRIVATE test_support)
+  add_test(NAME ${name} COMMAND ${name})
+endforeach()
+
+# Each fuzz/fuzz_NAME.c is a libFuzzer target. Other builds replay its seeds, fuzz/seeds/NAME/.
+file(GLOB fuzzers CONFIGURE_DEPENDS fuzz/fuzz_*.c)
+foreach(source ${fuzzers})
+  get_filename_component(name ${source} NAME_WE)
+  string(REGEX REPLACE "^fuzz_" "" subject ${name})
+  add_executable(${name} ${source})
+  target_link_libraries(${name} PRIVATE test_support)
+  if(BERTH_FUZZ)
+    target_link_options(${name} PRIVATE -fsanitize=fuzzer)
+  else()
+    target_sources(${name} PRIVATE fuzz/replay.c)
+    add_test(NAME ${name} COMMAND ${name} ${CMAKE_CURRENT_SOURCE_DIR}/fuzz/seeds/${subject})
+  endif()
+endforeach()

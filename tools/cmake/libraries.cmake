@@ -1,0 +1,34 @@
+# The system libraries. Each layer names only its own headers' needs; programs link the code, so
+# that the static ones can take archives in place of shared objects.
+find_package(Threads REQUIRED)
+find_package(PkgConfig REQUIRED)
+find_package(OpenSSL 3 REQUIRED)
+pkg_check_modules(uv REQUIRED IMPORTED_TARGET libuv)
+pkg_check_modules(jansson REQUIRED IMPORTED_TARGET jansson>=2.14)
+pkg_check_modules(yaml REQUIRED IMPORTED_TARGET yaml-0.1)
+pkg_check_modules(sqlite REQUIRED IMPORTED_TARGET sqlite3)
+pkg_check_modules(seccomp REQUIRED IMPORTED_TARGET libseccomp)
+find_library(UV_ARCHIVE NAMES libuv_a.a libuv.a REQUIRED)
+find_library(JANSSON_ARCHIVE NAMES libjansson.a REQUIRED)
+
+# Debian 12 has no llhttp library, only its C sources.
+find_library(LLHTTP_ARCHIVE NAMES libllhttp.a)
+find_path(LLHTTP_INCLUDE llhttp.h PATHS /usr/share/include/llhttp REQUIRED)
+if(LLHTTP_ARCHIVE)
+  add_library(llhttp INTERFACE)
+  target_link_libraries(llhttp INTERFACE ${LLHTTP_ARCHIVE})
+  target_include_directories(llhttp SYSTEM INTERFACE ${LLHTTP_INCLUDE})
+else()
+  find_path(LLHTTP_SOURCES llhttp.c PATHS /usr/share/llhttp REQUIRED)
+  add_library(llhttp STATIC ${LLHTTP_SOURCES}/llhttp.c ${LLHTTP_SOURCES}/api.c
+                            ${LLHTTP_SOURCES}/http.c)
+  target_compile_options(llhttp PRIVATE -w)
+  target_include_directories(llhttp SYSTEM PUBLIC ${LLHTTP_INCLUDE})
+endif()
+
+add_library(shared_libraries INTERFACE)
+target_link_libraries(shared_libraries INTERFACE PkgConfig::uv PkgConfig::jansson PkgConfig::yaml
+                      PkgConfig::sqlite PkgConfig::seccomp OpenSSL::SSL Threads::Threads m)
+
+add_library(static_libraries INTERFACE)
+target_link_libraries(static_libraries INTERFACE ${UV_ARCHIVE} ${JANSSON_ARCHIVE} Threads::Threads m)
