@@ -1,0 +1,3 @@
+berth_sources(sources .)
+add_library(berth_actors STATIC ${sources})
+target_link_libraries(berth_actors PUBLIC berth_proto)

@@ -1,0 +1,83 @@
+/* The content actor: the directories that claims work in, and the sync-back of their work.
+ *
+ * Paths are relative to the content root, but for `from`. Requests that name one directory are
+ * carried out one at a time, in order, and any of them may be repeated. */
+#pragma once
+
+#include "runtime/actor/system.h"
+#include "runtime/base/strlist.h"
+
+/* `root` is absolute. */
+struct actor_ref content_spawn(struct actor_system *system, const char *root);
+
+/* Makes a directory ready, durably. Answered by `content_prepared`; refused as WorkspaceFailed. */
+struct content_prepare {
+    struct message head;
+    char *directory;
+    /* It must start empty: whatever has its name is set aside, and swept later. Otherwise it is
+     * used as it is, and made only if it is missing. */
+    bool fresh;
+    char *from;    /* Or NULL. An absolute path that is copied in, if the directory is made. */
+    char *lineage; /* Names the session and handle, for `previous_work`. */
+    /* Until it stops, `owner` is sent `content_over_limit` when the directory passes the limit. */
+    struct actor_ref owner;
+    int64_t size_limit;
+};
+extern const struct message_type content_prepare_type;
+
+struct content_prepared {
+    struct message head;
+    char *path; /* Absolute. */
+    /* If the directory was made: where the last discarded directory of this lineage was
+     * published, if it was. */
+    char *previous_work;
+};
+extern const struct message_type content_prepared_type;
+
+struct content_over_limit {
+    struct message head;
+    int64_t size;
+};
+extern const struct message_type content_over_limit_type;
+
+/* Publishes a copy of a directory as `destination`, atomically and durably, in place of any
+ * earlier copy there. Answered by `content_synced`; refused as SyncFailed, with nothing lost. */
+struct content_sync {
+    struct message head;
+    char *directory;
+    char *destination;
+    bool discard; /* Then removes the directory, in which nothing is running. */
+    char *lineage;
+};
+extern const struct message_type content_sync_type;
+
+struct content_synced {
+    struct message head;
+    bool found; /* The directory was there. */
+    /* `destination` holds its work. False for an empty directory, which leaves `destination`
+     * alone; for a missing one, whether an earlier sync left `destination` there. */
+    bool published;
+    struct strlist skipped; /* "PATH: why", for the first CONTENT_SKIPPED_LIMIT entries left out. */
+    size_t skipped_count;   /* Of them all. */
+};
+extern const struct message_type content_synced_type;
+
+enum {
+    CONTENT_SKIPPED_LIMIT = 100
+};
+
+/* Removes the directories of claims and sessions that have been out of use for `keep_ms`, and
+ * what interrupted work left behind; never results. A directory's time out of use counts from the
+ * first sweep that finds it so, and any prepare starts it anew. Answered by `content_swept`. */
+struct content_sweep {
+    struct message head;
+    struct strlist in_use;
+    int64_t now_ms, keep_ms;
+};
+extern const struct message_type content_sweep_type;
+
+struct content_swept {
+    struct message head;
+    int64_t next_ms; /* When the next of those that it kept expires; 0 if it kept none. */
+};
+extern const struct message_type content_swept_type;

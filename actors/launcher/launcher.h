@@ -1,0 +1,86 @@
+/* What a launcher implements. Callers ask about its capabilities, never its name.
+ *
+ * Each launcher is driven by an actor of its own, which calls it on that actor's thread, and
+ * never has two sandboxes of one claim at a time. No call blocks unless it says so. */
+#pragma once
+
+#include "proto/resource/address.h"
+#include "proto/resource/class.h"
+#include "proto/resource/condition.h"
+#include "proto/resource/overrides.h"
+#include "runtime/actor/actor.h"
+
+enum berth_launcher_cap {
+    BERTH_CAP_CONFINES_NETWORK = 1 << 0,
+    BERTH_CAP_LIMITS_RESOURCES = 1 << 1,
+    BERTH_CAP_FORWARDS_PORTS = 1 << 2, /* Its sandboxes have a channel: `berth run`, `forward`. */
+    BERTH_CAP_BOOTSTRAPS = 1 << 3,     /* A sandbox can be set up from the command line. */
+    BERTH_CAP_RESUMES = 1 << 4,        /* A sandbox can start again on the same files. */
+    BERTH_CAP_HOST_PATHS = 1 << 5,     /* --dir and --ro */
+    BERTH_CAP_LOGS = 1 << 6,
+};
+
+/* The service that a launcher works for. Paths are absolute. */
+struct berth_launcher_env {
+    const char *state_dir;
+    const char *program_dir; /* Holds berth-codegen and the other programs. */
+    void *context;           /* The embedding program's own. */
+};
+
+/* One start of one claim's sandbox. The launcher reads it, and keeps its own data in `data`. */
+struct berth_sandbox {
+    const char *namespace, *claim;
+    const struct sandbox_class *class;
+    const struct overrides *overrides;
+    const char *workspace; /* Absolute: the claim's directory, or overrides->dir. */
+    void *data;
+};
+
+enum berth_check_result {
+    BERTH_CHECK_OK,
+    BERTH_CHECK_WARNING,
+    BERTH_CHECK_FAILED
+};
+
+/* Takes one line of `berth doctor`. `detail` says what was found, and what to do if it is bad. */
+typedef void berth_check_fn(void *context, enum berth_check_result result, const char *subject,
+                            const char *detail);
+
+struct berth_launcher {
+    const char *name;
+    const char *summary;
+    unsigned caps;
+
+    /* Refuses, as ClassRefused, a class that it cannot honour, and adds a condition for each part
+     * that it ignores. Pure, and called on any thread. */
+    int (*check)(const struct sandbox_class *class, struct conditions *notes,
+                 struct berth_error *err);
+    /* Optional. Reports whether it works on this machine. Blocks; needs no service. */
+    void (*diagnose)(const struct berth_launcher_env *env, berth_check_fn *report, void *context);
+    /* Optional. Returns once nothing is left of the sandboxes of an earlier service. Blocks, on a
+     * worker thread, before `open`. */
+    void (*recover)(const struct berth_launcher_env *env);
+
+    /* Optional. `open` returns the state that the calls below are given. `close` ends every
+     * sandbox, and reports on none. */
+    void *(*open)(struct actor *self, const struct berth_launcher_env *env);
+    void (*close)(void *state);
+
+    /* Starts it. The launcher then calls berth_sandbox_ready at most once, and
+     * berth_sandbox_ended exactly once; either may come before this returns. */
+    void (*launch)(void *state, struct berth_sandbox *sandbox);
+    /* Ends it, ready or not. Called at most once, before berth_sandbox_ended. */
+    void (*destroy)(void *state, struct berth_sandbox *sandbox);
+};
+
+/* Every port of the class answers. `channel` and `notes` may be NULL. All are copied. */
+void berth_sandbox_ready(struct berth_sandbox *sandbox, const struct addresses *addresses,
+                         const char *channel, const struct conditions *notes);
+/* No process of it is left, and `sandbox` is no longer the launcher's to use. `cause` is NULL
+ * after `destroy`. SandboxExited means that another start may work; any other reason is final. */
+void berth_sandbox_ended(struct berth_sandbox *sandbox, const struct berth_error *cause);
+/* What its server printed. The latest part is kept for `berth logs`. */
+void berth_sandbox_log(struct berth_sandbox *sandbox, const char *bytes, size_t length);
+
+/* The launchers in this build, ending in NULL. The first is embedded mode's default. */
+extern const struct berth_launcher *const launcher_registry[];

@@ -1,0 +1,15 @@
+/* The gate for resources that users write: the schemas in crds/, and the rules between fields. */
+#pragma once
+
+#include "proto/resource/object.h"
+
+/* Checks `resource`, fills in its defaults and its namespace, and drops what a server writes
+ * (status, uid and the like), so that what `get` printed can be applied again.
+ *
+ * A refusal is BadRequest. Its message names the field, and the nearest valid name for one that
+ * is unknown; *pointer, if it is asked for, is then that field's JSON Pointer, for the caller to
+ * free. */
+int resource_admit(json_t *resource, char **pointer, struct berth_error *err);
+
+/* A new array of the resources that exist until they are replaced, already admitted. */
+json_t *resource_built_ins(void);

@@ -1,0 +1,39 @@
+/* A ToolRegistry, typed. Immutable and shared. Strings are borrowed from `object`. */
+#pragma once
+
+#include "proto/resource/object.h"
+
+struct registry_handler {
+    const char *name;
+    const char *port; /* The name of a port of the class. */
+    bool sse;         /* HTTP+SSE, in place of Streamable HTTP. */
+    struct strlist allowlist, blocklist;
+};
+
+struct registry_sandbox {
+    const char *name;
+    const char *class_name;
+    enum kind class_kind;
+    const char *target_path;
+    bool eager;
+    bool session_workspace;
+    int64_t max_instances;
+    struct registry_handler *handlers;
+    size_t handler_count;
+    struct strlist mount_roles, connection_roles; /* Their names. */
+};
+
+struct tool_registry {
+    struct refs refs;
+    const struct object *object;
+    struct registry_sandbox *sandboxes;
+    size_t sandbox_count;
+};
+
+/* `object` has passed resource_admit. Holds a reference to it. */
+const struct tool_registry *registry_decode(const struct object *object, struct berth_error *err);
+const struct tool_registry *registry_hold(const struct tool_registry *registry);
+void registry_drop(const struct tool_registry **registry);
+
+const struct registry_sandbox *registry_find(const struct tool_registry *registry,
+                                             const char *name);

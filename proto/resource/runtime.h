@@ -1,0 +1,18 @@
+/* An AgentRuntime, typed. It borrows from the object that it was decoded from. */
+#pragma once
+
+#include "proto/resource/object.h"
+
+struct agent_runtime {
+    const char *registry;
+    const char *workspace;
+    const char *service_account; /* Or NULL. */
+    bool sandboxes_enabled;      /* It has `spec.sandbox`. Otherwise the rest are the defaults. */
+    int64_t max_concurrent;
+    int64_t max_per_session;
+    int64_t idle_timeout_ms;
+    size_t connection_count;
+};
+
+/* `object` has passed resource_admit. */
+int runtime_decode(const struct object *object, struct agent_runtime *out, struct berth_error *err);
