@@ -1,0 +1,76 @@
+#include "actors/content/content.h"
+
+static void prepare_clear(struct message *message)
+{
+    struct content_prepare *prepare = (struct content_prepare *)message;
+    mem_free(&prepare->directory);
+    mem_free(&prepare->from);
+    mem_free(&prepare->lineage);
+}
+
+static void prepared_clear(struct message *message)
+{
+    struct content_prepared *prepared = (struct content_prepared *)message;
+    mem_free(&prepared->path);
+    mem_free(&prepared->previous_work);
+}
+
+static void sync_clear(struct message *message)
+{
+    struct content_sync *request = (struct content_sync *)message;
+    mem_free(&request->directory);
+    mem_free(&request->destination);
+    mem_free(&request->lineage);
+}
+
+static void synced_clear(struct message *message)
+{
+    strlist_free(&((struct content_synced *)message)->skipped);
+}
+
+static void sweep_clear(struct message *message)
+{
+    strlist_free(&((struct content_sweep *)message)->in_use);
+}
+
+const struct message_type content_prepare_type = {
+    .name = "content_prepare",
+    .size = sizeof(struct content_prepare),
+    .clear = prepare_clear,
+};
+
+const struct message_type content_prepared_type = {
+    .name = "content_prepared",
+    .size = sizeof(struct content_prepared),
+    .clear = prepared_clear,
+};
+
+const struct message_type content_over_limit_type = {
+    .name = "content_over_limit",
+    .size = sizeof(struct content_over_limit),
+    .repeat = message_repeat_plain,
+    .urgent = true,
+};
+
+const struct message_type content_sync_type = {
+    .name = "content_sync",
+    .size = sizeof(struct content_sync),
+    .clear = sync_clear,
+};
+
+const struct message_type content_synced_type = {
+    .name = "content_synced",
+    .size = sizeof(struct content_synced),
+    .clear = synced_clear,
+};
+
+const struct message_type content_sweep_type = {
+    .name = "content_sweep",
+    .size = sizeof(struct content_sweep),
+    .clear = sweep_clear,
+};
+
+const struct message_type content_swept_type = {
+    .name = "content_swept",
+    .size = sizeof(struct content_swept),
+};
