@@ -1,0 +1,44 @@
+/* How a command reaches the service: over api.sock in the state directory, or at $BERTH_URL. */
+#pragma once
+
+#include "proto/api/listing.h"
+#include "proto/api/sandbox.h"
+
+struct client {
+    char *address;   /* unix:PATH, or an http or https URL with no slash at its end. */
+    char *state_dir; /* Absolute; NULL for a remote service. */
+    char *token;     /* For a remote service, or NULL. */
+    char *ca_file;   /* For a remote service, or NULL for the system's authorities. */
+};
+
+/* Fills a zeroed client from the environment, and starts the local service if none runs. The
+ * caller closes it whether or not this succeeds. */
+int client_open(struct client *client, struct berth_error *err);
+/* Starts the local service again if it has gone; does nothing for a remote one. Blocks until it
+ * is ready, on any thread. */
+int client_ensure_service(const struct client *client, struct berth_error *err);
+void client_close(struct client *client);
+
+/* Sends one request, and blocks. Takes `body`, which may be NULL. `path` begins with a slash, and
+ * is already escaped. A success leaves a new reference in *answer, if that is asked for. A refusal
+ * keeps the service's reason and message. */
+int client_call(const struct client *client, const char *method, const char *path, json_t *body,
+                json_t **answer, struct berth_error *err);
+
+/* The sandbox routes. Each fills a zeroed struct that the caller frees. */
+
+/* What the runtime of `key` may ask for. */
+int client_list(const struct client *client, const struct sandbox_key *key,
+                struct sandbox_listing *out, struct berth_error *err);
+/* Waits for as long as it takes until the claim is Bound, and shows its place in the queue as
+ * progress. `overrides` may be NULL. */
+int client_acquire(const struct client *client, const struct sandbox_key *key,
+                   const struct overrides *overrides, struct claim_grant *out,
+                   struct berth_error *err);
+int client_renew(const struct client *client, const struct sandbox_key *key,
+                 struct berth_error *err);
+/* In these two reports, `synced_to` is an absolute path if the service is local. */
+int client_promote(const struct client *client, const struct sandbox_key *key,
+                   struct sync_report *out, struct berth_error *err);
+int client_release(const struct client *client, const struct sandbox_key *key,
+                   struct sync_report *out, struct berth_error *err);

@@ -1,0 +1,28 @@
+/* The commands, in the order of `berth help`. X(NAME) stands for `NAME_command`. */
+#pragma once
+
+#include "tools/berth/command.h"
+
+// clang-format off
+#define COMMANDS(X) \
+    /* Working in a sandbox */ \
+    \
+    /* Resources */ \
+    \
+    /* The service */ \
+    \
+    /* This machine */ \
+    \
+    /* This program */ \
+    X(version) \
+    X(completion) \
+    X(help)
+// clang-format on
+
+#define COMMAND_DECLARE(name) extern const struct command name##_command;
+COMMANDS(COMMAND_DECLARE)
+
+extern const struct command *const commands[]; /* Ends in NULL. */
+
+/* Refuses an unknown name as Usage, with the nearest one. */
+const struct command *commands_find(const char *name, struct berth_error *err);
