@@ -1,0 +1,26 @@
+/* HTTP header fields. A list of them is an array that ends with a NULL name; NULL is empty. */
+#pragma once
+
+#include "runtime/base/buf.h"
+
+enum {
+    HTTP_HEAD_LIMIT = 64 << 10, /* The first line and all headers. */
+    HTTP_UNKNOWN_LENGTH = -1,   /* Of a body that is sent in chunks. */
+};
+
+struct http_header {
+    const char *name;
+    const char *value;
+};
+
+/* The first value under `name`, in any case, or NULL. */
+const char *http_header_get(const struct http_header *headers, const char *name);
+/* Whether a header with that name lists `token` between its commas, in any case and with any
+ * parameters: it finds "application/json" in a Content-Type or an Accept. */
+bool http_header_has(const struct http_header *headers, const char *name, const char *token);
+/* Whether a header concerns one connection or one message's framing, so that no relay passes it. */
+bool http_header_is_hop(const struct http_header *headers, const char *name);
+
+/* Appends the header's line. Returns false, and adds nothing, if the name is not a token or the
+ * value holds a control character. */
+bool http_header_write(struct buf *out, const char *name, const char *value);

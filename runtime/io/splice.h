@@ -1,0 +1,15 @@
+/* Joins two streams: what either reads, the other writes, with back-pressure and half-close.
+ * See stream.h for the rules. */
+#pragma once
+
+#include "runtime/io/stream.h"
+
+struct splice;
+
+/* Both directions have ended, or a stream has failed (`err`) and what it sent has been passed on.
+ * The splice and its streams are gone. */
+typedef void splice_done(void *user, const struct berth_error *err);
+
+/* Takes both streams. `done` may be NULL. */
+struct splice *splice_start(struct stream *a, struct stream *b, splice_done *done, void *user);
+void splice_close(struct splice *splice);
