@@ -1,0 +1,17 @@
+/* The API actor: HTTP on api.sock and on TCP, authentication, and the callers that wait. */
+#pragma once
+
+#include "runtime/actor/system.h"
+#include "runtime/io/tls.h"
+
+struct api_options {
+    struct actor_ref store, reconciler;
+    const char *content_root; /* Absolute. */
+    int unix_fd;              /* api.sock, listening; or -1. */
+    int tcp_fd;               /* Listening; or -1. */
+    const struct tls *tls;    /* For tcp_fd, or NULL. It must outlive the system. */
+};
+
+/* Copies the options and takes the descriptors. Requests wait until the reconciler has settled.
+ * POST /v1/stop answers, and then calls actor_system_quit with 0. */
+struct actor_ref api_spawn(struct actor_system *system, const struct api_options *options);
