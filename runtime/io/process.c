@@ -1,0 +1,175 @@
+#include "runtime/io/process.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "runtime/base/fd.h"
+
+enum {
+    REPORT_FD = 3, /* In the child, until the program replaces it. */
+    SIGNAL_EXIT_BASE = 128,
+};
+
+/* What a child that cannot run its program tells its parent. */
+struct failure {
+    enum {
+        STEP_SETUP,
+        STEP_DIRECTORY,
+        STEP_EXEC
+    } step;
+    int cause;
+};
+
+/* Leaves the child with its standard three, `report` as REPORT_FD, and nothing else. */
+static int keep_descriptors(const int stdio[3], int *report)
+{
+    int kept[] = {stdio[0], stdio[1], stdio[2], *report};
+    for (size_t i = 0; i < COUNT(kept); i++) {
+        int source = kept[i] >= 0 ? kept[i] : open("/dev/null", O_RDWR);
+        kept[i] = fcntl(source, F_DUPFD, REPORT_FD + 1); /* Clear of every target. */
+        if (kept[i] < 0)
+            return -1;
+    }
+    *report = kept[REPORT_FD];
+    for (int fd = 0; fd <= REPORT_FD; fd++) {
+        if (dup3(kept[fd], fd, fd == REPORT_FD ? O_CLOEXEC : 0) < 0)
+            return -1;
+    }
+    *report = REPORT_FD;
+    closefrom(REPORT_FD + 1);
+    return 0;
+}
+
+/* A process that is not dumpable cannot write its own files in /proc. Being dumpable exposes its
+ * descriptors, so the parent's must be closed by now. Without /proc the score stays as it is. */
+static void become_expendable(void)
+{
+    prctl(PR_SET_DUMPABLE, 1);
+    AUTO(fd_close) int fd = open("/proc/self/oom_score_adj", O_WRONLY);
+    if (fd >= 0)
+        fd_write_all(fd, "500", 3);
+}
+
+static void reset_signals(void)
+{
+    for (int number = 1; number < NSIG; number++)
+        signal(number, SIG_DFL);
+    sigset_t none;
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+}
+
+/* Returns only on failure. The parent may have threads, so nothing here allocates or locks. */
+static struct failure become_program(const struct process_options *options, int *report)
+{
+    if (keep_descriptors(options->stdio, report) < 0 || setsid() < 0 ||
+        (options->prepare != NULL && options->prepare() < 0))
+        return (struct failure){STEP_SETUP, errno};
+    if (options->directory != NULL && chdir(options->directory) < 0)
+        return (struct failure){STEP_DIRECTORY, errno};
+    if (options->expendable)
+        become_expendable();
+    if (options->env != NULL)
+        environ = (char **)options->env;
+
+    reset_signals();
+    execvp(options->argv[0], options->argv);
+    return (struct failure){STEP_EXEC, errno};
+}
+
+static int explain(const struct process_options *options, struct failure failure,
+                   struct berth_error *err)
+{
+    const char *program = options->argv[0];
+    errno = failure.cause;
+    if (errno == EAGAIN)
+        return berth_fail(err, BERTH_REASON_OVERLOADED,
+                          "cannot start %s: the limit on processes is reached", program);
+    if (failure.step == STEP_SETUP)
+        return berth_fail_errno(err, BERTH_REASON_INTERNAL, "cannot start %s", program);
+    if (failure.step == STEP_DIRECTORY)
+        return berth_fail_errno(err, BERTH_REASON_BAD_REQUEST, "cannot start %s in %s", program,
+                                options->directory);
+    if (errno == ENOENT)
+        return berth_fail(err, BERTH_REASON_COMMAND_NOT_FOUND, "%s: command not found", program);
+    return berth_fail_errno(err, BERTH_REASON_COMMAND_NOT_RUNNABLE, "cannot run %s", program);
+}
+
+/* Signals stay blocked in the child, so that none of the parent's handlers runs there. */
+static pid_t fork_blocked(void)
+{
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    pid_t pid = fork();
+    if (pid != 0)
+        pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return pid;
+}
+
+pid_t process_spawn(const struct process_options *options, struct berth_error *err)
+{
+    int ends[2];
+    if (pipe2(ends, O_CLOEXEC) < 0)
+        return explain(options, (struct failure){STEP_SETUP, errno}, err);
+    AUTO(fd_close) int reports = ends[0];
+    AUTO(fd_close) int report = ends[1];
+
+    pid_t pid = fork_blocked();
+    if (pid < 0)
+        return explain(options, (struct failure){STEP_SETUP, errno}, err);
+    if (pid == 0) {
+        struct failure failure = become_program(options, &report);
+        fd_write_all(report, &failure, sizeof failure);
+        _exit(EXIT_FAILURE);
+    }
+
+    fd_close(&report);
+    struct failure failure;
+    if (TEMP_FAILURE_RETRY(read(reports, &failure, sizeof failure)) != sizeof failure)
+        return pid;
+    TEMP_FAILURE_RETRY(waitpid(pid, NULL, 0));
+    return explain(options, failure, err);
+}
+
+struct watch {
+    uv_signal_t child_ended;
+    pid_t pid;
+    process_exit_fn *on_exit;
+    void *context;
+};
+
+static void free_watch(uv_handle_t *handle)
+{
+    free(handle->data);
+}
+
+static void on_child_ended(uv_signal_t *handle, UNUSED int number)
+{
+    struct watch *watch = handle->data;
+    int status;
+    if (waitpid(watch->pid, &status, WNOHANG) != watch->pid)
+        return;
+    uv_close((uv_handle_t *)handle, free_watch);
+    watch->on_exit(watch->context, status);
+}
+
+void process_watch(uv_loop_t *loop, pid_t pid, process_exit_fn *on_exit, void *context)
+{
+    struct watch *watch = mem_zalloc(sizeof *watch);
+    *watch = (struct watch){.pid = pid, .on_exit = on_exit, .context = context};
+    uv_signal_init(loop, &watch->child_ended);
+    watch->child_ended.data = watch;
+    uv_signal_start(&watch->child_ended, on_child_ended, SIGCHLD);
+    raise(SIGCHLD); /* It may have ended already. */
+}
+
+int process_exit_code(int status)
+{
+    return WIFSIGNALED(status) ? SIGNAL_EXIT_BASE + WTERMSIG(status) : WEXITSTATUS(status);
+}
