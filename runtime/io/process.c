@@ -52,7 +52,7 @@ static void become_expendable(void)
     prctl(PR_SET_DUMPABLE, 1);
     AUTO(fd_close) int fd = open("/proc/self/oom_score_adj", O_WRONLY);
     if (fd >= 0)
-        fd_write_all(fd, "500", 3);
+        fd_write_all(fd, "1000", 4);
 }
 
 static void reset_signals(void)

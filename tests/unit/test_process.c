@@ -21,7 +21,7 @@ static const struct script_case {
     {"a missing stream is /dev/null", "readlink /proc/$$/fd/0", "/dev/null\n", 0},
     {"environment and directory", "echo $GREETING $PWD", "hello /\n", 0},
     {"leads its own group", "test $(cut -d' ' -f5 /proc/$$/stat) = $$", "", 0},
-    {"expendable", "cat /proc/$$/oom_score_adj", "500\n", 0},
+    {"expendable", "cat /proc/$$/oom_score_adj", "1000\n", 0},
 };
 
 static void store_code(void *context, int status)

@@ -1,15 +1,17 @@
 /* A sandbox's first process: it starts the server, reaps orphans and serves the channel.
  *
- *     berth-codegen --init --status FD --channel FD [--port NUMBER=FD]... [-- COMMAND ARG...]
+ *     berth-codegen --init --status FD --channel FD [--port NUMBER=FD]... [--max-processes N]
+ *                   [-- COMMAND ARG...]
  *
  * The channel's and the ports' descriptors are listening Unix sockets, bound outside. Without a
  * COMMAND, a forked child runs codegen_serve on the first port's socket. With one, each socket's
- * connections are relayed to that port of the sandbox's loopback.
+ * connections are relayed to that port of the sandbox's loopback. --max-processes sets
+ * RLIMIT_NPROC, which only from inside the user namespace counts this sandbox's processes alone.
  *
  * The status descriptor gets one line and is closed: "ready" once every port answers, or
  * "error TEXT" for a failure that another start will not mend. */
 #pragma once
 
-/* Takes main's arguments, "--init" included. Returns when the server ends, with its exit code, or
- * 128 plus the signal that killed it. */
+/* Takes main's arguments, "--init" included. Returns only if it cannot start. The process ends
+ * when the server does, with its exit code, or 128 plus the signal that killed it. */
 int init_main(int argc, char **argv);

@@ -1,0 +1,23 @@
+/* The first process's command line, as init.h describes it. */
+#pragma once
+
+#include <stdint.h>
+
+#include "runtime/base/error.h"
+
+struct init_port {
+    uint16_t number;
+    int fd;
+};
+
+struct init_options {
+    int status_fd, channel_fd; /* -1 until they are read. */
+    struct init_port *ports;
+    size_t port_count;
+    int max_processes; /* 0 leaves the limit as it is. */
+    char **command;    /* Points into argv. NULL for the built-in server. */
+};
+
+/* Marks each descriptor close-on-exec. The caller frees `out` whether or not this succeeds. */
+int init_options_parse(int argc, char **argv, struct init_options *out, struct berth_error *err);
+void init_options_free(struct init_options *options);

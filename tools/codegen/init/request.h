@@ -1,0 +1,7 @@
+/* The sandbox's end of the channel: it reads each connection's request and hands it on. */
+#pragma once
+
+#include "tools/codegen/init/job.h"
+
+/* From now on, serves the listening socket `fd`, which it takes, on the loop of `jobs`. */
+int requests_serve(int fd, struct jobs *jobs, struct berth_error *err);
