@@ -14,8 +14,8 @@ struct actor_system_options {
 
 struct actor_system *actor_system_new(const struct actor_system_options *options,
                                       struct berth_error *err);
-/* Stops every actor, the latest first, and waits for their handles and work. Not for an actor's
- * thread. NULL is fine. */
+/* Stops every actor, each thread's latest first, and waits for their handles and work. Not for an
+ * actor's thread. NULL is fine. */
 void actor_system_free(struct actor_system *system);
 
 /* As actor_spawn and actor_send, from outside any actor. ACTOR_NEARBY is the first thread. */

@@ -1,0 +1,214 @@
+/* What the runtime's own files share. */
+#pragma once
+
+#include <pthread.h>
+#include <stdatomic.h>
+
+#include "runtime/actor/system.h"
+#include "runtime/base/map.h"
+#include "runtime/base/random.h"
+
+/* The list belongs to the actor's thread, which alone writes every count but `inbound` and
+ * `dropped`. The counts are atomic so that senders and surveys can read them; none orders
+ * anything. */
+struct mailbox {
+    struct message *first, *last;
+    atomic_uint depth;
+    atomic_uint inbound; /* On their way, in the thread's inbox. */
+    atomic_uint limit, peak, dropped;
+    _Atomic uint64_t processed;
+};
+
+enum actor_life {
+    LIFE_NEW,
+    LIFE_RUNNING,
+    LIFE_EXITING,
+    LIFE_FAILING,
+    LIFE_WAITING, /* For its restart. */
+    LIFE_OVER,
+};
+
+/* A slot. Slots are never freed and never change threads, so a stale address is safe to look up. */
+struct actor {
+    _Atomic uint64_t id; /* Its generation and index; 0 while the slot is free. */
+    struct worker *worker;
+    const struct actor_kind *kind;
+    void *state;
+    struct actor *next; /* In the run queue, or among the free slots. */
+    struct mailbox mailbox;
+    uint8_t life;
+    bool queued;
+    bool supervised;
+    atomic_bool traced;
+    uint32_t index, generation;
+    atomic_uint restarts;
+    struct actor_timer *timers;
+    struct message *monitors;
+    struct actor *parent;
+    struct list_node sibling; /* Among its parent's children, or its worker's roots. */
+    struct list children;
+    void *args;
+    void (*free_args)(void *args);
+    char *path; /* KIND/NAME, if it has a name. */
+    _Atomic(const char *) label;
+};
+
+struct timer_heap {
+    struct actor_timer **items;
+    size_t count, capacity;
+    uint64_t started;
+};
+
+struct ask_table {
+    struct actor_ask **slots;
+    uint32_t *vacant;
+    uint32_t count, vacant_count;
+    uint32_t serial;
+};
+
+/* One thread. All of it is that thread's own, except where a comment says otherwise. */
+struct worker {
+    struct actor_system *system;
+    unsigned number;
+    struct actor *first, *last; /* The run queue. */
+    struct message *current;    /* Being handled; NULL once it is kept. */
+    struct timer_heap timers;
+    struct ask_table asks;
+    struct rng rng;
+    struct pool_thread *thread; /* NULL in a simulation. */
+    bool awake;                 /* It will look at the run queue without being told. */
+
+    struct list_node link;    /* Under the system's lock. */
+    struct list roots;        /* The same. */
+    struct actor *free_slots; /* The same. */
+
+    /* A stack that other threads push to, with release; this one takes it whole, with acquire. */
+    _Atomic(struct message *) inbox;
+};
+
+enum {
+    SLOT_CHUNK = 256,
+    SLOT_CHUNKS = 1 << 16
+};
+
+struct actor_system {
+    struct actor_system_options options;
+    struct sim *sim; /* NULL unless it is one. */
+    int64_t clock_offset_ms;
+    struct worker **pool;
+    unsigned pool_size;
+    atomic_uint next_spread;
+    atomic_bool closing;
+
+    pthread_mutex_t lock; /* Guards the rest. */
+    pthread_cond_t changed;
+    struct list workers; /* The pool's, then those with an actor of their own. */
+    struct map names;
+    struct list traces;
+    uint64_t trace_serial;
+    bool quit;
+    int status;
+    size_t running; /* Threads that may yet have actors, and the one that frees the system. */
+    uint32_t chunk_count;
+    _Atomic(struct actor *) chunks[SLOT_CHUNKS]; /* Written under the lock, read without. */
+};
+
+/* For a count that only one thread writes: no locked instruction. */
+#define COUNT_ADD(counter, amount)                                                                 \
+    atomic_store_explicit(counter, atomic_load_explicit(counter, memory_order_relaxed) + (amount), \
+                          memory_order_relaxed)
+#define COUNT_GET(counter) atomic_load_explicit(counter, memory_order_relaxed)
+
+/* system.c */
+struct actor_system *system_new(const struct actor_system_options *options, unsigned threads);
+struct worker *system_add_worker(struct actor_system *system); /* Under the lock. */
+int64_t system_now(const struct actor_system *system);
+
+/* slot.c */
+struct actor *slot_take(struct worker *worker); /* Under the lock. */
+void slot_release(struct actor *actor);
+void slots_free(struct actor_system *system);
+
+/* The slot that an address names, whether or not the actor is still in it; or NULL. */
+static inline struct actor *slot_of(const struct actor_system *system, struct actor_ref ref)
+{
+    uint32_t index = (uint32_t)ref.id;
+    if (ref.id == 0 || index / SLOT_CHUNK >= SLOT_CHUNKS)
+        return NULL;
+    struct actor *chunk = atomic_load_explicit(
+        (_Atomic(struct actor *) *)&system->chunks[index / SLOT_CHUNK], memory_order_acquire);
+    return chunk != NULL ? &chunk[index % SLOT_CHUNK] : NULL;
+}
+
+/* mailbox.c. `from` is the calling thread's worker, or NULL outside the system. */
+enum actor_delivery mail_send(struct actor_system *system, struct worker *from, struct actor_ref to,
+                              struct message *message);
+void mail_bounce(struct actor_system *system, struct worker *from, struct message *message,
+                 enum actor_delivery why);
+/* On the actor's thread, whatever the limit. */
+void mail_enqueue(struct actor *actor, struct message *message);
+void mail_collect(struct worker *worker);
+struct message *mail_next(struct actor *actor);
+
+/* schedule.c */
+void schedule(struct actor *actor);
+struct actor *schedule_take(struct worker *worker, size_t position);
+/* Gives an actor that was just taken its turn. Returns how many messages it handled. */
+unsigned schedule_turn(struct actor *actor, unsigned most);
+
+/* life.c */
+extern const struct message_type life_wake_type, life_monitor_type;
+void life_start(struct actor *actor);
+void life_settle(struct actor *actor); /* Carries out an exit or failure that is pending. */
+void life_end_all(struct worker *worker);
+bool life_handle(struct actor *actor, struct message *message); /* The runtime's own messages. */
+void life_notify(struct actor_system *system, struct worker *from, struct message *monitor);
+
+/* timer.c */
+void timers_fire_first(struct worker *worker);
+int64_t timers_next(const struct worker *worker); /* INT64_MAX if there is none. */
+
+/* ask.c */
+static inline bool message_is_answer(const struct message *message)
+{
+    return message->reply_to.ask != 0 && message->reply_to.actor.id == 0;
+}
+void ask_answered(struct actor *self, struct message *answer);
+void ask_refuse(struct actor_system *system, struct worker *from, struct reply_to to,
+                const char *reason, const char *message);
+void ask_forget(struct actor_timer *timer); /* Stops any timer, and the ask that it is part of. */
+
+/* work.c */
+struct work {
+    uv_work_t request;
+    struct worker *worker;
+    struct actor_ref actor;
+    unsigned restarts;
+    void (*run)(void *job);
+    struct message *job;
+};
+void work_finish(struct work *work);
+
+/* pool.c */
+int pool_start(struct worker *worker, struct berth_error *err); /* Under the lock. */
+void pool_stop(struct actor_system *system);
+void pool_wake(struct worker *worker);  /* Its run queue is no longer empty. */
+void pool_knock(struct worker *worker); /* From any thread: its inbox is no longer empty. */
+void pool_arm(struct worker *worker, int64_t due_ms);
+
+/* sim.c */
+bool sim_intercept(struct sim *sim, struct message *message); /* True if it took the message. */
+void sim_work(struct sim *sim, struct work *work);
+int64_t sim_clock(const struct sim *sim);
+void sim_free(struct sim *sim);
+
+/* trace.c */
+bool trace_wanted(struct actor_system *system, const struct actor *actor); /* Under the lock. */
+void trace_emit(struct actor *actor, const char *event, const char *detail);
+void traces_free(struct actor_system *system);
+
+static inline void trace_event(struct actor *actor, const char *event, const char *detail)
+{
+    if (COUNT_GET(&actor->traced))
+        trace_emit(actor, event, detail);
+}

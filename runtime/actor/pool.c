@@ -1,0 +1,160 @@
+/* A worker's thread and its libuv loop. With nothing to run and no timer due, it sleeps in the
+ * loop. In a simulation there is no thread, and these calls do nothing. */
+#include <stdlib.h>
+
+#include "runtime/actor/internal.h"
+
+enum {
+    TURN_MESSAGES = 64,    /* Then the next actor runs. */
+    ROUND_MESSAGES = 2048, /* Then the loop looks at I/O and timers. */
+};
+
+struct pool_thread {
+    uv_loop_t loop;
+    uv_async_t knock;
+    uv_idle_t runner;
+    uv_timer_t alarm;
+    int64_t alarm_ms;
+    pthread_t id;
+};
+
+static void on_round(uv_idle_t *runner)
+{
+    struct worker *worker = runner->data;
+    for (unsigned spent = 0; worker->first != NULL && spent < ROUND_MESSAGES; spent++) {
+        spent += schedule_turn(schedule_take(worker, 0), TURN_MESSAGES);
+        mail_collect(worker);
+    }
+    if (worker->first == NULL) {
+        worker->awake = false;
+        uv_idle_stop(runner);
+    }
+}
+
+void pool_wake(struct worker *worker)
+{
+    worker->awake = true;
+    if (worker->thread != NULL)
+        uv_idle_start(&worker->thread->runner, on_round);
+}
+
+static void on_alarm(uv_timer_t *alarm)
+{
+    struct worker *worker = alarm->data;
+    int64_t now_ms = system_now(worker->system);
+    for (unsigned fired = 0; timers_next(worker) <= now_ms && fired < ROUND_MESSAGES; fired++)
+        timers_fire_first(worker);
+
+    uv_timer_stop(alarm);
+    worker->thread->alarm_ms = INT64_MAX;
+    pool_arm(worker, timers_next(worker));
+}
+
+void pool_arm(struct worker *worker, int64_t due_ms)
+{
+    struct pool_thread *thread = worker->thread;
+    if (thread == NULL || due_ms >= thread->alarm_ms)
+        return;
+    /* Never 0, which this libuv would run again at once, ahead of I/O. */
+    int64_t delay_ms = due_ms - system_now(worker->system);
+    thread->alarm_ms = due_ms;
+    uv_timer_start(&thread->alarm, on_alarm, delay_ms > 0 ? (uint64_t)delay_ms : 1, 0);
+}
+
+/* No thread closes its handles while another's actors could still knock. */
+static void await_the_others(struct actor_system *system)
+{
+    pthread_mutex_lock(&system->lock);
+    system->running--;
+    pthread_cond_broadcast(&system->changed);
+    while (system->running > 0)
+        pthread_cond_wait(&system->changed, &system->lock);
+    pthread_mutex_unlock(&system->lock);
+}
+
+static void close_handles(struct worker *worker)
+{
+    worker->awake = true;
+    worker->thread->alarm_ms = INT64_MIN;
+    uv_close((uv_handle_t *)&worker->thread->knock, NULL);
+    uv_close((uv_handle_t *)&worker->thread->runner, NULL);
+    uv_close((uv_handle_t *)&worker->thread->alarm, NULL);
+}
+
+static void on_knock(uv_async_t *knock)
+{
+    struct worker *worker = knock->data;
+    mail_collect(worker);
+    if (!atomic_load(&worker->system->closing))
+        return;
+    life_end_all(worker);
+    await_the_others(worker->system);
+    close_handles(worker);
+}
+
+void pool_knock(struct worker *worker)
+{
+    if (worker->thread != NULL)
+        uv_async_send(&worker->thread->knock);
+}
+
+static void *run(void *thread)
+{
+    pthread_setname_np(pthread_self(), "berth-actors");
+    uv_run(&((struct pool_thread *)thread)->loop, UV_RUN_DEFAULT);
+    return NULL;
+}
+
+int pool_start(struct worker *worker, struct berth_error *err)
+{
+    AUTO(mem_free) struct pool_thread *thread = mem_zalloc(sizeof *thread);
+    int status = uv_loop_init(&thread->loop);
+    if (status < 0)
+        return berth_fail(err, BERTH_REASON_INTERNAL, "start a loop: %s", uv_strerror(status));
+    uv_async_init(&thread->loop, &thread->knock, on_knock);
+    uv_idle_init(&thread->loop, &thread->runner);
+    uv_timer_init(&thread->loop, &thread->alarm);
+    thread->knock.data = thread->runner.data = thread->alarm.data = worker;
+    thread->alarm_ms = INT64_MAX;
+    worker->thread = thread;
+
+    status = pthread_create(&thread->id, NULL, run, thread);
+    if (status != 0) {
+        close_handles(worker);
+        uv_run(&thread->loop, UV_RUN_DEFAULT);
+        uv_loop_close(&thread->loop);
+        worker->thread = NULL;
+        return berth_fail(err, BERTH_REASON_INTERNAL, "start a thread: %s", uv_strerror(-status));
+    }
+    worker->system->running++;
+    mem_take(&thread);
+    return 0;
+}
+
+void pool_stop(struct actor_system *system)
+{
+    pthread_mutex_lock(&system->lock);
+    system->running++;
+    atomic_store(&system->closing, true);
+    list_each(node, &system->workers) {
+        struct worker *worker = CONTAINER_OF(node, struct worker, link);
+        if (worker->thread != NULL)
+            pool_knock(worker);
+    }
+    pthread_mutex_unlock(&system->lock);
+    await_the_others(system);
+
+    list_each(node, &system->workers) {
+        struct worker *worker = CONTAINER_OF(node, struct worker, link);
+        if (worker->thread == NULL)
+            continue;
+        pthread_join(worker->thread->id, NULL);
+        uv_loop_close(&worker->thread->loop);
+        mem_free(&worker->thread);
+    }
+}
+
+uv_loop_t *actor_loop(const struct actor *self)
+{
+    return self->worker->thread != NULL ? &self->worker->thread->loop : NULL;
+}

@@ -1,0 +1,93 @@
+/* A thread's run queue, and one actor's turn. */
+#include <assert.h>
+
+#include "runtime/actor/internal.h"
+
+void schedule(struct actor *actor)
+{
+    struct worker *worker = actor->worker;
+    if (actor->queued || actor->life == LIFE_WAITING)
+        return;
+    actor->queued = true;
+    actor->next = NULL;
+    *(worker->first != NULL ? &worker->last->next : &worker->first) = actor;
+    worker->last = actor;
+    if (!worker->awake)
+        pool_wake(worker);
+}
+
+struct actor *schedule_take(struct worker *worker, size_t position)
+{
+    struct actor *before = NULL;
+    struct actor **link = &worker->first;
+    for (; position > 0; position--) {
+        before = *link;
+        link = &before->next;
+    }
+    struct actor *actor = *link;
+    *link = actor->next;
+    if (worker->last == actor)
+        worker->last = before;
+    return actor;
+}
+
+static void handle(struct actor *actor, struct message *message)
+{
+    const struct actor_handler *handler = actor->kind->handlers;
+    for (; handler != NULL && handler->type != NULL; handler++) {
+        if (handler->type == message->type) {
+            handler->handle(actor, message);
+            return;
+        }
+    }
+    if (!life_handle(actor, message))
+        actor_refuse(actor, message->reply_to, BERTH_REASON_INTERNAL, "a %s actor takes no %s",
+                     actor->kind->name, message->type->name);
+}
+
+static void dispatch(struct actor *actor, struct message *message)
+{
+    struct worker *worker = actor->worker;
+    if (message->type == &life_wake_type) {
+        message_free(message);
+        return;
+    }
+    COUNT_ADD(&actor->mailbox.processed, 1);
+    if (message->type != &actor_trace_type) /* Or a traced listener would feed itself. */
+        trace_event(actor, "receive", message->type->name);
+
+    worker->current = message;
+    if (message_is_answer(message))
+        ask_answered(actor, message);
+    else
+        handle(actor, message);
+    if (worker->current != NULL)
+        message_free(worker->current);
+    worker->current = NULL;
+}
+
+unsigned schedule_turn(struct actor *actor, unsigned most)
+{
+    unsigned handled = 0;
+    if (actor->life == LIFE_NEW)
+        life_start(actor);
+    for (; handled < most && actor->life == LIFE_RUNNING && actor->mailbox.first != NULL; handled++)
+        dispatch(actor, mail_next(actor));
+    if (actor->life != LIFE_RUNNING)
+        life_settle(actor);
+
+    actor->queued = false;
+    if (actor->life == LIFE_OVER)
+        slot_release(actor);
+    else if (actor->mailbox.first != NULL)
+        schedule(actor);
+    return handled;
+}
+
+void *actor_keep(struct actor *self)
+{
+    struct message *message = self->worker->current;
+    assert(message != NULL);
+    self->worker->current = NULL;
+    return message;
+}

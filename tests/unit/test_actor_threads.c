@@ -1,0 +1,182 @@
+/* The actor runtime on real threads. */
+#include "tests/support/test.h"
+
+#include <pthread.h>
+
+#include "runtime/actor/system.h"
+
+enum {
+    SENDERS = 4,
+    EACH = 20000,
+    PATIENCE_MS = 120000
+};
+
+static const struct actor_system_options three_threads = {.threads = 3};
+
+struct item {
+    struct message head;
+    int sender, number;
+    pthread_t thread;
+};
+static const struct message_type item_type = {"item", .size = sizeof(struct item)};
+static const struct message_type go_type = {"go", sizeof(struct message), .urgent = true};
+
+struct sink {
+    int next[SENDERS];
+    int total;
+};
+
+static void on_item(struct actor *self, void *message)
+{
+    struct sink *sink = actor_state(self);
+    const struct item *item = message;
+    if (item->number != sink->next[item->sender]++)
+        actor_system_quit(actor_system_of(self), 1);
+    if (++sink->total == SENDERS * EACH)
+        actor_system_quit(actor_system_of(self), 0);
+}
+
+static const struct actor_kind sink_kind = {
+    .name = "sink",
+    .state_size = sizeof(struct sink),
+    .mailbox_limit = 512,
+    .handlers = (const struct actor_handler[]){{&item_type, on_item}, {0}},
+};
+
+struct source {
+    struct actor_ref sink;
+    int sender, sent;
+    struct actor_timer pause;
+};
+
+/* Sends until the sink is full, and then waits a moment. */
+static void pour(struct actor *self, struct actor_timer *timer)
+{
+    struct source *source = actor_state(self);
+    for (; source->sent < EACH; source->sent++) {
+        struct item *item = message_new(&item_type);
+        item->sender = source->sender;
+        item->number = source->sent;
+        if (actor_send(self, source->sink, item) != ACTOR_SENT) {
+            actor_timer_start(self, timer, actor_now(self) + 1, pour);
+            return;
+        }
+    }
+    actor_exit(self);
+}
+
+static void source_start(struct actor *self, const void *args)
+{
+    struct source *source = actor_state(self);
+    *source = *(const struct source *)args;
+    pour(self, &source->pause);
+}
+
+static const struct actor_kind source_kind = {"source", sizeof(struct source),
+                                              .start = source_start};
+
+static void note_peak(void *peak, const struct actor_report *report)
+{
+    if (report->peak > *(uint32_t *)peak)
+        *(uint32_t *)peak = report->peak;
+}
+
+static void test_each_senders_order_holds_across_threads_and_the_bound_too(void **state UNUSED)
+{
+    struct actor_system *system = actor_system_new(&three_threads, NULL);
+    struct actor_ref sink = actor_system_spawn(system, &sink_kind, NULL);
+    struct source sources[SENDERS];
+    for (int i = 0; i < SENDERS; i++) {
+        sources[i] = (struct source){sink, .sender = i};
+        actor_system_spawn(system, &source_kind,
+                           &(struct actor_options){.placement = ACTOR_SPREAD, .args = &sources[i]});
+    }
+    assert_int_equal(actor_system_wait(system), 0);
+
+    uint32_t peak = 0;
+    actor_system_survey(system, note_peak, &peak);
+    assert_in_range(peak, 1, 2 * sink_kind.mailbox_limit);
+    actor_system_free(system);
+}
+
+static void record_thread(void *job)
+{
+    ((struct item *)job)->thread = pthread_self();
+}
+
+static void on_go(struct actor *self, void *message)
+{
+    struct item *job = message_new(&item_type);
+    job->head.reply_to = ((struct message *)message)->reply_to;
+    actor_work(self, record_thread, job);
+}
+
+static void on_worked(struct actor *self, void *message)
+{
+    const struct item *job = message;
+    if (pthread_equal(job->thread, pthread_self()))
+        actor_refuse(self, job->head.reply_to, "SameThread", "the work ran on the actor's thread");
+    else
+        actor_reply(self, job->head.reply_to, NULL);
+}
+
+static const struct actor_kind labourer_kind = {
+    .name = "labourer",
+    .handlers = (const struct actor_handler[]){{&go_type, on_go}, {&item_type, on_worked}, {0}},
+};
+
+static int put_to_work(struct actor_system *system, struct actor_ref labourer)
+{
+    return actor_system_call(system, labourer, message_new(&go_type), PATIENCE_MS, NULL, NULL);
+}
+
+static void test_two_systems_share_a_process_and_work_leaves_the_thread(void **state UNUSED)
+{
+    struct actor_system *one = actor_system_new(NULL, NULL);
+    struct actor_system *two = actor_system_new(NULL, NULL);
+    struct actor_options options = {"a", .placement = ACTOR_OWN_THREAD};
+    struct actor_ref labourer = actor_system_spawn(one, &labourer_kind, &options);
+    assert_int_equal(actor_find(two, "labourer", "a").id, 0);
+    actor_system_free(two);
+
+    assert_int_equal(put_to_work(one, labourer), 0);
+    actor_system_free(one);
+}
+
+/* Each one spawns its successor elsewhere, and leaves messages behind. */
+static const struct actor_kind restless_kind;
+
+static void restless_start(struct actor *self, const void *args UNUSED)
+{
+    struct actor_ref next =
+        actor_spawn(self, &restless_kind, &(struct actor_options){.placement = ACTOR_SPREAD});
+    actor_monitor(self, next);
+    actor_send(self, next, message_new(&go_type));
+    actor_work(self, record_thread, message_new(&item_type));
+    actor_exit(self);
+}
+
+static const struct actor_kind restless_kind = {"restless", .start = restless_start};
+
+/* The sanitizers judge what is left behind. */
+static void test_a_busy_system_can_be_freed(void **state UNUSED)
+{
+    for (int round = 0; round < 30; round++) {
+        struct actor_system *system = actor_system_new(&three_threads, NULL);
+        struct actor_ref labourer = actor_system_spawn(system, &labourer_kind, NULL);
+        for (int i = 0; i < 4; i++)
+            actor_system_spawn(system, &restless_kind, NULL);
+        assert_int_equal(put_to_work(system, labourer), 0);
+        actor_system_free(system);
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(test_each_senders_order_holds_across_threads_and_the_bound_too),
+        cmocka_unit_test(test_two_systems_share_a_process_and_work_leaves_the_thread),
+        cmocka_unit_test(test_a_busy_system_can_be_freed),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
