@@ -25,6 +25,7 @@
 
 /* Why a claim fails. */
 #define BERTH_REASON_CLASS_NOT_FOUND "ClassNotFound"
+#define BERTH_REASON_PORT_NOT_FOUND "PortNotFound"
 #define BERTH_REASON_CLASS_REFUSED "ClassRefused" /* The launcher cannot honour the class. */
 #define BERTH_REASON_UNKNOWN_LAUNCHER "UnknownLauncher"
 #define BERTH_REASON_LAUNCH_FAILED "LaunchFailed"

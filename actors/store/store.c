@@ -27,6 +27,7 @@ static void read_clear(struct message *message)
     free(read->namespace);
     free(read->name);
     free(read->owner_uid);
+    object_drop(&read->last);
 }
 
 static void write_clear(struct message *message)
@@ -55,6 +56,14 @@ void *store_read(enum kind kind, const char *namespace, const char *name, const 
     read->namespace = mem_strdup(namespace);
     read->name = mem_strdup(name);
     read->owner_uid = mem_strdup(owner_uid);
+    return read;
+}
+
+void *store_read_page(void *read, const struct object *last)
+{
+    struct store_read *page = read;
+    page->paged = true;
+    page->last = object_hold(last);
     return read;
 }
 

@@ -13,6 +13,9 @@ enum {
 
 /* Reads the objects of a kind that match each filter that is not NULL, by namespace and name. */
 void *store_read(enum kind kind, const char *namespace, const char *name, const char *owner_uid);
+/* Makes a read return one page: the objects after `last`, which is NULL for the first page. A
+ * page of fewer than STORE_PAGE objects is the final one. Returns `read`. */
+void *store_read_page(void *read, const struct object *last);
 
 enum store_verb {
     STORE_CREATE,     /* Adds it whole, unless one of that name exists. */
@@ -66,6 +69,8 @@ struct store_read {
     struct message head;
     enum kind kind;
     char *namespace, *name, *owner_uid;
+    bool paged;
+    const struct object *last;
 };
 extern const struct message_type store_read_type;
 

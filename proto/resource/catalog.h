@@ -38,3 +38,5 @@ const struct catalog *catalog_hold(const struct catalog *catalog); /* NULL stays
 void catalog_drop(const struct catalog **catalog);
 /* The entry that a handle (SANDBOX/INSTANCE) names, or NULL. `catalog` may be NULL. */
 const struct catalog_entry *catalog_find(const struct catalog *catalog, const char *handle);
+/* Whether a handle is an instance of the sandbox of that name. */
+bool handle_is_of(const char *handle, const char *sandbox);

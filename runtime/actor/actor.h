@@ -123,6 +123,11 @@ void actor_timer_start(struct actor *self, struct actor_timer *timer, int64_t du
                        actor_timer_fn *fire);
 void actor_timer_stop(struct actor_timer *timer);
 
+static inline bool actor_timer_running(const struct actor_timer *timer)
+{
+    return timer->owner != NULL;
+}
+
 /* Blocking work. Takes `job`, calls `work` on it in libuv's work pool, and then delivers it to
  * the actor as a message. `work` touches nothing but the job. */
 void actor_work(struct actor *self, void (*work)(void *job), void *job);
