@@ -1,1 +1,2 @@
 # The programs, a folder each.
+berth_program(berth berth)

@@ -14,6 +14,8 @@ struct client {
 /* Fills a zeroed client from the environment, and starts the local service if none runs. The
  * caller closes it whether or not this succeeds. */
 int client_open(struct client *client, struct berth_error *err);
+/* The same, but it starts nothing. */
+int client_locate(struct client *client, struct berth_error *err);
 /* Starts the local service again if it has gone; does nothing for a remote one. Blocks until it
  * is ready, on any thread. */
 int client_ensure_service(const struct client *client, struct berth_error *err);
@@ -24,6 +26,9 @@ void client_close(struct client *client);
  * keeps the service's reason and message. */
 int client_call(const struct client *client, const char *method, const char *path, json_t *body,
                 json_t **answer, struct berth_error *err);
+/* The same, but it borrows `body`, and does not start a local service that has gone. */
+int client_send(const struct client *client, const char *method, const char *path,
+                const json_t *body, json_t **answer, struct berth_error *err);
 
 /* The sandbox routes. Each fills a zeroed struct that the caller frees. */
 

@@ -55,9 +55,13 @@ struct args {
     const struct command *command;
     struct strlist *values; /* For each of the command's flags. */
     struct strlist operands;
+    bool wants_help;
 };
 
 /* A flag that the command does not take counts as not given. */
 bool args_has(const struct args *args, const struct flag *flag);
 const char *args_text(const struct args *args, const struct flag *flag, const char *fallback);
 const struct strlist *args_list(const struct args *args, const struct flag *flag); /* Never NULL. */
+
+/* Fails as Usage. */
+#define usage_fail(err, ...) berth_fail(err, BERTH_REASON_USAGE, __VA_ARGS__)

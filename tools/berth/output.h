@@ -12,6 +12,7 @@ bool output_wants_json(const struct args *args);
 void output_line(const char *format, ...) PRINTF(1, 2); /* One line; adds the line feed. */
 void output_text(const char *bytes, size_t length);     /* Line feeds and tabs pass. */
 void output_json(const json_t *value);                  /* Indented. */
+void output_json_line(const json_t *value);             /* On one line. */
 int output_flush(struct berth_error *err);              /* For a command that goes on running. */
 
 void output_note(const char *format, ...) PRINTF(1, 2);     /* "berth: ...", on stderr. */

@@ -9,3 +9,6 @@ char *places_state_dir(struct berth_error *err);
 
 /* The directory that holds this program. */
 char *places_program_dir(struct berth_error *err);
+
+/* A setting from the environment, where an empty one counts as unset. */
+const char *places_env(const char *name);

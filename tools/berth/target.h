@@ -17,7 +17,8 @@ struct target {
     /* Its namespace is NULL unless one was given, since a token may fix it. So is its handle,
      * which for several sandboxes is that of the first. */
     struct sandbox_key key;
-    bool own_session; /* No --session: this one is made up, and the command releases it. */
+    bool own_session;    /* No --session: this one is made up, and the command releases it. */
+    bool runtime_chosen; /* Otherwise it is `default`, until a token says which. */
     struct overrides overrides;
 };
 
@@ -27,6 +28,9 @@ struct target {
 int target_parse(const struct args *args, struct target *out, struct berth_error *err);
 /* The same, for a command that needs --session. */
 int target_parse_existing(const struct args *args, struct target *out, struct berth_error *err);
-/* If no flag chose a handle, asks the service for the registry's first sandbox. */
+/* If no flag chose a runtime, and the client has a token, asks the service whose that is. */
+int target_resolve_runtime(struct target *target, const struct client *client,
+                           struct berth_error *err);
+/* The same; and then, if no flag chose a handle, asks for the registry's first sandbox. */
 int target_resolve(struct target *target, const struct client *client, struct berth_error *err);
 void target_free(struct target *target);

@@ -1,0 +1,9 @@
+/* What a service keeps in its state directory. */
+#pragma once
+
+#define SERVICE_API_SOCKET "api.sock"
+#define SERVICE_DEBUG_SOCKET "debug.sock"
+#define SERVICE_CONTENT "content"
+#define SERVICE_LOCK "service.lock"
+#define SERVICE_LOG "service.log"
+#define SERVICE_STORE "store.db"

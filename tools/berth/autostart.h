@@ -1,0 +1,8 @@
+/* Starting the service on demand. */
+#pragma once
+
+#include "runtime/base/error.h"
+
+/* Returns once a service listens in `state_dir`, having started one if none did. Any number of
+ * processes and threads may call it at once. */
+int autostart_service(const char *state_dir, struct berth_error *err);

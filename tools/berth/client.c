@@ -1,0 +1,181 @@
+#include "tools/berth/client.h"
+
+#include <ctype.h>
+#include <fcntl.h>
+#include <string.h>
+
+#include "actors/service/files.h"
+#include "proto/api/error.h"
+#include "runtime/base/fd.h"
+#include "runtime/base/text.h"
+#include "runtime/http/client.h"
+#include "tools/berth/autostart.h"
+#include "tools/berth/places.h"
+
+enum {
+    TOKEN_FILE_LIMIT = 1 << 15,
+    ANSWER_LIMIT = 1 << 30, /* A listing of every claim can be large. */
+};
+
+/* Finding the service. */
+
+/* Trims the space around it, which a file or a paste brings along. */
+static int set_token(struct client *client, const char *text, size_t length, const char *source,
+                     struct berth_error *err)
+{
+    while (length > 0 && isspace((unsigned char)text[length - 1]))
+        length--;
+    for (; length > 0 && isspace((unsigned char)*text); length--)
+        text++;
+
+    bool valid = length > 0;
+    for (size_t i = 0; i < length; i++)
+        valid = valid && isgraph((unsigned char)text[i]);
+    if (!valid)
+        return berth_fail(err, BERTH_REASON_BAD_REQUEST,
+                          "%s does not hold a token; `berth token` makes one", source);
+    client->token = mem_strndup(text, length);
+    return 0;
+}
+
+static int read_token(struct client *client, struct berth_error *err)
+{
+    const char *token = places_env("BERTH_TOKEN");
+    const char *file = places_env("BERTH_TOKEN_FILE");
+    if (token != NULL)
+        return set_token(client, token, strlen(token), "BERTH_TOKEN", err);
+    if (file == NULL)
+        return 0;
+
+    AUTO(buf_free) struct buf text = {0};
+    if (fd_read_file(AT_FDCWD, file, TOKEN_FILE_LIMIT, &text) < 0)
+        return berth_fail_errno(err, BERTH_REASON_BAD_REQUEST, "BERTH_TOKEN_FILE: cannot read %s",
+                                file);
+    return set_token(client, buf_text(&text), text.length, file, err);
+}
+
+static int locate_remote(struct client *client, const char *url, struct berth_error *err)
+{
+    if (!text_starts_with(url, "http://") && !text_starts_with(url, "https://") &&
+        !text_starts_with(url, "unix:"))
+        return berth_fail(err, BERTH_REASON_BAD_REQUEST,
+                          "BERTH_URL must begin with https://, http:// or unix:");
+    AUTO(endpoint_free) struct endpoint endpoint = {0};
+    if (endpoint_parse(url, &endpoint, err) < 0)
+        return berth_fail_context(err, "BERTH_URL");
+
+    size_t length = strlen(url);
+    while (url[length - 1] == '/')
+        length--;
+    client->address = mem_strndup(url, length);
+    client->ca_file = mem_strdup(places_env("BERTH_CA_FILE"));
+    return read_token(client, err);
+}
+
+int client_locate(struct client *client, struct berth_error *err)
+{
+    const char *url = places_env("BERTH_URL");
+    if (url != NULL)
+        return locate_remote(client, url, err);
+    client->state_dir = places_state_dir(err);
+    if (client->state_dir == NULL)
+        return -1;
+    client->address = mem_format("unix:%s/" SERVICE_API_SOCKET, client->state_dir);
+    return 0;
+}
+
+int client_ensure_service(const struct client *client, struct berth_error *err)
+{
+    return client->state_dir != NULL ? autostart_service(client->state_dir, err) : 0;
+}
+
+int client_open(struct client *client, struct berth_error *err)
+{
+    return client_locate(client, err) < 0 ? -1 : client_ensure_service(client, err);
+}
+
+void client_close(struct client *client)
+{
+    mem_free(&client->address);
+    mem_free(&client->state_dir);
+    mem_free(&client->token);
+    mem_free(&client->ca_file);
+}
+
+/* Requests. */
+
+static int fetch(const struct client *client, const struct http_call_options *options,
+                 struct http_response *response, struct berth_error *err)
+{
+    AUTO(endpoint_free) struct endpoint endpoint = {0};
+    if (endpoint_parse(client->address, &endpoint, err) < 0)
+        return -1;
+    struct tls *tls = endpoint.tls ? tls_client_new(client->ca_file, err) : NULL;
+    if (endpoint.tls && tls == NULL)
+        return -1;
+    int result = http_fetch(&endpoint, tls, options, response, err);
+    tls_free(tls);
+    return result;
+}
+
+static int add_remedy(const struct client *client, struct berth_error *err)
+{
+    if (err == NULL)
+        return -1;
+    if (client->state_dir != NULL)
+        return berth_fail(err, err->reason, "lost the service (%s); see %s/" SERVICE_LOG,
+                          err->message, client->state_dir);
+    bool untrusted = berth_error_is(err, BERTH_REASON_TLS);
+    return berth_fail(err, err->reason, "no answer from %s: %s; check BERTH_URL%s", client->address,
+                      err->message, untrusted ? " and BERTH_CA_FILE" : "");
+}
+
+int client_send(const struct client *client, const char *method, const char *path,
+                const json_t *body, json_t **answer, struct berth_error *err)
+{
+    AUTO(buf_free) struct buf text = {0};
+    AUTO(mem_free) char *bearer = NULL;
+    struct http_header headers[3] = {{0}};
+    size_t header_count = 0;
+    if (body != NULL) {
+        json_write(&text, body);
+        headers[header_count++] = (struct http_header){"Content-Type", "application/json"};
+    }
+    if (client->token != NULL) {
+        bearer = mem_format("Bearer %s", client->token);
+        headers[header_count++] = (struct http_header){"Authorization", bearer};
+    }
+    struct http_call_options options = {
+        .method = method,
+        .target = path,
+        .headers = headers,
+        .body = text.data,
+        .body_length = (int64_t)text.length,
+        .limit = ANSWER_LIMIT,
+    };
+
+    AUTO(http_response_free) struct http_response response = {0};
+    if (fetch(client, &options, &response, err) < 0)
+        return add_remedy(client, err);
+    if (response.status == 401 && client->token == NULL)
+        return berth_fail(err, BERTH_REASON_UNAUTHENTICATED,
+                          "%s needs a token; set BERTH_TOKEN or BERTH_TOKEN_FILE", client->address);
+    return api_answer_decode(response.status, buf_text(&response.body), response.body.length,
+                             answer, err);
+}
+
+int client_call(const struct client *client, const char *method, const char *path, json_t *body,
+                json_t **answer, struct berth_error *err)
+{
+    AUTO(json_drop) json_t *owned = body;
+    AUTO(berth_error_clear) struct berth_error first = {0};
+    if (client_send(client, method, path, owned, answer, &first) == 0)
+        return 0;
+    if (client->state_dir == NULL || !berth_error_is(&first, BERTH_REASON_UNREACHABLE))
+        return berth_fail_copy(err, &first);
+
+    /* The service has gone since the client was opened. Nothing was sent, so it can be now. */
+    if (client_ensure_service(client, err) < 0)
+        return -1;
+    return client_send(client, method, path, owned, answer, err);
+}

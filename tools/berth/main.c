@@ -1,0 +1,62 @@
+/* berth: finds the command, parses its flags, runs it, and reports how that went. */
+#include <fcntl.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "runtime/base/text.h"
+#include "tools/berth/args.h"
+#include "tools/berth/commands.h"
+#include "tools/berth/help.h"
+#include "tools/berth/output.h"
+
+/* If a standard descriptor is closed, the next file or socket would take its place and be printed
+ * to. Its stand-in is opened the wrong way round, so using it still fails. */
+static void fill_standard_descriptors(void)
+{
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+        if (fcntl(fd, F_GETFD) < 0 &&
+            open("/dev/null", fd == STDIN_FILENO ? O_WRONLY : O_RDONLY) < 0)
+            _exit(EXIT_FAILURE);
+}
+
+static const char *command_name(const char *word)
+{
+    if (word == NULL || text_equal(word, "--help") || text_equal(word, "-h"))
+        return "help";
+    return text_equal(word, "--version") ? "version" : word;
+}
+
+static int run(const struct command *command, char *const *words, struct berth_error *err)
+{
+    AUTO(args_free) struct args args = {0};
+    if (args_parse(command, words, &args, err) < 0)
+        return -1;
+
+    int status = EXIT_SUCCESS;
+    if (args.wants_help)
+        help_print_command(command);
+    else
+        status = command->run(&args, err);
+    return status < 0 || output_flush(err) < 0 ? -1 : status;
+}
+
+static int report(const struct command *command, const struct berth_error *err)
+{
+    bool misused = berth_error_is(err, BERTH_REASON_USAGE);
+    output_error(err);
+    if (misused && command != NULL)
+        output_note("see `berth %s --help`", command->name);
+    if (command != NULL && command->failure_status != 0)
+        return command->failure_status;
+    return misused ? EXIT_USAGE : EXIT_FAILURE;
+}
+
+int main(int argc, char **argv)
+{
+    fill_standard_descriptors();
+
+    AUTO(berth_error_clear) struct berth_error err = {0};
+    const struct command *command = commands_find(command_name(argc > 1 ? argv[1] : NULL), &err);
+    int status = command != NULL ? run(command, argv + (argc > 1 ? 2 : argc), &err) : -1;
+    return status >= 0 ? status : report(command, &err);
+}
