@@ -21,6 +21,8 @@ bool http_header_has(const struct http_header *headers, const char *name, const 
 /* Whether a header concerns one connection or one message's framing, so that no relay passes it. */
 bool http_header_is_hop(const struct http_header *headers, const char *name);
 
+/* Whether `text` can be a method or a header's name. */
+bool http_is_token(const char *text);
 /* Appends the header's line. Returns false, and adds nothing, if the name is not a token or the
  * value holds a control character. */
 bool http_header_write(struct buf *out, const char *name, const char *value);

@@ -34,7 +34,9 @@ void stream_close(struct stream *stream);
 
 /* Sets or replaces the callbacks, and starts or resumes reading. `events` must outlast its use. */
 void stream_start(struct stream *stream, const struct stream_events *events, void *user);
-/* No `data`, `end` or `failed` comes while a stream that can still be read is paused. */
+/* Pauses it and forgets the callbacks, so that it can pass to a new owner. */
+void stream_release(struct stream *stream);
+/* No `data` or `end` comes while it is paused; `failed` waits behind what is still to be read. */
 void stream_pause(struct stream *stream);
 void stream_resume(struct stream *stream);
 /* Puts bytes back, to be the next that `data` delivers. */
