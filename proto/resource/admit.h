@@ -10,6 +10,9 @@
  * is unknown; *pointer, if it is asked for, is then that field's JSON Pointer, for the caller to
  * free. */
 int resource_admit(json_t *resource, char **pointer, struct berth_error *err);
+/* The same for each item of an array, reading each schema once. The pointer then begins with the
+ * index of the item that was refused. */
+int resource_admit_all(json_t *resources, char **pointer, struct berth_error *err);
 
 /* A new array of the resources that exist until they are replaced, already admitted. */
 json_t *resource_built_ins(void);

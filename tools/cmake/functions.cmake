@@ -21,3 +21,18 @@ function(berth_static_program name dir)
     target_link_options(${name} PRIVATE -static)
   endif()
 endfunction()
+
+# berth_embed(TARGET FILE...): lets the target's sources compile text files in, with a final NUL:
+#     static const char text[] = {
+#     #include "crds/workspaces.yaml.inc"
+#     };
+# Each FILE is relative to the project's root. Editing one configures the build again.
+function(berth_embed target)
+  foreach(file ${ARGN})
+    file(READ ${PROJECT_SOURCE_DIR}/${file} hex HEX)
+    string(REGEX REPLACE "(..)" "'\\\\x\\1'," bytes "${hex}")
+    file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/embedded/${file}.inc CONTENT "@bytes@0\n" @ONLY)
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/${file})
+  endforeach()
+  target_include_directories(${target} PRIVATE ${PROJECT_BINARY_DIR}/embedded)
+endfunction()

@@ -1,0 +1,18 @@
+#include "proto/excerpt.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "runtime/base/text.h"
+
+struct excerpt excerpt(const char *text)
+{
+    size_t length = strnlen(text, EXCERPT_LIMIT);
+    while (length > 0 && (text[length] & 0xc0) == 0x80) /* Inside a character. */
+        length--;
+    AUTO(buf_free) struct buf shown = {0};
+    text_add_printable(&shown, text, length, TEXT_ONE_LINE);
+    struct excerpt out;
+    snprintf(out.text, sizeof out.text, "\"%s\"%s", buf_text(&shown), text[length] ? "..." : "");
+    return out;
+}

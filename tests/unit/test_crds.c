@@ -1,0 +1,84 @@
+/* crds/ says nothing that berth's own checks would miss, and agrees with the table of kinds. */
+#include <regex.h>
+#include <string.h>
+
+#include "proto/resource/crd.h"
+#include "proto/resource/rules.h"
+#include "runtime/base/text.h"
+#include "tests/support/test.h"
+
+/* What proto/schema enforces. `format` appears only on what berth itself writes. */
+static const char keywords[] =
+    " type description default required properties items enum pattern format minimum maximum"
+    " minLength maxLength minItems maxItems x-kubernetes-int-or-string x-kubernetes-validations"
+    " x-kubernetes-list-type x-kubernetes-list-map-keys x-kubernetes-preserve-unknown-fields ";
+
+static void check_pattern(const json_t *schema)
+{
+    regex_t regex;
+    assert_int_equal(regcomp(&regex, json_get_text(schema, "pattern"), REG_EXTENDED), 0);
+    regfree(&regex);
+    assert_non_null(json_get_text(schema, "description"));
+}
+
+static void check_schema(json_t *schema)
+{
+    const char *key;
+    json_t *value;
+    json_object_foreach(schema, key, value) {
+        AUTO(mem_free) char *word = mem_format(" %s ", key);
+        assert_contains(keywords, word);
+    }
+    if (json_object_get(schema, "pattern") != NULL)
+        check_pattern(schema);
+    assert_true(json_array_size(json_object_get(schema, "x-kubernetes-list-map-keys")) <= 1);
+
+    size_t index;
+    json_array_foreach(json_object_get(schema, "x-kubernetes-validations"), index, value) {
+        if (!rule_has_twin(json_get_text(value, "rule")))
+            fail_msg("rules.c has no twin of: %s", json_get_text(value, "rule"));
+        assert_non_null(json_get_text(value, "message"));
+    }
+    json_object_foreach(json_object_get(schema, "properties"), key, value) {
+        if (json_get_text(value, "description") == NULL && !text_equal(key, "metadata"))
+            fail_msg("%s has no description", key);
+        check_schema(value);
+    }
+    if (json_object_get(schema, "items") != NULL)
+        check_schema(json_object_get(schema, "items"));
+}
+
+static const struct crd_case {
+    const char *name;
+    enum kind kind;
+} crds[] = {
+    {"SandboxClass", KIND_CLASS},    {"ClusterSandboxClass", KIND_CLUSTER_CLASS},
+    {"ToolRegistry", KIND_REGISTRY}, {"AgentRuntime", KIND_RUNTIME},
+    {"Workspace", KIND_WORKSPACE},   {"SandboxClaim", KIND_CLAIM},
+};
+_Static_assert(COUNT(crds) == KIND_COUNT - 1, "every kind but Token has a definition");
+
+static void test_crd(void **state)
+{
+    const struct crd_case *row = *state;
+    const struct kind_info *info = kind_info(row->kind);
+    AUTO(json_drop) json_t *crd = crd_load(row->kind);
+    const json_t *spec = json_object_get(crd, "spec");
+    const json_t *names = json_object_get(spec, "names");
+    assert_string_equal(json_get_text(names, "kind"), info->name);
+    assert_string_equal(json_get_text(names, "plural"), info->plural);
+    assert_string_equal(json_get_text(spec, "scope"), info->namespaced ? "Namespaced" : "Cluster");
+
+    AUTO(strlist_free) struct strlist aliases = {0};
+    json_get_strlist(names, "shortNames", &aliases);
+    strlist_add(&aliases, json_get_text(names, "singular"));
+    strlist_add(&aliases, info->plural);
+    assert_true(strlist_has(&aliases, info->short_name));
+    assert_true(strlist_has(&aliases, info->short_plural));
+    check_schema(crd_schema(crd));
+}
+
+int main(void)
+{
+    return run_table(crds, test_crd);
+}
