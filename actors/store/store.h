@@ -8,7 +8,8 @@
 #include "runtime/actor/actor.h"
 
 enum {
-    STORE_TIMEOUT_MS = 10000
+    STORE_TIMEOUT_MS = 10000,
+    STORE_PAGE = 512,
 };
 
 /* Reads the objects of a kind that match each filter that is not NULL, by namespace and name. */

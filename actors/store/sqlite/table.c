@@ -62,8 +62,8 @@ static void reset(sqlite3_stmt **statement)
 }
 
 /* The strings must last until the statement is reset. */
-static sqlite3_stmt *bind(struct sqlite_store *store, enum statement which,
-                          const char *const *texts)
+static sqlite3_stmt *prepared(struct sqlite_store *store, enum statement which,
+                              const char *const *texts)
 {
     sqlite3_stmt *statement = store->statements[which];
     for (int i = 0; i < sqlite3_bind_parameter_count(statement); i++)
@@ -75,7 +75,7 @@ static sqlite3_stmt *bind(struct sqlite_store *store, enum statement which,
 static int run(struct sqlite_store *store, enum statement which, const char *const *texts,
                struct berth_error *err)
 {
-    AUTO(reset) sqlite3_stmt *statement = bind(store, which, texts);
+    AUTO(reset) sqlite3_stmt *statement = prepared(store, which, texts);
     int status = sqlite3_step(statement);
     return status == SQLITE_ROW || status == SQLITE_DONE ? status == SQLITE_ROW : fail(store, err);
 }
@@ -84,7 +84,7 @@ static int select_objects(struct sqlite_store *store, enum statement which,
                           const char *const *texts, size_t most, struct store_objects *out,
                           struct berth_error *err)
 {
-    AUTO(reset) sqlite3_stmt *statement = bind(store, which, texts);
+    AUTO(reset) sqlite3_stmt *statement = prepared(store, which, texts);
     int status = SQLITE_DONE;
     while (out->count < most && (status = sqlite3_step(statement)) == SQLITE_ROW) {
         const char *body = (const char *)sqlite3_column_text(statement, 0);
