@@ -8,6 +8,10 @@
     /* Working in a sandbox */ \
     \
     /* Resources */ \
+    X(apply) \
+    X(get) \
+    X(describe) \
+    X(delete) \
     \
     /* The service */ \
     \

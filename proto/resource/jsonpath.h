@@ -1,0 +1,7 @@
+/* The JSONPath of printer columns: .NAME, [*] and [?(@.NAME=="TEXT")]. Paths come from crds/. */
+#pragma once
+
+#include "runtime/base/json.h"
+
+/* Appends, as text, each value that `path` selects. */
+void jsonpath_select(const json_t *value, const char *path, struct strlist *out);
