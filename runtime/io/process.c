@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "runtime/base/fd.h"
+#include "runtime/io/handle.h"
 
 enum {
     REPORT_FD = 3, /* In the child, until the program replaces it. */
@@ -144,18 +145,13 @@ struct watch {
     void *context;
 };
 
-static void free_watch(uv_handle_t *handle)
-{
-    free(handle->data);
-}
-
 static void on_child_ended(uv_signal_t *handle, UNUSED int number)
 {
     struct watch *watch = handle->data;
     int status;
     if (waitpid(watch->pid, &status, WNOHANG) != watch->pid)
         return;
-    uv_close((uv_handle_t *)handle, free_watch);
+    handle_close(handle, watch);
     watch->on_exit(watch->context, status);
 }
 

@@ -36,7 +36,7 @@ int client_send(const struct client *client, const char *method, const char *pat
 int client_list(const struct client *client, const struct sandbox_key *key,
                 struct sandbox_listing *out, struct berth_error *err);
 /* Waits for as long as it takes until the claim is Bound, and shows its place in the queue as
- * progress. `overrides` may be NULL. */
+ * progress. A held interrupt ends the wait, with no request in flight. `overrides` may be NULL. */
 int client_acquire(const struct client *client, const struct sandbox_key *key,
                    const struct overrides *overrides, struct claim_grant *out,
                    struct berth_error *err);

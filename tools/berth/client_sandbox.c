@@ -2,11 +2,12 @@
 #include "actors/service/files.h"
 #include "runtime/http/url.h"
 #include "tools/berth/client.h"
+#include "tools/berth/interrupts.h"
 #include "tools/berth/output.h"
 
 enum {
-    /* How often a waiting acquire looks at its place in the queue. */
-    ACQUIRE_ROUND_MS = 1000
+    /* How often a waiting acquire looks at its place in the queue, and for an interrupt. */
+    ACQUIRE_ROUND_MS = 500
 };
 
 int client_list(const struct client *client, const struct sandbox_key *key,
@@ -46,6 +47,8 @@ int client_acquire(const struct client *client, const struct sandbox_key *key,
             return -1;
         if (out->phase == CLAIM_BOUND)
             return 0;
+        if (interrupts_pending())
+            return berth_fail(err, "Interrupted", "interrupted while waiting for the sandbox");
 
         if (out->position != shown_position)
             show_wait(out);

@@ -6,6 +6,8 @@
 // clang-format off
 #define COMMANDS(X) \
     /* Working in a sandbox */ \
+    X(run) \
+    X(forward) \
     \
     /* Resources */ \
     X(apply) \

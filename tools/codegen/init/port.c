@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "proto/channel/channel.h"
+#include "runtime/io/handle.h"
 #include "runtime/io/listener.h"
 #include "runtime/io/splice.h"
 
@@ -103,11 +104,6 @@ static void probe_now(uv_timer_t *timer)
     port_connect(timer->loop, probe->number, on_probed, probe);
 }
 
-static void free_probe(uv_handle_t *timer)
-{
-    free(timer->data);
-}
-
 static void on_probed(void *user, struct stream *stream, UNUSED const struct berth_error *err)
 {
     struct probe *probe = user;
@@ -118,7 +114,7 @@ static void on_probed(void *user, struct stream *stream, UNUSED const struct ber
         return;
     }
     stream_close(stream);
-    uv_close((uv_handle_t *)&probe->timer, free_probe);
+    handle_close(&probe->timer, probe);
     probe->answered(probe->user);
 }
 

@@ -1,0 +1,70 @@
+#include "tools/berth/interrupts.h"
+
+#include <signal.h>
+
+static const int numbers[INTERRUPT_COUNT] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM};
+
+static sigset_t interrupt_set(void)
+{
+    sigset_t set;
+    sigemptyset(&set);
+    for (size_t i = 0; i < INTERRUPT_COUNT; i++)
+        sigaddset(&set, numbers[i]);
+    struct sigaction hangup;
+    if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler == SIG_IGN)
+        sigdelset(&set, SIGHUP);
+    return set;
+}
+
+static void change_mask(int how)
+{
+    sigset_t set = interrupt_set();
+    pthread_sigmask(how, &set, NULL);
+}
+
+void interrupts_hold(void)
+{
+    change_mask(SIG_BLOCK);
+}
+
+bool interrupts_pending(void)
+{
+    sigset_t set = interrupt_set(), pending;
+    sigpending(&pending);
+    sigandset(&pending, &pending, &set);
+    return !sigisemptyset(&pending);
+}
+
+int interrupts_take(void)
+{
+    sigset_t set = interrupt_set();
+    int number = sigtimedwait(&set, NULL, &(struct timespec){0});
+    return number > 0 ? number : 0;
+}
+
+void interrupts_allow(void)
+{
+    while (interrupts_take() != 0)
+        continue;
+    change_mask(SIG_UNBLOCK);
+}
+
+void interrupts_watch(struct interrupt_watch *watch, uv_loop_t *loop, uv_signal_cb on_signal,
+                      void *user)
+{
+    sigset_t set = interrupt_set();
+    for (size_t i = 0; i < INTERRUPT_COUNT; i++) {
+        uv_signal_init(loop, &watch->handles[i]);
+        watch->handles[i].data = user;
+        if (sigismember(&set, numbers[i]))
+            uv_signal_start(&watch->handles[i], on_signal, numbers[i]);
+    }
+    change_mask(SIG_UNBLOCK);
+}
+
+void interrupts_unwatch(struct interrupt_watch *watch)
+{
+    interrupts_hold();
+    for (size_t i = 0; i < INTERRUPT_COUNT; i++)
+        uv_close((uv_handle_t *)&watch->handles[i], NULL);
+}

@@ -1,0 +1,27 @@
+/* The signals that ask a program to end: SIGINT, SIGTERM, SIGQUIT and, except under nohup, SIGHUP.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <uv.h>
+
+enum {
+    INTERRUPT_COUNT = 4,
+    INTERRUPT_EXIT_BASE = 128, /* A shell's status for one is this plus its number. */
+};
+
+/* From now on they wait, for a watch or to be taken. */
+void interrupts_hold(void);
+bool interrupts_pending(void);
+int interrupts_take(void); /* The number of one that waits, or 0. */
+/* Drops those that wait, and lets later ones end the process. */
+void interrupts_allow(void);
+
+struct interrupt_watch {
+    uv_signal_t handles[INTERRUPT_COUNT];
+};
+
+/* Each handle's data is `user`. After the watch they are held. */
+void interrupts_watch(struct interrupt_watch *watch, uv_loop_t *loop, uv_signal_cb on_signal,
+                      void *user);
+void interrupts_unwatch(struct interrupt_watch *watch);
