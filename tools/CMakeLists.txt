@@ -1,2 +1,3 @@
 # The programs, a folder each.
 berth_program(berth berth)
+berth_program(berth-spawner spawner)

@@ -1,0 +1,79 @@
+#include "actors/launcher/bwrap/bwrap.h"
+
+#include "actors/launcher/bwrap/program.h"
+#include "actors/launcher/local/local.h"
+#include "proto/names.h"
+#include "proto/reasons.h"
+
+static const struct local_kind kind = {.name = "bwrap", .variable = BWRAP_VARIABLE};
+
+static int check(const struct sandbox_class *class, struct conditions *notes,
+                 struct berth_error *err)
+{
+    if (class->runtime_class != NULL)
+        return berth_fail(err, BERTH_REASON_CLASS_REFUSED,
+                          "the launcher bwrap has no runtime class %s; remove runtimeClassName, "
+                          "or choose a launcher that has it",
+                          class->runtime_class);
+    if (class->has_egress)
+        return berth_fail(err, BERTH_REASON_CLASS_REFUSED,
+                          "the launcher bwrap gives no DNS or cluster services; remove egress");
+    if (class->has_provider)
+        return berth_fail(err, BERTH_REASON_CLASS_REFUSED,
+                          "the launcher bwrap takes no provider options; remove provider, or "
+                          "choose the launcher that they are for");
+    if (class->command.count == 0 && class->args.count > 0)
+        return berth_fail(err, BERTH_REASON_CLASS_REFUSED,
+                          "the launcher bwrap has no image entrypoint to give args to; add a "
+                          "command, or remove args");
+    const char *workspace = class->workspace.mount_path;
+    if (path_is_within(BWRAP_INIT, workspace) || path_is_within(workspace, BWRAP_INIT))
+        return berth_fail(err, BERTH_REASON_CLASS_REFUSED,
+                          "the launcher bwrap keeps " BWRAP_INIT " for itself; choose a workspace "
+                          "mountPath other than %s",
+                          workspace);
+
+    if (class->image != NULL)
+        conditions_set(notes, "ImageIgnored", true, "LocalLauncher",
+                       "the launcher bwrap ignores image, and uses rootfs", 0);
+    if (!class->read_only_root)
+        conditions_set(notes, "RootWritable", false, "LocalLauncher",
+                       "new entries can be made in /, but what rootfs holds stays read-only", 0);
+    return 0;
+}
+
+static void diagnose(const struct berth_launcher_env *env, berth_check_fn *report, void *context)
+{
+    AUTO(berth_error_clear) struct berth_error err = {0};
+    const char *program = bwrap_find(&err);
+    if (program == NULL) {
+        report(context, BERTH_CHECK_FAILED, "bubblewrap", err.message);
+        return;
+    }
+    report(context, BERTH_CHECK_OK, "bubblewrap", program);
+    local_trial(&kind, env, report, context);
+}
+
+static void recover(const struct berth_launcher_env *env)
+{
+    local_recover(&kind, env);
+}
+
+static void *open_launcher(struct actor *self, const struct berth_launcher_env *env)
+{
+    return local_open(&kind, self, env);
+}
+
+const struct berth_launcher bwrap_launcher = {
+    .name = "bwrap",
+    .summary = "Linux namespaces by bubblewrap, with a seccomp filter and cgroups",
+    .caps = BERTH_CAP_CONFINES_NETWORK | BERTH_CAP_LIMITS_RESOURCES | BERTH_CAP_FORWARDS_PORTS |
+            BERTH_CAP_BOOTSTRAPS | BERTH_CAP_RESUMES | BERTH_CAP_HOST_PATHS | BERTH_CAP_LOGS,
+    .check = check,
+    .diagnose = diagnose,
+    .recover = recover,
+    .open = open_launcher,
+    .close = local_close,
+    .launch = local_launch,
+    .destroy = local_destroy,
+};

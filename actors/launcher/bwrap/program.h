@@ -1,0 +1,11 @@
+/* Where bubblewrap is, and the program that it runs. */
+#pragma once
+
+#include "runtime/base/error.h"
+
+#define BWRAP_VARIABLE "BERTH_BWRAP"
+#define BWRAP_INIT "/run/berth/berth-codegen" /* Inside a sandbox. */
+
+/* The path in that variable, or else the first in the system's own directories: a service that
+ * was started on demand has no caller's PATH. Blocks. Fails as LaunchFailed. */
+const char *bwrap_find(struct berth_error *err);

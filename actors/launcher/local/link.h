@@ -1,0 +1,24 @@
+/* The service's end of one berth-spawner process. The rules of runtime/io/stream.h hold. */
+#pragma once
+
+#include "actors/launcher/local/local.h"
+#include "proto/spawn/spawn.h"
+
+struct link;
+
+struct link_events {
+    void (*message)(void *user, const struct spawn_message *message);
+    /* The spawner has gone. `why` is the last thing that it printed, if anything. */
+    void (*lost)(void *user, const char *why);
+};
+
+/* Starts a spawner. Messages may be sent at once. Fails as LaunchFailed. */
+struct link *link_open(uv_loop_t *loop, const struct local_kind *kind,
+                       const struct berth_launcher_env *env, const struct link_events *events,
+                       void *user, struct berth_error *err);
+void link_send(struct link *link, const struct spawn_message *message);
+/* The spawner then ends its sandboxes and exits. The loop stays alive until it has. */
+void link_close(struct link *link);
+
+/* Runs a spawner that has nothing to do but sweep. Blocks. */
+void link_sweep(const struct local_kind *kind, const struct berth_launcher_env *env);

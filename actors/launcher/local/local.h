@@ -1,0 +1,22 @@
+/* What launchers share whose sandboxes are processes on this machine, started by berth-spawner.
+ * Such a launcher is these functions in a vtable, and a recipe (tools/spawner/recipe.h). */
+#pragma once
+
+#include "actors/launcher/launcher.h"
+
+struct local_kind {
+    const char *name;     /* Of the launcher, and of its recipe. */
+    const char *variable; /* Passed from the service's environment to the spawner. */
+};
+
+void local_recover(const struct local_kind *kind, const struct berth_launcher_env *env);
+void *local_open(const struct local_kind *kind, struct actor *self,
+                 const struct berth_launcher_env *env);
+void local_close(void *state);
+void local_launch(void *state, struct berth_sandbox *sandbox);
+void local_destroy(void *state, struct berth_sandbox *sandbox);
+
+/* Starts and ends a real sandbox, in a directory of its own, and reports on that and on how limits
+ * are kept. Blocks. */
+void local_trial(const struct local_kind *kind, const struct berth_launcher_env *env,
+                 berth_check_fn *report, void *context);

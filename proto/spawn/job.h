@@ -1,0 +1,37 @@
+/* One start of a sandbox, as the service describes it to berth-spawner. */
+#pragma once
+
+#include "runtime/base/json.h"
+
+struct spawn_volume {
+    char *path;
+    int64_t size_limit; /* Bytes. */
+};
+
+struct spawn_job {
+    struct strlist command; /* Empty for berth-codegen. */
+    struct strlist env;     /* NAME=VALUE. A later one replaces an earlier. */
+    uint16_t *ports;
+    size_t port_count;
+
+    int64_t cpu_millis, memory_bytes, max_processes; /* 0 for no limit. */
+
+    char *rootfs; /* NULL for the machine's system directories. */
+    bool read_only_root;
+    struct spawn_volume *scratch;
+    size_t scratch_count;
+    struct strlist ro;
+
+    char *workspace;  /* Outside. */
+    char *mount_path; /* The same, inside. */
+    bool borrowed;    /* The workspace is a directory of the user's own, not one that berth made. */
+    bool writable_git;
+};
+
+void spawn_job_add_port(struct spawn_job *job, uint16_t port);
+void spawn_job_add_scratch(struct spawn_job *job, const char *path, int64_t size_limit);
+void spawn_job_free(struct spawn_job *job);
+
+json_t *spawn_job_encode(const struct spawn_job *job);
+/* Fills a zeroed job, which the caller frees. False if a part that every job has is missing. */
+bool spawn_job_decode(const json_t *json, struct spawn_job *job);

@@ -1,0 +1,154 @@
+/* The recipe of the `bwrap` launcher. */
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#include "actors/launcher/bwrap/program.h"
+#include "proto/reasons.h"
+#include "runtime/base/fd.h"
+#include "runtime/base/text.h"
+#include "tools/spawner/bwrap/filter.h"
+#include "tools/spawner/bwrap/view.h"
+#include "tools/spawner/kernel.h"
+
+struct bwrap {
+    struct buf filter;
+    struct stage stage;
+};
+
+static void release(void *state)
+{
+    struct bwrap *bwrap = state;
+    buf_free(&bwrap->filter);
+    fd_close(&bwrap->stage.root_map);
+    free(bwrap);
+}
+
+static void *prepare(struct berth_error *err)
+{
+    struct bwrap *bwrap = mem_zalloc(sizeof *bwrap);
+    bwrap->stage = stage_prepare();
+    if (filter_compile(&bwrap->filter, err) < 0)
+        release(mem_take(&bwrap));
+    return bwrap;
+}
+
+static void add_confinement(struct options *options, const struct buf *filter)
+{
+    OPTIONS_ADD(options, "--unshare-user", "--unshare-net", "--unshare-pid", "--unshare-ipc",
+                "--unshare-uts", "--unshare-cgroup", "--disable-userns");
+    OPTIONS_ADD(options, "--uid", VIEW_ID, "--gid", VIEW_ID, "--hostname", VIEW_USER);
+    OPTIONS_ADD(options, "--as-pid-1", "--die-with-parent", "--new-session", "--cap-drop", "ALL");
+    options_add_data(options, "--seccomp", filter->data, filter->length, NULL);
+}
+
+/* As options, these cannot act on bwrap itself, as LD_PRELOAD would. Returns the value of HOME. */
+static const char *add_environment(struct options *options, const struct strlist *variables)
+{
+    const char *home = "/tmp";
+    OPTIONS_ADD(options, "--setenv", "PATH",
+                "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin");
+    OPTIONS_ADD(options, "--setenv", "HOME", home, "--setenv", "LANG", "C.UTF-8");
+    OPTIONS_ADD(options, "--setenv", "USER", VIEW_USER, "--setenv", "LOGNAME", VIEW_USER);
+    for (size_t i = 0; i < variables->count; i++) {
+        const char *variable = variables->items[i];
+        size_t length = strcspn(variable, "=");
+        const char *value = variable + length + (variable[length] == '=' ? 1 : 0);
+        AUTO(mem_free) char *name = mem_strndup(variable, length);
+        OPTIONS_ADD(options, "--setenv", name, value);
+        if (text_equal(name, "HOME"))
+            home = value;
+    }
+    return home;
+}
+
+static int run_bwrap(const char *program, int options_fd, const struct launch *launch,
+                     struct berth_error *err)
+{
+    /* Changing user clears this, and bwrap sets it again only once it has forked. */
+    if (prctl(PR_SET_PDEATHSIG, SIGKILL) < 0 || getppid() != launch->spawner)
+        return berth_fail(err, BERTH_REASON_LAUNCH_FAILED, "berth-spawner has gone");
+
+    AUTO(strlist_free) struct strlist argv = {0};
+    strlist_add(&argv, "bwrap");
+    strlist_add(&argv, "--args");
+    strlist_addf(&argv, "%d", options_fd);
+    strlist_add(&argv, BWRAP_INIT);
+    strlist_add_all(&argv, &launch->init_args);
+    execve(program, argv.items, (char *const[]){NULL});
+    return berth_fail_errno(err, BERTH_REASON_LAUNCH_FAILED, "cannot run bwrap");
+}
+
+static int exec(const void *state, const struct launch *launch, struct berth_error *err)
+{
+    const struct bwrap *bwrap = state;
+    struct view view = {.job = launch->job, .places = launch->places, .stage = bwrap->stage};
+    const char *found = bwrap_find(err);
+    if (found == NULL || stage_enter(&view.stage, err) < 0)
+        return -1;
+    AUTO(mem_free) char *program = stage_program(&view.stage, found, err);
+    if (program == NULL)
+        return -1;
+
+    add_confinement(&view.options, &bwrap->filter);
+    options_add_fd(&view.options, "--json-status-fd", launch->record_fd, NULL);
+    view.home = add_environment(&view.options, &launch->job->env);
+    if (view_build(&view, err) < 0)
+        return -1;
+    int options_fd = options_finish(&view.options);
+    if (options_fd < 0)
+        return berth_fail_errno(err, BERTH_REASON_LAUNCH_FAILED, "cannot lay out the sandbox");
+    return stage_leave(&view.stage, err) < 0 ? -1 : run_bwrap(program, options_fd, launch, err);
+}
+
+static struct record parse_record(const char *text)
+{
+    return (struct record){
+        .leader = (pid_t)kernel_number(text, "\"child-pid\":"),
+        .pid_namespace = (ino_t)kernel_number(text, "\"pid-namespace\":"),
+        .ran = strstr(text, "\"exit-code\":") != NULL,
+    };
+}
+
+#define APPARMOR_REMEDY                                                                            \
+    "unprivileged user namespaces are restricted, as AppArmor does on Ubuntu 24.04: give bwrap "   \
+    "an AppArmor profile that allows `userns` (docs/security.md has one), or run `sudo sysctl "    \
+    "kernel.apparmor_restrict_unprivileged_userns=0`"
+
+static const struct remedy {
+    const char *symptom, *advice;
+} remedies[] = {
+    {"uid map", APPARMOR_REMEDY},
+    {"RTM_NEW", APPARMOR_REMEDY},
+    {"ENOSPC", "the machine allows no more namespaces: raise the sysctls user.max_*_namespaces"},
+    {"new namespace",
+     "user namespaces are forbidden here: see the sysctls kernel.unprivileged_userns_clone, "
+     "kernel.apparmor_restrict_unprivileged_userns (AppArmor) and user.max_user_namespaces, or in "
+     "a container, its seccomp profile"},
+    {"Unknown option", "this bubblewrap is too old: install 0.10 or later, or your distribution's "
+                       "update of 0.8 or 0.9"},
+    {"mount proc", "parts of /proc are masked, as in a container: run it with /proc unmasked"},
+    {"Read-only file system", "a mount point inside a read-only directory must exist already"},
+    {"", "`berth doctor` checks this machine"},
+};
+
+static void explain(const char *output, struct berth_error *err)
+{
+    const struct remedy *remedy = remedies;
+    while (strstr(output, remedy->symptom) == NULL)
+        remedy++;
+    berth_fail(err, BERTH_REASON_LAUNCH_FAILED, "bubblewrap could not make the sandbox (%s); %s",
+               output[0] != '\0' ? output : "it gave no reason", remedy->advice);
+}
+
+const struct recipe bwrap_recipe = {
+    .name = "bwrap",
+    .prepare = prepare,
+    .release = release,
+    .exec = exec,
+    .parse_record = parse_record,
+    .explain = explain,
+    .tidy = git_tidy,
+};

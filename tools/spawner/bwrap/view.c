@@ -1,0 +1,197 @@
+#include "tools/spawner/bwrap/view.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "actors/launcher/bwrap/program.h"
+#include "proto/names.h"
+#include "proto/reasons.h"
+#include "runtime/base/text.h"
+
+enum {
+    DEFAULT_VOLUME_BYTES = 1 << 30,
+    LEAST_VOLUME_BYTES = 4096, /* To tmpfs, a size of 0 means no bound. */
+};
+
+static void add_tmpfs(struct view *view, const char *path, int64_t bytes)
+{
+    AUTO(mem_free) char *size = mem_format("%" PRId64, MAX(bytes, LEAST_VOLUME_BYTES));
+    OPTIONS_ADD(&view->options, "--size", size, "--tmpfs", path);
+}
+
+/* A volume's files count as the sandbox's memory. At half the limit, one that fills up gives
+ * ENOSPC, where a larger one would have the sandbox killed. */
+static void add_volume(struct view *view, const char *path, int64_t size_limit)
+{
+    int64_t bytes = size_limit > 0 ? size_limit : DEFAULT_VOLUME_BYTES;
+    int64_t memory = view->job->memory_bytes;
+    add_tmpfs(view, path, memory > 0 ? MIN(bytes, memory / 2) : bytes);
+}
+
+static void hide(struct view *view, const char *private, const char *source, const char *dest)
+{
+    if (!path_is_within(private, source))
+        return;
+    AUTO(mem_free) char *path = mem_format("%s%s", dest, private + strlen(source));
+    add_tmpfs(view, path, LEAST_VOLUME_BYTES);
+    strlist_add(&view->sealed, path);
+}
+
+void view_hide_private(struct view *view, const char *source, const char *dest)
+{
+    hide(view, view->places->state_dir, source, dest);
+    const struct strlist *homes = &view->places->homes;
+    for (size_t i = 0; i < homes->count; i++)
+        hide(view, homes->items[i], source, dest);
+}
+
+static int refuse(const char *path, const char *why, struct berth_error *err)
+{
+    return berth_fail(err, BERTH_REASON_LAUNCH_FAILED, "cannot show %s to a sandbox: %s", path,
+                      why);
+}
+
+static int check_source(const struct view *view, const char *path, struct berth_error *err)
+{
+    /* The comparisons below are of text. */
+    AUTO(mem_free) char *real = realpath(path, NULL);
+    if (real != NULL && !text_equal(real, path))
+        return berth_fail(err, BERTH_REASON_LAUNCH_FAILED,
+                          "cannot show %s to a sandbox: it leads to %s; if that is meant, name it",
+                          path, real);
+
+    bool is_device = path_is_within(path, "/dev") && !path_is_within(path, "/dev/shm");
+    if (text_equal(path, "/") || is_device || path_is_within(path, "/proc") ||
+        path_is_within(path, "/sys"))
+        return refuse(path, "it holds the kernel's own files; choose another directory", err);
+    if (path_is_within(path, view->places->state_dir))
+        return refuse(path, "it is in berth's state directory; copy it elsewhere first", err);
+    if (strlist_has(&view->places->homes, path))
+        return refuse(path, "it is the home directory; choose a directory inside it", err);
+    return 0;
+}
+
+int view_show(struct view *view, const char *source, const char *dest, struct berth_error *err)
+{
+    int fd = check_source(view, source, err) < 0
+                 ? -1
+                 : stage_open(&view->stage, source, STAGE_READ, err);
+    if (fd < 0)
+        return -1;
+    options_add_fd(&view->options, "--ro-bind-fd", fd, dest);
+    view_hide_private(view, source, dest);
+    return 0;
+}
+
+/* Hiding is no use in a writable directory: the sandbox could rename what leads to the cover. */
+static int check_borrowed(const struct view *view, const char *path, struct berth_error *err)
+{
+    if (check_source(view, path, err) < 0)
+        return -1;
+    const struct strlist *homes = &view->places->homes;
+    for (size_t i = 0; i < homes->count; i++) {
+        if (path_is_within(homes->items[i], path))
+            return refuse(path, "it holds the home directory; choose a directory inside it", err);
+    }
+    if (path_is_within(view->places->state_dir, path))
+        return refuse(path,
+                      "it holds berth's state directory; choose a directory inside it, or set "
+                      "$BERTH_STATE to one outside",
+                      err);
+    return 0;
+}
+
+static int add_workspace(struct view *view, struct berth_error *err)
+{
+    const struct spawn_job *job = view->job;
+    if (job->borrowed && check_borrowed(view, job->workspace, err) < 0)
+        return -1;
+    AUTO(mem_free) char *real = job->borrowed ? NULL : realpath(job->workspace, NULL);
+    int fd = stage_open(&view->stage, real != NULL ? real : job->workspace, STAGE_WRITE, err);
+    if (fd < 0)
+        return -1;
+    options_add_fd(&view->options, "--bind-fd", fd, job->mount_path);
+    OPTIONS_ADD(&view->options, "--chdir", job->mount_path);
+    return job->borrowed && !job->writable_git ? git_guard(view, fd, err) : 0;
+}
+
+static int add_shown_paths(struct view *view, struct berth_error *err)
+{
+    const struct spawn_job *job = view->job;
+    for (size_t i = 0; i < job->ro.count; i++) {
+        const char *path = job->ro.items[i];
+        if (path_is_within(path, job->mount_path))
+            return refuse(path, "the workspace is mounted there; change workspace.mountPath", err);
+        if (view_show(view, path, path, err) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+static int compare_volumes(const void *a, const void *b)
+{
+    return strcmp(((const struct spawn_volume *)a)->path, ((const struct spawn_volume *)b)->path);
+}
+
+static void add_scratch(struct view *view)
+{
+    struct spawn_job volumes = {0};
+    AUTO(strlist_free) struct strlist paths = {0};
+    for (size_t i = 0; i < view->job->scratch_count; i++) {
+        const struct spawn_volume *volume = &view->job->scratch[i];
+        spawn_job_add_scratch(&volumes, volume->path, volume->size_limit);
+        strlist_add(&paths, volume->path);
+    }
+    static const char *const always[] = {"/tmp", "/dev/shm"};
+    for (size_t i = 0; i < COUNT(always); i++) {
+        if (!strlist_has(&paths, always[i]))
+            spawn_job_add_scratch(&volumes, always[i], DEFAULT_VOLUME_BYTES);
+    }
+
+    /* Parents first. */
+    qsort(volumes.scratch, volumes.scratch_count, sizeof *volumes.scratch, compare_volumes);
+    for (size_t i = 0; i < volumes.scratch_count; i++) {
+        add_volume(view, volumes.scratch[i].path, volumes.scratch[i].size_limit);
+        if (path_is_within(view->home, volumes.scratch[i].path))
+            OPTIONS_ADD(&view->options, "--dir", view->home);
+    }
+    spawn_job_free(&volumes);
+}
+
+static int add_init(struct view *view, struct berth_error *err)
+{
+    AUTO(mem_free) char *path = mem_format("%s/berth-codegen", view->places->program_dir);
+    AUTO(mem_free) char *real = realpath(path, NULL);
+    if (real == NULL)
+        return berth_fail_errno(err, BERTH_REASON_LAUNCH_FAILED,
+                                "berth-codegen must be installed beside berth: %s", path);
+    int fd = stage_open(&view->stage, real, STAGE_READ, err);
+    if (fd < 0)
+        return -1;
+    options_add_fd(&view->options, "--ro-bind-fd", fd, BWRAP_INIT);
+    return 0;
+}
+
+int view_build(struct view *view, struct berth_error *err)
+{
+    /* bwrap's own root and /dev have no bound on their size, so neither may stay writable. */
+    if (view->job->read_only_root)
+        strlist_add(&view->sealed, "/");
+    else
+        add_volume(view, "/", DEFAULT_VOLUME_BYTES);
+    strlist_add(&view->sealed, "/dev");
+
+    if (rootfs_add(view, err) < 0)
+        return -1;
+    OPTIONS_ADD(&view->options, "--proc", "/proc", "--dev", "/dev");
+    add_scratch(view);
+    /* The workspace is last, so that no mount point is ever made in it. */
+    if (add_shown_paths(view, err) < 0 || add_init(view, err) < 0 || add_workspace(view, err) < 0)
+        return -1;
+
+    for (size_t i = 0; i < view->sealed.count; i++)
+        OPTIONS_ADD(&view->options, "--remount-ro", view->sealed.items[i]);
+    return 0;
+}

@@ -1,0 +1,12 @@
+/* A sandbox's PID 1, found from its record. Ids are reused, so each call checks whose it is. */
+#pragma once
+
+#include "tools/spawner/recipe.h"
+
+#define RECORD_SUFFIX ".record"
+
+struct record leader_read_record(const struct recipe *recipe, const char *path);
+/* The sandbox's own /proc, or -1 while it has none. */
+int leader_open_proc(struct record record);
+/* Kills the leader that an earlier spawner left, and returns once all its sandbox has gone. */
+void leader_end(const struct recipe *recipe, const char *path);
