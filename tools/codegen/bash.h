@@ -1,0 +1,7 @@
+/* Bash, BashOutput and KillShell. */
+#pragma once
+
+#include "tools/codegen/toolbox.h"
+
+/* Kills and forgets every background command. */
+void bash_kill_shells(struct toolbox *toolbox);

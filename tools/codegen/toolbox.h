@@ -1,0 +1,51 @@
+/* The tools, and what they share. A call's `context` is the toolbox; its arguments have been
+ * checked against the tool's definition. */
+#pragma once
+
+#include <uv.h>
+
+#include "proto/mcp/server.h"
+#include "tools/codegen/workspace.h"
+
+struct toolbox {
+    uv_loop_t *loop;
+    struct workspace workspace;
+    struct list commands;
+    struct map shells; /* Background commands, by id. */
+};
+
+/* The `data` of a call that is not answered at once. */
+struct task {
+    void (*cancel)(struct task *task);
+};
+
+void tool_read(struct mcp_call *call);
+void tool_write(struct mcp_call *call);
+void tool_edit(struct mcp_call *call);
+void tool_glob(struct mcp_call *call);
+void tool_grep(struct mcp_call *call);
+void tool_bash(struct mcp_call *call);
+void tool_bash_output(struct mcp_call *call);
+void tool_kill_shell(struct mcp_call *call);
+void tool_run_tests(struct mcp_call *call);
+void tool_run_lint(struct mcp_call *call);
+void tool_run_typecheck(struct mcp_call *call);
+
+extern const struct mcp_backend toolbox_backend;
+
+/* A count, or a number of seconds. Absent or 0, it is `fallback`; it is never more than `most`. */
+uint64_t argument_count(const json_t *arguments, const char *name, uint64_t fallback,
+                        uint64_t most);
+double argument_timeout(const json_t *arguments, double fallback, double most);
+
+/* Appends a line, first ending the one before if that is open. */
+void reply_add_line(struct buf *text, const char *format, ...) PRINTF(2, 3);
+/* Appends up to `limit` bytes, and returns how many. The cut splits no character, and bares no
+ * part of a secret. */
+size_t reply_add_start(struct buf *text, const char *bytes, size_t length, size_t limit);
+/* A tool's result, with secrets redacted. */
+json_t *reply_result(const char *text, size_t length, bool is_error);
+
+/* Each answers the call with such a result. */
+void reply_text(struct mcp_call *call, const struct buf *text);
+void reply_error(struct mcp_call *call, const char *format, ...) PRINTF(2, 3);
