@@ -1,6 +1,10 @@
 /* A user's text, as an error message quotes it. */
 #pragma once
 
+/* Text that is copied from a web page has these. They look like spaces, so an excerpt escapes them.
+ */
+#define NO_BREAK_SPACE "\xc2\xa0"
+
 enum {
     EXCERPT_LIMIT = 64
 };

@@ -6,6 +6,7 @@
 #include "proto/excerpt.h"
 #include "proto/limits.h"
 #include "proto/yaml/scalar.h"
+#include "proto/yaml/syntax.h"
 #include "runtime/base/text.h"
 
 enum {
@@ -55,30 +56,6 @@ static void remember_anchor(struct tree_reader *reader, const char *name, const 
     map_put(&reader->anchors, name, anchor);
 }
 
-static int fail_encoding(struct tree_reader *reader, struct berth_error *err)
-{
-    reader->line = reader->source.first_line;
-    for (size_t i = 0; i < reader->parser.problem_offset && i < reader->source.length; i++)
-        reader->line += reader->source.bytes[i] == '\n';
-    return berth_fail(err, BERTH_REASON_BAD_REQUEST, "%s; save the file as UTF-8 text",
-                      reader->parser.problem);
-}
-
-static int fail_syntax(struct tree_reader *reader, struct berth_error *err)
-{
-    const yaml_parser_t *parser = &reader->parser;
-    reader->line = reader->source.first_line + parser->problem_mark.line;
-    bool at_tab = parser->buffer.pointer < parser->buffer.last && *parser->buffer.pointer == '\t';
-    if (parser->error == YAML_SCANNER_ERROR && at_tab)
-        return berth_fail(err, BERTH_REASON_BAD_REQUEST, "bad YAML: indent with spaces, not tabs");
-    if (parser->context == NULL)
-        return berth_fail(err, BERTH_REASON_BAD_REQUEST, "bad YAML at column %zu: %s",
-                          parser->problem_mark.column + 1, parser->problem);
-    return berth_fail(err, BERTH_REASON_BAD_REQUEST, "bad YAML at column %zu: %s %s from line %zu",
-                      parser->problem_mark.column + 1, parser->problem, parser->context,
-                      reader->source.first_line + parser->context_mark.line);
-}
-
 static int fail_nesting(struct berth_error *err)
 {
     return berth_fail(err, BERTH_REASON_BAD_REQUEST, "nesting is past the limit of %d levels",
@@ -92,10 +69,7 @@ static int next_event(struct tree_reader *reader, struct berth_error *err)
         reader->line = reader->source.first_line + reader->event.start_mark.line;
         return 0;
     }
-    if (reader->parser.error == YAML_MEMORY_ERROR)
-        abort();
-    return reader->parser.error == YAML_READER_ERROR ? fail_encoding(reader, err)
-                                                     : fail_syntax(reader, err);
+    return syntax_fail(&reader->parser, reader->source, &reader->line, err);
 }
 
 /* A new reference to `value`, in the reader's form. */

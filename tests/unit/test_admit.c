@@ -28,6 +28,8 @@ static const struct refusal_case {
     {"a field of Omnia's handlers", SANDBOX("handlers: [{name: h, timeout: 30s}]"),
      "spec.sandboxes[0].handlers[0].timeout: unknown field; expected one of: name, type, port"},
     {"a hostile key", CLASS("\"\\e[2J\": 1"), "spec[\"\\x1b[2J\"]: unknown field"},
+    {"no-break spaces", HEAD("Workspace") "\xc2\xa0x: 1",
+     "f:5: Workspace a: [\"\\xc2\\xa0x\"]: unk"},
     {"a quoted number", RUNTIME("maxConcurrent: '3'"), "must be an integer, not the string \"3\""},
     {"an unquoted string", CLASS("env: [{name: A, value: no}]"),
      "spec.env[0].value: must be a string, not the boolean false. Put it in quotes."},
