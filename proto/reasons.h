@@ -35,3 +35,7 @@
 #define BERTH_REASON_WORKSPACE "WorkspaceFailed"
 #define BERTH_REASON_WORKSPACE_FULL "WorkspaceTooLarge"
 #define BERTH_REASON_SYNC_FAILED "SyncFailed"
+
+/* Why a tool call fails. */
+#define BERTH_REASON_BAD_TOOL_CALL "BadToolCall"    /* No such tool, or not with such arguments. */
+#define BERTH_REASON_TOOL_SERVER "ToolServerFailed" /* A sandbox's server broke the protocol. */

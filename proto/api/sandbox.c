@@ -200,6 +200,7 @@ json_t *claim_grant_encode(const struct claim_grant *grant)
         json_object_set_new(json, "position", json_integer(grant->position));
     if (grant->phase == CLAIM_BOUND)
         json_object_set_new(json, "addresses", addresses_encode(&grant->addresses));
+    json_set_text(json, "revision", grant->revision);
     json_set_text(json, "channel", grant->channel);
     json_object_set_new(json, "idleTimeoutSeconds", seconds_encode(grant->idle_timeout_ms));
     json_set_text(json, "previousWork", grant->previous_work);
@@ -227,6 +228,7 @@ int claim_grant_decode(const json_t *json, struct claim_grant *out, struct berth
     out->uid = mem_strdup(json_get_text(json, "uid"));
     out->position = json_get_int(json, "position", 0);
     addresses_decode(json_object_get(json, "addresses"), &out->addresses);
+    out->revision = mem_strdup(json_get_text(json, "revision"));
     out->channel = mem_strdup(json_get_text(json, "channel"));
     out->previous_work = mem_strdup(json_get_text(json, "previousWork"));
     return 0;
@@ -237,6 +239,7 @@ void claim_grant_free(struct claim_grant *grant)
     mem_free(&grant->claim);
     mem_free(&grant->uid);
     addresses_free(&grant->addresses);
+    mem_free(&grant->revision);
     mem_free(&grant->channel);
     mem_free(&grant->previous_work);
 }

@@ -52,6 +52,7 @@ struct claim_grant {
     struct addresses addresses; /* addresses: while it is Bound. */
     char *channel;              /* channel: the address of its first process, if it has one. */
     int64_t idle_timeout_ms;    /* idleTimeoutSeconds: a long call renews well within it. */
+    char *revision;             /* revision: the listing's, when its sandbox was started. */
     char *previous_work;        /* previousWork: where this handle's earlier files went. */
 };
 

@@ -7,6 +7,7 @@
 #define COMMANDS(X) \
     /* Working in a sandbox */ \
     X(run) \
+    X(mcp) \
     X(forward) \
     \
     /* Resources */ \

@@ -1,0 +1,48 @@
+/* An executor's conversations, and the MCP backend that hands their calls to session actors. */
+#pragma once
+
+#include "actors/session/session.h"
+#include "proto/mcp/server.h"
+#include "runtime/base/map.h"
+
+enum {
+    CONVERSATION_CALL_LIMIT = 64 /* In flight. One more is refused. */
+};
+
+/* Embedded in an actor's state. Its owner fills in the first five members, and has
+ * conversations_on_progress among its handlers. */
+struct conversations {
+    struct actor *self;
+    const struct session_settings *settings;
+    const char *session; /* The one that they all work in, or NULL to make up one for each. */
+    int64_t idle_ms;     /* How long a named one outlasts its last holder. 0: until they close. */
+    void (*finished)(struct conversations *all); /* They are closed, and the last has ended. */
+
+    struct map named;
+    size_t count; /* Those that are still ending included. */
+    bool closed;
+    bool failed; /* Some session was not released. */
+};
+
+/* The context of an mcp_session, which holds it. */
+struct conversation {
+    struct conversations *all;
+    const char *name; /* Its key in `named`, or NULL. */
+    char *user;
+    struct actor_ref session;
+    size_t holders, calls;
+    struct actor_timer expiry;
+};
+
+extern const struct mcp_backend conversation_backend;
+
+/* Holds the conversation of that name, which it opens for `user` if there is none. Without a name
+ * it opens one that ends with its holder. The backend's `closed` lets go. */
+struct conversation *conversation_hold(struct conversations *all, const char *name,
+                                       const char *user);
+/* Takes its name away, so that it ends once nobody holds it. */
+void conversation_dismiss(struct conversation *conversation);
+/* Dismisses them all. */
+void conversations_close(struct conversations *all);
+
+void conversations_on_progress(struct actor *self, void *message);

@@ -1,0 +1,30 @@
+/* The session executor: an MCP server whose tools are those of sandboxes.
+ *
+ * This actor owns the transport and the conversations, and gives each a session actor. When its
+ * input ends, or on SIGINT, SIGTERM or SIGHUP, it ends them all and then quits its system: with 0,
+ * or with 1 if some work was not released, or an answer not written. A second signal kills the
+ * process. */
+#pragma once
+
+#include "actors/session/session.h"
+
+struct executor_http {
+    int fd;                        /* A listening socket, which the actor takes. */
+    const struct tls *tls;         /* NULL for plain HTTP. */
+    const char *namespace;         /* That callers' tokens must be for, along with the runtime. */
+    const struct strlist *origins; /* Allowed besides those on loopback. */
+    size_t conversation_limit;
+    int64_t conversation_idle_ms;
+};
+
+/* The actor's `args`. */
+struct executor_options {
+    struct session_settings settings;
+    const char *session;              /* The user's own, never released; NULL makes them up. */
+    const struct executor_http *http; /* NULL for stdio. */
+    /* For stdio: opens the streams that lines.h describes. */
+    int (*open_stdio)(uv_loop_t *loop, struct stream **input, struct stream **output,
+                      struct berth_error *err);
+};
+
+extern const struct actor_kind executor_kind;

@@ -1,0 +1,60 @@
+/* The session actor: one for each conversation. It offers the tools of the conversation's
+ * sandboxes, and takes each call to its sandbox. It knows nothing of the client's transport. */
+#pragma once
+
+#include "actors/session/service.h"
+#include "proto/mcp/upstream.h"
+#include "proto/resource/overrides.h"
+
+/* What an executor's sessions share. Immutable, and it outlasts the actor system. */
+struct session_settings {
+    struct service_access service;
+    const char *namespace; /* NULL leaves it to the service. */
+    const char *runtime;
+    const struct strlist *sandboxes; /* Their names; earlier ones keep their tools' names. */
+    const struct overrides *overrides;
+    const char *content_root;       /* If the service is local; otherwise NULL. */
+    const char *cache_dir;          /* Where lists of tools are kept, or NULL. */
+    void (*note)(const char *line); /* Tells the user. The line may hold anybody's text. */
+};
+
+/* Starts one as a child of `self`. A session that is `made_up` is released when it ends. */
+struct actor_ref session_spawn(struct actor *self, const struct session_settings *settings,
+                               const char *name, bool made_up);
+
+/* Asks for the tools, or calls one. Answered with a session_result; a call that fails is a result
+ * that says so, unless it is refused as BadToolCall. */
+struct session_request {
+    struct message head;
+    void *ticket; /* The asker's name for it, which the session only compares and repeats. */
+    char *tool;   /* NULL to list. */
+    json_t *arguments;
+    bool wants_progress;
+};
+extern const struct message_type session_request_type;
+
+struct session_result {
+    struct message head;
+    json_t *result;
+};
+extern const struct message_type session_result_type;
+
+/* Goes to the asker, before the answer. */
+struct session_progress {
+    struct message head;
+    void *ticket;
+    double progress, total;
+    char *text;
+};
+extern const struct message_type session_progress_type;
+
+/* Stops a request, which is then refused as Gone. */
+struct session_cancel {
+    struct message head;
+    void *ticket;
+};
+extern const struct message_type session_cancel_type;
+
+/* Cancels every request and ends the actor. Acknowledged once a made-up session's work is on disk;
+ * refused if some of it is not. */
+extern const struct message_type session_end_type;
