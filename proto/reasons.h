@@ -17,6 +17,7 @@
 #define BERTH_REASON_MAX_INSTANCES "MaxInstances"
 #define BERTH_REASON_CLAIM_FAILED "ClaimFailed"
 #define BERTH_REASON_UNSUPPORTED "Unsupported" /* The launcher lacks an optional operation. */
+#define BERTH_REASON_METHOD_NOT_ALLOWED "MethodNotAllowed"
 
 /* Why the store refuses. */
 #define BERTH_REASON_NOT_FOUND "NotFound"

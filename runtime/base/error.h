@@ -19,6 +19,7 @@ struct berth_error {
 #define BERTH_REASON_OVERLOADED "Overloaded"
 #define BERTH_REASON_TIMEOUT "Timeout"
 #define BERTH_REASON_TOO_LARGE "TooLarge"
+#define BERTH_REASON_UNREACHABLE "Unreachable" /* No connection was made, so nothing was sent. */
 
 /* Each of these replaces what `err` held, and returns -1. `err` may be NULL. */
 int berth_fail(struct berth_error *err, const char *reason, const char *format, ...) PRINTF(3, 4);

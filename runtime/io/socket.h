@@ -6,8 +6,6 @@
 
 #include "runtime/io/endpoint.h"
 
-#define BERTH_REASON_UNREACHABLE "Unreachable" /* No connection was made, so nothing was sent. */
-
 /* `:PORT` listens on every interface, and port 0 on a free port. A Unix socket is made with mode
  * 0600, and nothing may be at its path yet. */
 int socket_listen(const struct endpoint *endpoint, struct berth_error *err);

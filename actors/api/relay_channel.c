@@ -1,0 +1,41 @@
+/* The relay to a sandbox's first process: an upgrade, and then raw bytes. */
+#include "actors/api/relay.h"
+
+#include <strings.h>
+
+#define CHANNEL_PROTOCOL "berth-channel"
+
+static void on_spliced(void *user, const struct berth_error *err UNUSED)
+{
+    struct api_request *request = user;
+    request->relay->splice = NULL;
+    request_end(request);
+}
+
+static void on_dialled(void *user, struct stream *sandbox, const struct berth_error *err)
+{
+    struct api_request *request = user;
+    request->relay->dial = NULL;
+    if (sandbox == NULL) {
+        relay_fail(request, err);
+        return;
+    }
+    struct stream *caller = http_upgrade(mem_take(&request->http));
+    request->relay->splice = splice_start(caller, sandbox, on_spliced, request);
+}
+
+static void connect_channel(struct api_request *request, const struct endpoint *endpoint)
+{
+    uv_loop_t *loop = actor_loop(request->api->self);
+    request->relay->dial = dial_start(loop, endpoint, NULL, on_dialled, request);
+}
+
+void handle_channel(struct api_request *request)
+{
+    const char *protocol = request->http->upgrade;
+    if (protocol != NULL && strcasecmp(protocol, CHANNEL_PROTOCOL) == 0)
+        relay_open(request, NULL, true, connect_channel);
+    else
+        request_refuse(request, BERTH_REASON_BAD_REQUEST,
+                       "send \"Connection: Upgrade\" and \"Upgrade: " CHANNEL_PROTOCOL "\"");
+}

@@ -1,0 +1,123 @@
+#include "actors/api/routes.h"
+
+#include <string.h>
+
+#include "proto/limits.h"
+#include "runtime/base/text.h"
+#include "runtime/http/url.h"
+
+// clang-format off
+const struct route api_routes[] = {
+    {"POST", "/v1/sandboxes/acquire", "acquire", "Get a handle's sandbox, starting it if need be",
+     ACCESS_RUNTIME, .body = "AcquireRequest", .handle = handle_acquire,
+     .answers = {{200, "Grant", "The claim is Bound"}, {202, "Grant", "It is not yet Bound"}}},
+    {"POST", "/v1/sandboxes/renew", "renew", "Count a claim as used now",
+     ACCESS_RUNTIME, .body = "SandboxKey", .handle = handle_renew,
+     .answers = {{204, NULL, "Renewed"}}},
+    {"POST", "/v1/sandboxes/promote", "promote", "Publish a sandbox's work, and keep the sandbox",
+     ACCESS_RUNTIME, .body = "SandboxKey", .handle = handle_promote,
+     .answers = {{200, "SyncReport", "The work is on disk"}}},
+    {"POST", "/v1/sandboxes/release", "release", "Publish a sandbox's work, and end the sandbox",
+     ACCESS_RUNTIME, .body = "SandboxKey", .handle = handle_release,
+     .answers = {{200, "SyncReport", "The work is on disk, and the claim is gone"}}},
+    {"POST", "/v1/sandboxes/logs", "logs", "Read what a sandbox's server printed",
+     ACCESS_RUNTIME, .body = "SandboxKey", .handle = handle_logs,
+     .answers = {{200, "Logs", "The latest output"}}},
+    {"GET", "/v1/sandboxes", "listSandboxes", "List what a runtime's registry declares",
+     ACCESS_RUNTIME, .query = {"runtime", "namespace"}, .handle = handle_catalog,
+     .answers = {{200, "SandboxList", "The sandboxes, in the registry's order"}}},
+
+    {NULL, "/v1/claims/{claim}/ports/{port}/{path}", "relay", "Relay a request to a sandbox's port",
+     ACCESS_RUNTIME, .query = {"namespace"}, .handle = handle_port,
+     .answers = {{0, NULL, "Whatever the sandbox answers"}}},
+    {"GET", "/v1/claims/{claim}/channel", "openChannel",
+     "Reach a sandbox's first process, with Upgrade: berth-channel",
+     ACCESS_RUNTIME, .query = {"namespace"}, .handle = handle_channel,
+     .answers = {{101, NULL, "The connection now carries the channel's bytes"}}},
+
+    {"POST", "/v1/resources", "applyResources", "Create or replace resources, all or none",
+     ACCESS_OWNER, .body = "ResourceList", .body_limit = LIMIT_RESOURCE_FILE, .parses_body = true,
+     .handle = handle_apply, .answers = {{200, "ChangeList", "They are in force"}}},
+    {"GET", "/v1/resources/{plural}", "listResources", "List a kind, in one namespace or in all",
+     ACCESS_OWNER, .query = {"namespace"}, .handle = handle_list,
+     .answers = {{200, "ResourceList", "The resources, by namespace and name"}}},
+    {"GET", "/v1/resources/{plural}/{name}", "getResource", "Read a resource",
+     ACCESS_OWNER, .query = {"namespace"}, .handle = handle_get,
+     .answers = {{200, "Resource", "The resource"}}},
+    {"DELETE", "/v1/resources/{plural}/{name}", "deleteResource",
+     "Delete a resource, or release a claim",
+     ACCESS_OWNER, .query = {"namespace"}, .handle = handle_delete,
+     .answers = {{200, "Change", "It is gone"}}},
+
+    {"GET", "/v1/whoami", "whoami", "Tell callers who they are",
+     ACCESS_RUNTIME, .handle = handle_whoami, .answers = {{200, "Identity", "The caller"}}},
+    {"POST", "/v1/tokens", "createToken", "Make a bearer token for one runtime",
+     ACCESS_OWNER, .body = "TokenRequest", .handle = handle_mint,
+     .answers = {{201, "Token", "The token, which cannot be read again"}}},
+    {"POST", "/v1/tokens/revoke", "revokeTokens", "Revoke all of a runtime's tokens",
+     ACCESS_OWNER, .body = "RuntimeKey", .handle = handle_revoke,
+     .answers = {{200, "Revoked", "None of them works any more"}}},
+
+    {"POST", "/v1/stop", "stop", "Stop the service",
+     ACCESS_OWNER, .handle = handle_stop, .answers = {{202, NULL, "It is stopping"}}},
+    {"GET", "/healthz", "health", "Whether the service is running",
+     ACCESS_ANYONE, .handle = handle_health, .answers = {{200, "Text", "It is"}}},
+    {"GET", "/readyz", "ready", "Whether the service is serving requests",
+     ACCESS_ANYONE, .handle = handle_ready, .answers = {{200, "Text", "It is"}}},
+    {"GET", "/metrics", "metrics", "Figures for Prometheus",
+     ACCESS_RUNTIME, .handle = handle_metrics, .answers = {{200, "Text", "Its text format"}}},
+    {"GET", "/openapi.json", "openapi", "This description",
+     ACCESS_RUNTIME, .handle = handle_openapi, .answers = {{200, "Document", "OpenAPI 3.1"}}},
+    {0},
+};
+// clang-format on
+
+size_t route_body_limit(const struct route *route)
+{
+    return route->body_limit != 0 ? route->body_limit : LIMIT_API_BODY;
+}
+
+/* Fills in `match`, whether or not the path fits. */
+static bool fits(const char *pattern, const char *path, struct route_match *match)
+{
+    while (*pattern != '\0' && strcmp(pattern, "/{path}") != 0) {
+        if (*pattern != '{') {
+            if (*pattern++ != *path++)
+                return false;
+            continue;
+        }
+        size_t length = strcspn(path, "/");
+        AUTO(mem_free) char *segment = url_decode(path, length);
+        if (length == 0 || segment == NULL)
+            return false;
+        strlist_add(&match->params, segment);
+        pattern = strchr(pattern, '}') + 1;
+        path += length;
+    }
+    match->rest = path;
+    return *pattern != '\0' || *path == '\0';
+}
+
+struct route_match route_find(const char *method, const char *path)
+{
+    struct route_match match = {0};
+    if (text_equal(method, "HEAD"))
+        method = "GET";
+    for (const struct route *route = api_routes; route->path != NULL; route++) {
+        strlist_free(&match.params);
+        if (!fits(route->path, path, &match))
+            continue;
+        if (route->method == NULL || text_equal(route->method, method)) {
+            match.route = route;
+            break;
+        }
+        strlist_add(&match.methods, route->method);
+    }
+    return match;
+}
+
+void route_match_free(struct route_match *match)
+{
+    strlist_free(&match->methods);
+    strlist_free(&match->params);
+}

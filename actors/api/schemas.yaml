@@ -1,0 +1,193 @@
+# /openapi.json, less what openapi.c adds: the version, the paths, and the resources' schemas.
+openapi: 3.1.0
+info:
+  title: berth
+  summary: Sandboxes for AI agents
+components:
+  securitySchemes:
+    token:
+      type: http
+      scheme: bearer
+      description: From `berth token`. The service's owner needs none on api.sock.
+  schemas:
+    Error:
+      type: object
+      required: [error]
+      properties:
+        error:
+          type: object
+          required: [reason, message]
+          properties:
+            reason: {type: string, description: One word for programs, examples: [UnknownClaim]}
+            message: {type: string}
+
+    SandboxKey:
+      type: object
+      additionalProperties: false
+      required: [runtime, session, handle]
+      properties:
+        runtime: &runtime {type: string, description: The name of an AgentRuntime}
+        namespace: &namespace {type: string, description: "Left out: the token's, or `default`"}
+        session: &session {type: string, minLength: 1, description: Up to 256 bytes of UTF-8}
+        handle: &handle {type: string, description: SANDBOX/INSTANCE, examples: [codegen/default]}
+    AcquireRequest:
+      type: object
+      additionalProperties: false
+      required: [runtime, session, handle]
+      properties:
+        runtime: *runtime
+        namespace: *namespace
+        session: *session
+        handle: *handle
+        wait: {type: boolean, default: true}
+        timeoutSeconds: {type: number, minimum: 0, maximum: 3600, default: 120}
+        mount:
+          type: object
+          description: Refused as MountNotGranted, since no runtime is granted a mount.
+          additionalProperties: false
+          required: [role]
+          properties:
+            role: {type: string}
+            params: {type: object}
+        overrides:
+          type: object
+          description: The owner's flags of `berth run`. Paths are absolute.
+          additionalProperties: false
+          properties:
+            launcher: {type: string}
+            env: {type: array, items: {type: string, description: NAME=VALUE}}
+            dir: {type: string}
+            from: {type: string}
+            ro: &strings {type: array, items: {type: string}}
+            writableGit: {type: boolean}
+    Grant:
+      type: object
+      required: [claim, phase, idleTimeoutSeconds]
+      properties:
+        claim: {type: string}
+        uid: {type: string}
+        phase: {type: string, enum: [Queued, Provisioning, Bound, Failed, Reaping]}
+        position: {type: integer, minimum: 1, description: Its place while it is Queued}
+        addresses:
+          type: array
+          items:
+            type: object
+            required: [name, address]
+            properties:
+              name: {type: string, description: Of the class's port}
+              address: {type: string, description: "unix:PATH on api.sock; otherwise a relay's URL"}
+        channel: {type: string, description: The address of the sandbox's first process}
+        idleTimeoutSeconds: {type: number}
+        previousWork: {type: string, description: Where this handle's earlier files went}
+    SyncReport:
+      type: object
+      required: [claim, syncedTo]
+      properties:
+        claim: {type: string}
+        syncedTo: &syncedTo
+          type: [string, "null"]
+          description: Relative to the content root; null for an empty or mounted workspace
+        skipped: *strings
+        skippedCount: {type: integer}
+    Logs:
+      type: object
+      required: [text, omittedBytes]
+      properties:
+        text: {type: string}
+        omittedBytes: {type: integer, description: Earlier output that is no longer kept}
+    SandboxList:
+      type: object
+      required: [items]
+      properties:
+        items:
+          type: array
+          items:
+            type: object
+            required: [name, class, builtIn, allocation, workspace, maxInstances, handlers]
+            properties:
+              name: {type: string}
+              class: {type: string}
+              builtIn: {type: boolean, description: Whether it runs berth-codegen}
+              revision: {type: string, description: Changes when the entry or its class does}
+              allocation: {type: string, enum: [lazy, eager]}
+              workspace: {type: string, enum: [claim, session]}
+              maxInstances: {type: integer}
+              problem: {type: string, description: Why it cannot be used}
+              handlers:
+                type: array
+                items:
+                  type: object
+                  required: [name, port, transport]
+                  properties:
+                    name: {type: string}
+                    port: {type: string}
+                    transport: {type: string, enum: [streamable-http, sse]}
+                    allowlist: *strings
+                    blocklist: *strings
+
+    ResourceList:
+      type: object
+      required: [items]
+      properties:
+        items: {type: array, items: {$ref: "#/components/schemas/Resource"}}
+    Change:
+      type: object
+      required: [kind, namespace, name, result]
+      properties:
+        kind: {type: string}
+        namespace: {type: string, description: Empty for a kind that has none}
+        name: {type: string}
+        result: {type: string, enum: [created, configured, unchanged, deleted]}
+        claim: {type: string, description: Here and below as in the release of a claim}
+        syncedTo: *syncedTo
+        skipped: *strings
+        skippedCount: {type: integer}
+    ChangeList:
+      type: object
+      required: [items]
+      properties:
+        items: {type: array, items: {$ref: "#/components/schemas/Change"}}
+
+    Identity:
+      oneOf:
+        - type: object
+          required: [owner, contentRoot]
+          properties:
+            owner: {const: true}
+            contentRoot: {type: string}
+        - type: object
+          required: [runtime, namespace, subject, expiresAt]
+          properties:
+            runtime: *runtime
+            namespace: {type: string}
+            subject: {type: string, description: The same for every request with one token}
+            expiresAt: &time {type: string, format: date-time}
+    RuntimeKey:
+      type: object
+      additionalProperties: false
+      required: [runtime]
+      properties:
+        runtime: *runtime
+        namespace: *namespace
+    TokenRequest:
+      type: object
+      additionalProperties: false
+      required: [runtime]
+      properties:
+        runtime: *runtime
+        namespace: *namespace
+        ttlSeconds: {type: number, exclusiveMinimum: 0, maximum: 315360000, default: 86400}
+    Token:
+      type: object
+      required: [token, expiresAt]
+      properties:
+        token: {type: string}
+        expiresAt: *time
+    Revoked:
+      type: object
+      required: [revoked]
+      properties:
+        revoked: {type: integer, description: How many tokens there were}
+
+    Text: {type: string}
+    Document: {type: object}

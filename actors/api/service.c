@@ -1,0 +1,37 @@
+/* The routes about the service itself. */
+#include "actors/api/request.h"
+
+#include <string.h>
+
+static void answer_text(struct api_request *request, const char *type, const char *text)
+{
+    http_respond(request->http, 200, type, text, strlen(text));
+    request_end(request);
+}
+
+void handle_health(struct api_request *request)
+{
+    answer_text(request, "text/plain", "ok\n");
+}
+
+void handle_ready(struct api_request *request)
+{
+    if (request->api->settled)
+        handle_health(request);
+    else
+        request_refuse(request, BERTH_REASON_OVERLOADED, "the service is still starting");
+}
+
+void handle_metrics(struct api_request *request)
+{
+    AUTO(buf_free) struct buf text = {0};
+    metrics_write(&request->api->metrics, actor_system_of(request->api->self), &text);
+    answer_text(request, "text/plain; version=0.0.4; charset=utf-8", buf_text(&text));
+}
+
+void handle_stop(struct api_request *request)
+{
+    struct actor_system *system = actor_system_of(request->api->self);
+    request_answer(request, 202, NULL);
+    actor_system_quit(system, 0);
+}

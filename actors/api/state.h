@@ -1,0 +1,22 @@
+/* The API actor's state, which its files share. */
+#pragma once
+
+#include "actors/api/api.h"
+#include "actors/api/metrics.h"
+#include "runtime/base/list.h"
+#include "runtime/http/server.h"
+
+struct api {
+    struct actor *self;
+    const struct api_options *options;
+    struct http_server *unix_server, *tcp_server;
+    char *tcp_address; /* HOST:PORT, for a caller that does not say how it got here. */
+
+    bool settled; /* Until then, requests are held. */
+    struct actor_timer settle_timer;
+    struct list requests;
+    uint64_t last_serial;
+
+    struct actor_timer token_timer;
+    struct metrics metrics;
+};
