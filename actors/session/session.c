@@ -4,7 +4,6 @@
 #include "actors/session/lease.h"
 #include "actors/session/survey.h"
 #include "actors/session/tool_cache.h"
-#include "runtime/http/url.h"
 
 enum {
     LISTING_TIMEOUT_MS = 30 * 1000,
@@ -19,15 +18,10 @@ struct session_args {
 
 struct service_call *session_ask_listing(struct session *session, service_done *done, void *user)
 {
-    AUTO(buf_free) struct buf path = {0};
-    buf_add_text(&path, "/v1/sandboxes?runtime=");
-    url_encode(&path, session->settings->runtime);
-    if (session->settings->namespace != NULL) {
-        buf_add_text(&path, "&namespace=");
-        url_encode(&path, session->settings->namespace);
-    }
+    AUTO(mem_free)
+    char *path = sandbox_listing_path(session->settings->namespace, session->settings->runtime);
     struct service_request request = {
-        .path = path.data,
+        .path = path,
         .timeout_ms = LISTING_TIMEOUT_MS,
         .revives = true,
     };

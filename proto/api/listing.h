@@ -28,6 +28,9 @@ struct sandbox_listing {
     size_t count;
 };
 
+/* The path and query that ask for it. `namespace` may be NULL. The caller frees the result. */
+char *sandbox_listing_path(const char *namespace, const char *runtime);
+
 json_t *sandbox_listing_encode(const struct catalog *catalog); /* NULL lists nothing. */
 /* Fills a zeroed listing, which the caller frees whether or not this succeeds. */
 int sandbox_listing_decode(const json_t *json, struct sandbox_listing *out,

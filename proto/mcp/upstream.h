@@ -18,6 +18,12 @@ json_t *mcp_initialize_params(void);
 /* Whether the result of server/discover, which may be NULL, offers MCP_STATELESS. */
 bool mcp_discovered_stateless(const json_t *result);
 
+/* Reads one message of a server's, and returns the value that `message` borrows from. Servers write
+ * JSON that json_parse refuses, so U+0000 and half a surrogate pair become U+FFFD, and an integer
+ * past 64 bits becomes a real. A NUL follows `text`. */
+json_t *mcp_upstream_parse(const char *text, size_t length, struct jsonrpc_message *message,
+                           struct berth_error *err);
+
 /* Appends a name and then a value for each argument that the tool's schema wants repeated in an
  * HTTP header (x-mcp-header). */
 void mcp_argument_headers(const json_t *tool, const json_t *arguments, struct strlist *out);

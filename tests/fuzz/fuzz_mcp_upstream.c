@@ -1,4 +1,5 @@
-/* What a sandbox's server may say: an endpoint event, a page of tools, a result, or progress. */
+/* What a sandbox's server may say: an endpoint event, a message, a page of tools, a result, or
+ * progress. */
 #include <assert.h>
 #include <string.h>
 
@@ -41,6 +42,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     AUTO(mem_free) char *text = mem_strndup((const char *)data, size);
     read_as_endpoint(text);
+    struct jsonrpc_message message;
+    AUTO(json_drop) json_t *whole = mcp_upstream_parse(text, strlen(text), &message, NULL);
+    assert(whole == NULL || json_is_object(whole));
 
     AUTO(json_drop) json_t *value = json_parse((const char *)data, size, NULL);
     read_as_page(value);

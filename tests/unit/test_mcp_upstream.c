@@ -12,6 +12,34 @@ static json_t *parse(const char *text)
     return value;
 }
 
+static const struct parse_case {
+    const char *name;
+    const char *value;
+    const char *want; /* NULL if it is refused. */
+} parse_cases[] = {
+    {"a NUL", "\"a\\u0000b\"", "\"a\\ufffdb\""},
+    {"half a pair", "\"\\ud83d\\ude00\\ud83d\"", "\"\\ud83d\\ude00\\ufffd\""},
+    {"an escaped backslash", "[\"\\\\u0000\\\"\",\"\\udc00\"]", "[\"\\\\u0000\\\"\",\"\\ufffd\"]"},
+    {"an integer past 64 bits",
+     "[18446744073709551616,-9223372036854775808,\"99999999999999999999\"]",
+     "[18446744073709551616.0,-9223372036854775808,\"99999999999999999999\"]"},
+    {"a broken escape", "\"\\u00\"", NULL},
+    {"an unended string", "\"\\", NULL},
+};
+
+static void test_parse(void **state)
+{
+    const struct parse_case *row = *state;
+    AUTO(mem_free)
+    char *text = mem_format("{\"jsonrpc\":\"2.0\",\"id\":1,\"result\":{\"v\":%s}}", row->value);
+    struct jsonrpc_message message;
+    AUTO(json_drop) json_t *value = mcp_upstream_parse(text, strlen(text), &message, NULL);
+    AUTO(json_drop) json_t *want = row->want != NULL ? parse(row->want) : NULL;
+    assert_true(want == NULL
+                    ? value == NULL
+                    : value != NULL && json_equal(json_object_get(message.result, "v"), want));
+}
+
 static const struct endpoint_case {
     const char *name;
     const char *url, *prefix;
@@ -111,6 +139,7 @@ static void test_result(void **state)
 
 int main(void)
 {
-    return run_table(endpoint_cases, test_endpoint) + run_table(header_cases, test_headers) +
-           run_table(page_cases, test_endless_pages) + run_table(result_cases, test_result);
+    return run_table(parse_cases, test_parse) + run_table(endpoint_cases, test_endpoint) +
+           run_table(header_cases, test_headers) + run_table(page_cases, test_endless_pages) +
+           run_table(result_cases, test_result);
 }

@@ -1,6 +1,5 @@
 /* The sandbox routes of client.h. */
 #include "actors/service/files.h"
-#include "runtime/http/url.h"
 #include "tools/berth/client.h"
 #include "tools/berth/interrupts.h"
 #include "tools/berth/output.h"
@@ -13,15 +12,9 @@ enum {
 int client_list(const struct client *client, const struct sandbox_key *key,
                 struct sandbox_listing *out, struct berth_error *err)
 {
-    AUTO(buf_free) struct buf path = {0};
-    buf_add_text(&path, "/v1/sandboxes?runtime=");
-    url_encode(&path, key->runtime);
-    if (key->namespace != NULL) {
-        buf_add_text(&path, "&namespace=");
-        url_encode(&path, key->namespace);
-    }
+    AUTO(mem_free) char *path = sandbox_listing_path(key->namespace, key->runtime);
     AUTO(json_drop) json_t *answer = NULL;
-    if (client_call(client, "GET", path.data, NULL, &answer, err) < 0)
+    if (client_call(client, "GET", path, NULL, &answer, err) < 0)
         return -1;
     return sandbox_listing_decode(answer, out, err);
 }

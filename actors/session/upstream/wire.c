@@ -1,7 +1,6 @@
 /* Each message is a POST. With Streamable HTTP what the server says about it comes in that POST's
  * answer; with HTTP+SSE everything comes on one stream. */
 #include <stdlib.h>
-#include <string.h>
 
 #include "actors/session/upstream/parts.h"
 #include "proto/api/error.h"
@@ -134,22 +133,6 @@ static void dispatch(struct mcp_client *client, const struct jsonrpc_message *me
     }
 }
 
-/* Returns the value that `message` borrows from. */
-static json_t *parse(const char *bytes, size_t length, struct jsonrpc_message *message,
-                     struct berth_error *err)
-{
-    AUTO(json_drop) json_t *refusal = NULL;
-    AUTO(json_drop) json_t *value = jsonrpc_parse(bytes, length, &refusal);
-    AUTO(berth_error_clear) struct berth_error cause = {0};
-    if (value != NULL && jsonrpc_decode(value, message, &cause) == 0)
-        return mem_take(&value);
-
-    berth_fail(err, BERTH_REASON_TOOL_SERVER, "its server sent what is not MCP: %s",
-               value != NULL ? cause.message
-                             : json_get_text(json_object_get(refusal, "error"), "message"));
-    return NULL;
-}
-
 /* On failure it has done nothing. */
 static int receive_event(struct mcp_client *client, const struct sse_event *event,
                          struct berth_error *err)
@@ -157,7 +140,7 @@ static int receive_event(struct mcp_client *client, const struct sse_event *even
     if (event->length == 0 || !text_equal(event->name, "message"))
         return 0;
     struct jsonrpc_message message;
-    AUTO(json_drop) json_t *value = parse(event->data, event->length, &message, err);
+    AUTO(json_drop) json_t *value = mcp_upstream_parse(event->data, event->length, &message, err);
     if (value == NULL)
         return -1;
     dispatch(client, &message);
@@ -170,11 +153,11 @@ static void read_refusal(const struct mcp_client *client, const struct http_resp
 {
     const struct buf *body = &response->body;
     if (client->prefix != NULL) {
-        /* With these the relay says that it passed nothing on. */
+        /* The relay says Unreachable if it passed nothing on, and Gone if it may have. */
         api_error_decode(response->status, buf_text(body), body->length, err);
         if (berth_error_is(err, BERTH_REASON_UNKNOWN_CLAIM))
             mem_set(&err->reason, BERTH_REASON_UNREACHABLE);
-        if (berth_error_is(err, BERTH_REASON_UNREACHABLE))
+        if (berth_error_is(err, BERTH_REASON_UNREACHABLE) || berth_error_is(err, BERTH_REASON_GONE))
             return;
     }
     AUTO(buf_free) struct buf quote = {0};
@@ -252,7 +235,8 @@ static void on_post_done(void *user, const struct http_response *response,
     AUTO(berth_error_clear) struct berth_error err = {0};
     struct jsonrpc_message answer;
     AUTO(json_drop)
-    json_t *value = parse(buf_text(&response->body), response->body.length, &answer, &err);
+    json_t *value =
+        mcp_upstream_parse(buf_text(&response->body), response->body.length, &answer, &err);
     bool answered = value != NULL && answer.method == NULL && request->id != 0 &&
                     json_integer_value(answer.id) == request->id;
 
