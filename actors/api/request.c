@@ -188,12 +188,20 @@ void request_authenticated(struct api_request *request)
         route->handle(request);
 }
 
+/* The owner may ask whose a token is, as the session executor does for its own callers. */
+static bool asks_about_token(const struct api_request *request)
+{
+    const struct route *route = request->match.route;
+    return route != NULL && route->handle == handle_whoami &&
+           http_header_get(request->http->headers, "Authorization") != NULL;
+}
+
 void request_admit(struct api_request *request)
 {
     request->held = false;
-    if (request_is_owners(request))
+    if (request_is_owners(request) && !asks_about_token(request))
         request_authenticated(request);
-    else if (request->http->peer_uid < 0)
+    else if (request_is_owners(request) || request->http->peer_uid < 0)
         tokens_authenticate(request);
     else
         request_refuse(request, BERTH_REASON_FORBIDDEN,
