@@ -203,7 +203,7 @@ static int make_link(const struct copy *copy, struct bone *link)
 /* Climbs to `ancestor`, sealing each directory once its mode can no longer bar the way out. */
 static int seal_up_to(struct copy *copy, const struct bone *ancestor)
 {
-    while (copy->at != ancestor) {
+    while (copy->at != NULL && copy->at != ancestor) {
         const struct bone *bone = copy->at;
         mode_t mode = bone->parent != NULL ? bone->mode : bone->mode | S_IRWXU;
         AUTO(fd_close) int left = fcntl(copy->dir, F_DUPFD_CLOEXEC, 0);

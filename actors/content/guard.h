@@ -28,7 +28,7 @@ struct guard {
 void guard_watch(struct actor *self, struct guard *guard, const char *directory,
                  struct actor_ref owner, int64_t limit, bool is_empty);
 void guard_forget(struct guard *guard, const char *directory);
-void guard_forget_owner(struct guard *guard, struct actor_ref owner);
+void guard_forget_owner(struct guard *guard, struct actor_ref actor);
 
 bool guard_has(const struct guard *guard, const char *directory);
 int64_t guard_limit(const struct guard *guard, const char *directory); /* Or 0. */

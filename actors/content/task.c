@@ -1,5 +1,6 @@
 #include "actors/content/task.h"
 
+#include <assert.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -65,6 +66,7 @@ static void work(void *job)
 static struct task *take_first(struct list *tasks)
 {
     struct list_node *node = tasks->first;
+    assert(node != NULL);
     list_remove(tasks, node);
     return CONTAINER_OF(node, struct task, node);
 }

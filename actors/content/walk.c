@@ -181,7 +181,7 @@ static int reopen_parent(const struct level *level)
 static int pop_level(struct walk *walk)
 {
     struct level *level = walk->level;
-    int result = level->depth > HELD_LEVELS ? reopen_parent(level) : 0;
+    int result = level->up != NULL && level->up->dir.fd < 0 ? reopen_parent(level) : 0;
     int cause = errno;
     end_loan(&level->dir);
     fd_close(&level->dir.fd);

@@ -105,7 +105,7 @@ static void assert_sync_fails(struct rig *rig, const char *cause)
 }
 
 /* Returns the limit that it replaces. */
-static rlim_t set_limit(int resource, rlim_t soft)
+static rlim_t set_limit(unsigned resource, rlim_t soft)
 {
     struct rlimit old;
     assert_int_equal(getrlimit(resource, &old), 0);
