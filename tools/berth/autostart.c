@@ -7,10 +7,10 @@
 #include <unistd.h>
 
 #include "actors/service/files.h"
+#include "actors/service/lock.h"
 #include "runtime/base/fd.h"
 #include "runtime/base/text.h"
 #include "runtime/io/process.h"
-#include "runtime/io/socket.h"
 #include "tools/berth/places.h"
 
 #define SYSTEM_PATH "PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
@@ -19,13 +19,6 @@
 enum {
     COMPLAINT_LIMIT = 1 << 16
 };
-
-static bool is_listening(const char *state_dir)
-{
-    AUTO(mem_free) char *path = mem_format("%s/" SERVICE_API_SOCKET, state_dir);
-    AUTO(fd_close) int fd = socket_connect_unix(path, NULL);
-    return fd >= 0;
-}
 
 /* The service gets nothing of this process's: what the first caller happened to have must not
  * decide how it treats all the later ones. */
@@ -65,13 +58,13 @@ static int run_service(const char *state_dir, struct buf *complaint, struct bert
 
 int autostart_service(const char *state_dir, struct berth_error *err)
 {
-    if (is_listening(state_dir))
+    if (service_is_listening(state_dir))
         return 0;
     AUTO(buf_free) struct buf complaint = {0};
     if (run_service(state_dir, &complaint, err) < 0)
         return berth_fail_context(err, "cannot start the service");
     /* Of several that start at once, all but one complain, and only when that one listens. */
-    if (is_listening(state_dir))
+    if (service_is_listening(state_dir))
         return 0;
 
     const char *cause = buf_text(&complaint);

@@ -1,0 +1,42 @@
+/* A whole service in one call: what `berth serve` runs, for any program to run with launchers of
+ * its own. Every function here blocks, so none is for an actor's thread.
+ *
+ *     struct service *service = service_start(&options, &err);
+ *     int status = actor_system_wait(service_system(service));
+ *     service_stop(service);
+ *
+ * The program ignores SIGPIPE, and decides what other signals do. */
+#pragma once
+
+#include "actors/launcher/launcher.h"
+#include "runtime/actor/system.h"
+#include "runtime/io/endpoint.h"
+#include "runtime/io/tls.h"
+
+struct service_options {
+    /* Its state directory exists already. What these two point to must outlast the service. */
+    struct berth_launcher_env env;
+    const struct berth_launcher *const *launchers; /* Ends in NULL. The first is the default. */
+
+    const struct endpoint *listen; /* A TCP address to serve too, or NULL. */
+    const struct tls *tls;         /* For that address, or NULL. It must outlast the service. */
+    const json_t *resources; /* An array of admitted ones to apply before any request, or NULL. */
+    struct actor_system_options system;
+    /* The state directory stays locked until the process ends, which `berth stop` then waits for.
+     */
+    bool lock_until_exit;
+};
+
+struct service;
+
+/* Returns once it answers requests. Refuses as Conflict if one runs in that state directory. */
+struct service *service_start(const struct service_options *options, struct berth_error *err);
+/* Ends its sandboxes, removes its sockets and frees it. Claims and their files stay, for the next
+ * service to carry on with. NULL is fine. */
+void service_stop(struct service *service);
+
+struct actor_system *service_system(const struct service *service);
+/* The URL of its TCP address, with the real port; or NULL. */
+const char *service_url(const struct service *service);
+/* Whether other machines can reach it without TLS. */
+bool service_is_exposed(const struct service *service);
