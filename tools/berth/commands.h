@@ -9,6 +9,9 @@
     X(run) \
     X(mcp) \
     X(forward) \
+    X(promote) \
+    X(release) \
+    X(logs) \
     \
     /* Resources */ \
     X(apply) \
@@ -17,6 +20,11 @@
     X(delete) \
     \
     /* The service */ \
+    X(stop) \
+    X(token) \
+    X(actors) \
+    X(top) \
+    X(trace) \
     \
     /* This machine */ \
     \

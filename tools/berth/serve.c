@@ -12,6 +12,7 @@
 #include "tools/berth/commands.h"
 #include "tools/berth/output.h"
 #include "tools/berth/places.h"
+#include "tools/berth/resource_files.h"
 
 // clang-format off
 static const struct flag listen_flag = {"listen", .value = "ADDR",
@@ -57,6 +58,11 @@ static int setup_read(const struct args *args, struct setup *setup, struct berth
 {
     if (read_listener(args, setup, err) < 0)
         return -1;
+    if (args_has(args, &filename_flag)) {
+        setup->resources = resource_files_load(args_list(args, &filename_flag), NULL, err);
+        if (setup->resources == NULL)
+            return -1;
+    }
     setup->program_dir = places_program_dir(err);
     setup->state_dir = setup->program_dir != NULL ? places_state_dir(err) : NULL;
     return setup->state_dir != NULL ? 0 : -1;
@@ -189,7 +195,7 @@ const struct command serve_command = {
                    "ready, and ends on SIGTERM, SIGINT or `berth stop`.\n",
     .examples = "berth serve -f resources/\n"
                 "berth serve --listen :8443 --tls-cert cert.pem --tls-key key.pem\n",
-    .flags =
-        (const struct flag *const[]){&listen_flag, &cert_flag, &key_flag, &background_flag, NULL},
+    .flags = (const struct flag *const[]){&filename_flag, &listen_flag, &cert_flag, &key_flag,
+                                          &background_flag, NULL},
     .run = run,
 };
