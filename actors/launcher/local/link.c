@@ -100,9 +100,9 @@ static void on_reaped(UNUSED void *context, UNUSED int status)
 {
 }
 
-struct link *link_open(uv_loop_t *loop, const struct local_kind *kind,
-                       const struct berth_launcher_env *env, const struct link_events *events,
-                       void *user, struct berth_error *err)
+struct link *local_link_open(uv_loop_t *loop, const struct local_kind *kind,
+                             const struct berth_launcher_env *env, const struct link_events *events,
+                             void *user, struct berth_error *err)
 {
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0) {
@@ -129,14 +129,14 @@ struct link *link_open(uv_loop_t *loop, const struct local_kind *kind,
     return link;
 }
 
-void link_send(struct link *link, const struct spawn_message *message)
+void local_link_send(struct link *link, const struct spawn_message *message)
 {
     AUTO(buf_free) struct buf bytes = {0};
     spawn_encode(&bytes, message);
     stream_write(link->stream, bytes.data, bytes.length);
 }
 
-void link_close(struct link *link)
+void local_link_close(struct link *link)
 {
     if (link == NULL)
         return;
@@ -145,7 +145,7 @@ void link_close(struct link *link)
         link_free(link);
 }
 
-void link_sweep(const struct local_kind *kind, const struct berth_launcher_env *env)
+void local_link_sweep(const struct local_kind *kind, const struct berth_launcher_env *env)
 {
     pid_t pid = start_spawner("sweep", kind, env, -1, NULL);
     if (pid > 0)

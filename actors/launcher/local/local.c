@@ -107,13 +107,13 @@ static int need_spawner(struct local *local, struct berth_error *err)
     static const struct link_events events = {.message = on_message, .lost = on_lost};
     if (local->link == NULL)
         local->link =
-            link_open(actor_loop(local->self), local->kind, &local->env, &events, local, err);
+            local_link_open(actor_loop(local->self), local->kind, &local->env, &events, local, err);
     return local->link != NULL ? 0 : -1;
 }
 
 static void drop_spawner(struct local *local)
 {
-    link_close(mem_take(&local->link));
+    local_link_close(mem_take(&local->link));
     local->open = false;
     map_each(entry, &local->starts)
         list_append(&local->stranded, &((struct start *)entry->value)->node);
@@ -177,7 +177,7 @@ void local_launch(void *state, struct berth_sandbox *sandbox)
 
     struct spawn_message message = {.type = SPAWN_START, .id = start->id};
     describe(sandbox, &message.job);
-    link_send(local->link, &message);
+    local_link_send(local->link, &message);
     spawn_job_free(&message.job);
 }
 
@@ -187,14 +187,14 @@ void local_destroy(void *state, struct berth_sandbox *sandbox)
     struct start *start = sandbox->data;
     start->destroyed = true;
     if (map_get(&local->starts, start->id) != NULL)
-        link_send(local->link, &(struct spawn_message){.type = SPAWN_STOP, .id = start->id});
+        local_link_send(local->link, &(struct spawn_message){.type = SPAWN_STOP, .id = start->id});
 }
 
 void local_recover(const struct local_kind *kind, const struct berth_launcher_env *env)
 {
     AUTO(mem_free) char *run_dir = spawn_run_dir(env->state_dir, kind->name);
     if (access(run_dir, F_OK) == 0)
-        link_sweep(kind, env);
+        local_link_sweep(kind, env);
 }
 
 void *local_open(const struct local_kind *kind, struct actor *self,

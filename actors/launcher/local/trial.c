@@ -22,7 +22,7 @@ struct trial {
 static void conclude(struct trial *trial, enum berth_check_result result, const char *detail)
 {
     trial->report(trial->context, result, trial->subject, detail);
-    link_close(mem_take(&trial->link));
+    local_link_close(mem_take(&trial->link));
     uv_close((uv_handle_t *)&trial->deadline, NULL);
 }
 
@@ -63,7 +63,7 @@ static void launch(struct trial *trial, const char *dir)
     };
     spawn_job_add_port(&message.job, 8080);
     mkdir(message.job.workspace, 0700);
-    link_send(trial->link, &message);
+    local_link_send(trial->link, &message);
     uv_timer_start(&trial->deadline, on_deadline, TRIAL_TIMEOUT_MS, 0);
 }
 
@@ -93,7 +93,7 @@ void local_trial(const struct local_kind *kind, const struct berth_launcher_env 
     static const struct link_events events = {.message = on_message, .lost = on_lost};
     struct berth_launcher_env trial_env = {.state_dir = dir, .program_dir = env->program_dir};
     AUTO(berth_error_clear) struct berth_error err = {0};
-    trial.link = link_open(&loop, kind, &trial_env, &events, &trial, &err);
+    trial.link = local_link_open(&loop, kind, &trial_env, &events, &trial, &err);
     if (trial.link != NULL)
         launch(&trial, dir);
     else
