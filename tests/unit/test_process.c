@@ -36,6 +36,7 @@ static void test_script(void **state)
     assert_int_equal(pipe(ends), 0);
     AUTO(fd_close) int output = ends[0];
     AUTO(fd_close) int stray = dup2(output, 50);
+    assert_int_equal(stray, 50);
     const struct process_options options = {
         .argv = (char *[]){"sh", "-c", (char *)row->script, NULL},
         .env = (char *[]){"PATH=/usr/bin:/bin", "GREETING=hello", NULL},

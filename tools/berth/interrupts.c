@@ -67,4 +67,5 @@ void interrupts_unwatch(struct interrupt_watch *watch)
     interrupts_hold();
     for (size_t i = 0; i < INTERRUPT_COUNT; i++)
         uv_close((uv_handle_t *)&watch->handles[i], NULL);
+    interrupts_allow();
 }

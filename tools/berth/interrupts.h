@@ -21,7 +21,7 @@ struct interrupt_watch {
     uv_signal_t handles[INTERRUPT_COUNT];
 };
 
-/* Each handle's data is `user`. After the watch they are held. */
+/* Each handle's data is `user`. After the watch they are allowed. */
 void interrupts_watch(struct interrupt_watch *watch, uv_loop_t *loop, uv_signal_cb on_signal,
                       void *user);
 void interrupts_unwatch(struct interrupt_watch *watch);

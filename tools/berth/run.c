@@ -1,3 +1,4 @@
+#include <signal.h>
 #include <stdint.h>
 
 #include "proto/reasons.h"
@@ -61,7 +62,6 @@ static int run_in_named_session(const struct client *client, const struct target
     if (client_acquire(client, &target->key, &target->overrides, &grant, err) < 0)
         return -1;
     int status = run_in(client, target, &grant, argv);
-    interrupts_allow();
     client_renew(client, &target->key, NULL); /* Its idle time starts now. */
     return status;
 }
@@ -71,6 +71,7 @@ static int run_in_own_session(const struct client *client, const struct target *
                               const struct strlist *argv, struct berth_error *err)
 {
     interrupts_hold();
+    signal(SIGPIPE, SIG_IGN);
     AUTO(claim_grant_free) struct claim_grant grant = {0};
     bool bound = client_acquire(client, &target->key, &target->overrides, &grant, err) == 0;
     int interrupt = interrupts_take();

@@ -10,19 +10,13 @@
 #include "tools/berth/channel/link.h"
 #include "tools/berth/channel/pump.h"
 #include "tools/berth/channel/renewal.h"
+#include "tools/berth/channel/sink.h"
 #include "tools/berth/channel/terminal.h"
 #include "tools/berth/interrupts.h"
 
 enum {
     /* After a signal, output that nobody reads for this long no longer holds the process. */
     PATIENCE_MS = 3000
-};
-
-/* Where one of the command's outputs goes. */
-struct sink {
-    struct attachment *attachment;
-    int fd;
-    struct stream *stream; /* NULL before the first output, and after the last is written. */
 };
 
 struct attachment {
@@ -38,7 +32,7 @@ struct attachment {
     struct channel_inbox inbox;
     struct stream *input; /* NULL once it has ended. */
     size_t window;        /* How much more input may be sent. */
-    struct sink sinks[2];
+    struct sink output, errors;
 
     struct interrupt_watch interrupts;
     uv_signal_t resized;
@@ -68,10 +62,11 @@ static void stop(struct attachment *attachment)
     uv_stop(attachment->loop);
 }
 
-static void stop_if_flushed(struct attachment *attachment)
+static void stop_if_flushed(void *user)
 {
-    if (attachment->phase == PHASE_FLUSHING && attachment->sinks[0].stream == NULL &&
-        attachment->sinks[1].stream == NULL)
+    struct attachment *attachment = user;
+    if (attachment->phase == PHASE_FLUSHING && sink_is_idle(&attachment->output) &&
+        sink_is_idle(&attachment->errors))
         stop(attachment);
 }
 
@@ -80,10 +75,8 @@ static void start_flushing(struct attachment *attachment)
     attachment->phase = PHASE_FLUSHING;
     stream_close(mem_take(&attachment->channel));
     stream_close(mem_take(&attachment->input));
-    for (size_t i = 0; i < COUNT(attachment->sinks); i++) {
-        if (attachment->sinks[i].stream != NULL)
-            stream_end(attachment->sinks[i].stream);
-    }
+    sink_end(&attachment->output);
+    sink_end(&attachment->errors);
     stop_if_flushed(attachment);
 }
 
@@ -91,72 +84,36 @@ static void start_flushing(struct attachment *attachment)
 
 static bool is_output_held(const struct attachment *attachment)
 {
-    for (size_t i = 0; i < COUNT(attachment->sinks); i++) {
-        if (attachment->sinks[i].stream != NULL && stream_is_full(attachment->sinks[i].stream))
-            return true;
-    }
-    return false;
+    return sink_is_full(&attachment->output) || sink_is_full(&attachment->errors);
 }
 
-/* The command is told as it would be here: its own next write fails. */
-static void on_sink_broken(void *user, const char *bytes, UNUSED size_t length)
+static void on_output_drained(void *user)
 {
-    const struct sink *sink = user;
-    unsigned char cause = (unsigned char)bytes[0];
-    if (cause == EBADF)
-        return; /* Whoever closes a descriptor does not want what goes there. */
-    bool is_stdout = sink->fd == STDOUT_FILENO;
-    enum channel_type type = is_stdout ? CHANNEL_CLOSE_STDOUT : CHANNEL_CLOSE_STDERR;
-    send_frame(sink->attachment, (struct channel_frame){.type = type});
-
-    errno = cause;
-    bool reader_left = errno == EPIPE || (errno == EIO && sink->attachment->terminal);
-    if (!reader_left && sink->attachment->failure.reason == NULL)
-        berth_fail_errno(&sink->attachment->failure, BERTH_REASON_INTERNAL,
-                         "cannot write to standard %s", is_stdout ? "output" : "error");
-}
-
-static void on_sink_drained(void *user)
-{
-    struct attachment *attachment = ((struct sink *)user)->attachment;
+    struct attachment *attachment = user;
     attachment->output_moved = true;
     if (attachment->phase == PHASE_RUNNING && !is_output_held(attachment))
         stream_resume(attachment->channel);
 }
 
-static void on_sink_end(void *user)
+/* The command learns of it as it would here: its own next write fails. */
+static void on_output_broken(void *user, int fd, int cause)
 {
-    struct sink *sink = user;
-    stream_close(mem_take(&sink->stream));
-    stop_if_flushed(sink->attachment);
+    struct attachment *attachment = user;
+    enum channel_type type = fd == STDOUT_FILENO ? CHANNEL_CLOSE_STDOUT : CHANNEL_CLOSE_STDERR;
+    send_frame(attachment, (struct channel_frame){.type = type});
+
+    bool reader_left = cause == EPIPE || (cause == EIO && attachment->terminal);
+    errno = cause;
+    if (!reader_left && attachment->failure.reason == NULL)
+        berth_fail_errno(&attachment->failure, BERTH_REASON_INTERNAL, "cannot write to standard %s",
+                         fd == STDOUT_FILENO ? "output" : "error");
 }
 
-static void on_sink_failed(void *user, const struct berth_error *err)
-{
-    note_failure(((struct sink *)user)->attachment, err);
-    on_sink_end(user);
-}
-
-static int write_output(struct sink *sink, const struct channel_frame *frame,
-                        struct berth_error *err)
-{
-    static const struct stream_events events = {
-        .data = on_sink_broken,
-        .end = on_sink_end,
-        .drained = on_sink_drained,
-        .failed = on_sink_failed,
-    };
-    if (sink->stream == NULL) {
-        sink->stream = pump_output(sink->attachment->loop, sink->fd, err);
-        if (sink->stream == NULL)
-            return -1;
-        stream_start(sink->stream, &events, sink);
-    }
-    stream_write(sink->stream, frame->bytes, frame->length);
-    if (stream_is_full(sink->stream))
-        stream_pause(sink->attachment->channel);
-    return 0;
-}
+static const struct sink_events output_events = {
+    .drained = on_output_drained,
+    .broken = on_output_broken,
+    .flushed = stop_if_flushed,
+};
 
 /* Input */
 
@@ -201,9 +158,9 @@ static int handle_frame(struct attachment *attachment, const struct channel_fram
 {
     switch (frame->type) {
     case CHANNEL_STDOUT:
-        return write_output(&attachment->sinks[0], frame, err);
+        return sink_write(&attachment->output, frame->bytes, frame->length, err);
     case CHANNEL_STDERR:
-        return write_output(&attachment->sinks[1], frame, err);
+        return sink_write(&attachment->errors, frame->bytes, frame->length, err);
     case CHANNEL_CREDIT:
         attachment->window += frame->number;
         pace_input(attachment);
@@ -225,8 +182,11 @@ static void on_channel_data(void *user, const char *bytes, size_t length)
         AUTO(channel_frame_free) struct channel_frame frame = {0};
         AUTO(berth_error_clear) struct berth_error err = {0};
         int taken = channel_inbox_take(&attachment->inbox, &frame, &err);
-        if (taken == 0)
+        if (taken == 0) {
+            if (is_output_held(attachment))
+                stream_pause(attachment->channel);
             return;
+        }
         if (taken < 0 || handle_frame(attachment, &frame, &err) < 0) {
             note_failure(attachment, &err);
             start_flushing(attachment);
@@ -335,8 +295,10 @@ static void begin(struct attachment *attachment, struct link *link, const struct
 {
     attachment->window = CHANNEL_INPUT_WINDOW;
     attachment->inbox.sender = CHANNEL_FROM_SANDBOX;
-    attachment->sinks[0] = (struct sink){attachment, .fd = STDOUT_FILENO};
-    attachment->sinks[1] = (struct sink){attachment, .fd = STDERR_FILENO};
+    attachment->output =
+        (struct sink){attachment->loop, STDOUT_FILENO, &output_events, .user = attachment};
+    attachment->errors = attachment->output;
+    attachment->errors.fd = STDERR_FILENO;
     interrupts_watch(&attachment->interrupts, attachment->loop, on_signal, attachment);
     uv_signal_init(attachment->loop, &attachment->resized);
     attachment->resized.data = attachment;
@@ -363,8 +325,8 @@ static void end(struct attachment *attachment)
     uv_close((uv_handle_t *)&attachment->patience, NULL);
     stream_close(attachment->channel);
     stream_close(attachment->input);
-    stream_close(attachment->sinks[0].stream);
-    stream_close(attachment->sinks[1].stream);
+    sink_close(&attachment->output);
+    sink_close(&attachment->errors);
     channel_inbox_free(&attachment->inbox);
 }
 

@@ -16,7 +16,7 @@ void link_close(struct link *link);
 
 /* Sends the request on a new connection, and calls `done` once: with the paused stream if the
  * sandbox accepts, and otherwise with its refusal or with what went wrong on the way. */
-void link_request(struct link *link, const struct channel_frame *request, dial_done *done,
+void link_request(struct link *link, const struct channel_frame *frame, dial_done *done,
                   void *user);
 
 void link_send(struct stream *stream, const struct channel_frame *frame);
