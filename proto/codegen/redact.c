@@ -8,7 +8,9 @@
 enum {
     KEY_LABEL_LIMIT = 40, /* Between BEGIN and the dashes. */
     KEY_LINE_MINIMUM = 40,
+    KEY_BODY_MINIMUM = 10, /* Where nothing else stands between the markers. */
     KEY_GAP_LIMIT = 256, /* Between a key's lines: headers, quotes, the prefixes of grep or diff. */
+    AWS_KEY_LENGTH = 20,
     JWT_PART_MINIMUM = 8,
     URL_USER_LIMIT = 256,
 };
@@ -19,8 +21,6 @@ static const struct token {
     size_t minimum;
     const char *kind;
 } tokens[] = {
-    {"AKIA", "", 16, "aws-access-key"},
-    {"ASIA", "", 16, "aws-access-key"},
     {"AIza", "_-", 35, "google-api-key"},
     {"ghp_", "", 36, "github-token"},
     {"gho_", "", 36, "github-token"},
@@ -80,12 +80,22 @@ static const char *token_end(const char *at, const char *end, const char **kind)
     return NULL;
 }
 
+static const char *aws_key_end(const char *at, const char *end)
+{
+    if (!has_prefix(at, end, "AKIA") && !has_prefix(at, end, "ASIA"))
+        return NULL;
+    const char *c = at;
+    while (c < end && (isupper((unsigned char)*c) || isdigit((unsigned char)*c)))
+        c++;
+    return c - at >= AWS_KEY_LENGTH ? c : NULL;
+}
+
 static const char *jwt_end(const char *at, const char *end)
 {
     for (int part = 0; part < 2; part++) { /* The header and the claims: JSON objects, in Base64. */
         if (!has_prefix(at, end, "eyJ"))
             return NULL;
-        size_t length = run_length(at, at_most(at, end, REDACT_CONTEXT), "_-");
+        size_t length = run_length(at, end, "_-");
         if (length < JWT_PART_MINIMUM || !has_prefix(at + length, end, "."))
             return NULL;
         at += length + 1;
@@ -113,8 +123,7 @@ static const char *key_end(const char *at, const char *end)
     for (const char *c = last; c < at_most(last, end, KEY_GAP_LIMIT);) {
         const char *closed = key_marker_end(c, end, "-----END ");
         if (closed != NULL)
-            return has_body || run_length(last, c, "+/=\r\n") > KEY_LINE_MINIMUM / 4 ? closed
-                                                                                     : NULL;
+            return has_body || run_length(last, c, "+/=\r\n") > KEY_BODY_MINIMUM ? closed : NULL;
         size_t length = run_length(c, end, "+/=");
         c += length > 0 ? length : 1;
         if (length >= KEY_LINE_MINIMUM) {
@@ -158,30 +167,36 @@ static bool starts_word(const char *text, size_t at)
            memcmp(text + before - 2, "\033[", 2) == 0;
 }
 
+/* The end of the secret at *start, which it may move on, or NULL. */
+static const char *secret_end(const char *text, const char **start, const char *end,
+                              const char **kind)
+{
+    const char *at = *start;
+    if (*at == '-') {
+        *kind = "private-key";
+        return key_end(at, end);
+    }
+    if (*at == ':') {
+        *kind = "url-password";
+        return url_password_end(start, end);
+    }
+    if (!isalpha((unsigned char)*at) || !starts_word(text, (size_t)(at - text)))
+        return NULL;
+    if (*at == 'e') { /* Not from within a run of its own characters: that would be quadratic. */
+        *kind = "jwt";
+        return at > text && (at[-1] == '-' || at[-1] == '_') ? NULL : jwt_end(at, end);
+    }
+    *kind = "aws-access-key";
+    const char *stop = aws_key_end(at, end);
+    return stop != NULL ? stop : token_end(at, end, kind);
+}
+
 bool redact_find(const char *text, size_t length, size_t from, struct secret *out)
 {
-    const char *end = text + length;
     for (size_t at = from; at < length; at++) {
         const char *start = text + at;
-        const char *stop = NULL;
         const char *kind = NULL;
-        switch (*start) {
-        case '-':
-            kind = "private-key";
-            stop = key_end(start, end);
-            break;
-        case ':':
-            kind = "url-password";
-            stop = url_password_end(&start, end);
-            break;
-        case 'e':
-            kind = "jwt";
-            stop = starts_word(text, at) ? jwt_end(start, end) : NULL;
-            break;
-        default:
-            if (isalpha((unsigned char)*start) && starts_word(text, at))
-                stop = token_end(start, end, &kind);
-        }
+        const char *stop = secret_end(text, &start, text + length, &kind);
         if (stop != NULL) {
             *out = (struct secret){kind, (size_t)(start - text), (size_t)(stop - text)};
             return true;

@@ -114,13 +114,20 @@ static void on_finish(struct search *search, struct buf *text)
     fd_close(&grep->fd);
 }
 
+/* As two words: from NAME=VALUE, ripgrep 13 strips the equals signs that a value starts with. */
+static void add_option(struct strlist *options, const char *name, const char *value)
+{
+    strlist_add(options, name);
+    strlist_add(options, value);
+}
+
 /* What ripgrep's --glob selects is searched even if .gitignore names it. A file type has no such
  * effect, but it can only describe a base name. */
 static void add_glob(struct strlist *options, const char *glob)
 {
     const char *name = text_starts_with(glob, "**/") ? glob + strlen("**/") : glob;
     if (name[0] == '!' || strpbrk(name, "/:") != NULL) {
-        strlist_addf(options, "--glob=%s", glob);
+        add_option(options, "--glob", glob);
     } else if (name[0] != '\0') {
         strlist_addf(options, "--type-add=chosen:%s", name);
         strlist_add(options, "--type=chosen");
@@ -143,7 +150,7 @@ void tool_grep(struct mcp_call *call)
         grep->mode = MODE_FILES;
 
     AUTO(strlist_free) struct strlist options = {0};
-    strlist_addf(&options, "--regexp=%s", json_get_text(call->arguments, "pattern"));
+    add_option(&options, "--regexp", json_get_text(call->arguments, "pattern"));
     strlist_add(&options, "--with-filename");
     strlist_add(&options, "--encoding=none"); /* Offsets must be the file's own. */
     strlist_add(&options, grep->mode == MODE_CONTENT ? "--line-number" : "--count");

@@ -94,6 +94,8 @@ static int start(struct search *search, const struct strlist *options, bool take
         strlist_add(&argv, common_options[i]);
     strlist_add_all(&argv, options);
     strlist_add(&argv, "--glob=!.git");
+    if (search->start.path[0] == '\0')
+        strlist_add(&argv, "--no-ignore-parent");
     strlist_add(&argv, is_directory ? "./" : "-");
     struct command_options command = {
         .argv = argv.items,
