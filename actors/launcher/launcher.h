@@ -1,6 +1,6 @@
 /* What a launcher implements. Callers ask about its capabilities, never its name.
  *
- * Each launcher is driven by an actor of its own, which calls it on that actor's thread, and
+ * One actor drives all of a service's launchers. It calls them on its own thread, and
  * never has two sandboxes of one claim at a time. No call blocks unless it says so. */
 #pragma once
 

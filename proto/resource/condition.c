@@ -14,6 +14,11 @@ static struct condition *find(const struct conditions *set, const char *type)
     return NULL;
 }
 
+const struct condition *conditions_find(const struct conditions *set, const char *type)
+{
+    return find(set, type);
+}
+
 bool conditions_set(struct conditions *set, const char *type, bool holds, const char *reason,
                     const char *message, int64_t now_ms)
 {
@@ -87,5 +92,13 @@ void conditions_decode(const json_t *array, struct conditions *set)
         if (type != NULL)
             conditions_set(set, type, text_equal(json_get_text(json, "status"), "True"),
                            json_get_text(json, "reason"), json_get_text(json, "message"), since_ms);
+    }
+}
+
+void conditions_merge(struct conditions *set, const struct conditions *more, int64_t now_ms)
+{
+    for (size_t i = 0; i < more->count; i++) {
+        const struct condition *item = &more->items[i];
+        conditions_set(set, item->type, item->holds, item->reason, item->message, now_ms);
     }
 }

@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "runtime/base/text.h"
+
 static const char *text_or_empty(const json_t *metadata, const char *key)
 {
     const char *text = json_get_text(metadata, key);
@@ -69,4 +71,14 @@ const char *object_owner_uid(const json_t *json)
 {
     const json_t *owners = json_object_get(json_object_get(json, "metadata"), "ownerReferences");
     return json_get_text(json_array_get(owners, 0), "uid");
+}
+
+bool object_same_spec(const struct object *a, const struct object *b)
+{
+    return a != NULL && b != NULL && a->generation == b->generation && text_equal(a->uid, b->uid);
+}
+
+char *object_path(const char *namespace, const char *name)
+{
+    return mem_format("%s%s%s", namespace, namespace[0] != '\0' ? "/" : "", name);
 }

@@ -28,3 +28,9 @@ json_t *object_skeleton(enum kind kind, const char *namespace, const char *name)
 /* Makes the resource `json` one that is deleted along with its owner. */
 void object_set_owner(json_t *json, const struct object *owner);
 const char *object_owner_uid(const json_t *json); /* NULL if it has no owner. */
+
+/* Whether two versions are of one object and one spec. False if either is NULL. */
+bool object_same_spec(const struct object *a, const struct object *b);
+/* NAMESPACE/NAME, or NAME where the namespace is "": what its actor is called. The caller frees it.
+ */
+char *object_path(const char *namespace, const char *name);

@@ -23,9 +23,9 @@ struct actor_kind {
     size_t state_size;                    /* Of actor_state, which is zeroed before each start. */
     uint32_t mailbox_limit;               /* 0 means ACTOR_MAILBOX_LIMIT. */
     const struct actor_handler *handlers; /* Ends with {0}. Other messages are refused. */
-    /* Both are optional. `stop` follows every start; by then timers and asks are cancelled and
-     * children have stopped. The state is freed when it returns, so libuv handles, which close
-     * later, live in allocations of their own. */
+    /* Both are optional. `stop` follows every start. By then children and timers have stopped;
+     * asks that it leaves open are cancelled. The state is freed when it returns, so libuv handles,
+     * which close later, live in allocations of their own. */
     void (*start)(struct actor *self, const void *args);
     void (*stop)(struct actor *self);
 };
@@ -93,10 +93,12 @@ typedef void actor_reply_fn(struct actor *self, void *context, void *reply,
                             const struct berth_error *err);
 
 /* Calls `done` once, unless the ask is cancelled or the actor stops first. The handle is valid
- * until then. */
+ * until then, and in the actor's `stop`. */
 struct actor_ask *actor_ask(struct actor *self, struct actor_ref to, void *request,
                             int64_t timeout_ms, actor_reply_fn *done, void *context);
 void actor_ask_cancel(struct actor_ask *ask); /* NULL is fine. */
+/* Whether an ask's error is one of the runtime's own, and so no verdict on the request. */
+bool actor_error_is_undecided(const struct berth_error *err);
 
 /* Answers enter a full mailbox. `reply` may be NULL. */
 void actor_reply(struct actor *self, struct reply_to to, void *reply);

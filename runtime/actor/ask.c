@@ -87,12 +87,15 @@ struct actor_ask *actor_ask(struct actor *self, struct actor_ref to, void *reque
     return ask;
 }
 
-void ask_forget(struct actor_timer *timer)
+bool actor_error_is_undecided(const struct berth_error *err)
 {
-    if (timer->fire == on_deadline)
-        actor_ask_cancel(CONTAINER_OF(timer, struct actor_ask, deadline));
-    else
-        actor_timer_stop(timer);
+    return berth_error_is(err, BERTH_REASON_OVERLOADED) || berth_error_is(err, BERTH_REASON_GONE) ||
+           berth_error_is(err, BERTH_REASON_TIMEOUT);
+}
+
+struct actor_ask *ask_of(struct actor_timer *timer)
+{
+    return timer->fire == on_deadline ? CONTAINER_OF(timer, struct actor_ask, deadline) : NULL;
 }
 
 void ask_answered(struct actor *self, struct message *answer)

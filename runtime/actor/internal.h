@@ -176,7 +176,7 @@ static inline bool message_is_answer(const struct message *message)
 void ask_answered(struct actor *self, struct message *answer);
 void ask_refuse(struct actor_system *system, struct worker *from, struct reply_to to,
                 const char *reason, const char *message);
-void ask_forget(struct actor_timer *timer); /* Stops any timer, and the ask that it is part of. */
+struct actor_ask *ask_of(struct actor_timer *timer); /* Whose deadline it is, or NULL. */
 
 /* work.c */
 struct work {

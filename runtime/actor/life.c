@@ -111,23 +111,26 @@ void life_notify(struct actor_system *system, struct worker *from, struct messag
 
 static void end(struct actor *actor);
 
-static void forget_timers(struct actor *actor)
-{
-    while (actor->timers != NULL)
-        ask_forget(actor->timers);
-}
-
-/* Undoes a start. */
+/* Undoes a start. Timers may lie in memory that the kind's `stop` frees, so they go before it; asks
+ * go after, so that it may cancel them as it would at any other time. */
 static void stop(struct actor *actor)
 {
     while (actor->children.last != NULL)
         end(CONTAINER_OF(actor->children.last, struct actor, sibling));
-    forget_timers(actor);
+    for (struct actor_timer *timer = actor->timers, *next; timer != NULL; timer = next) {
+        next = timer->next;
+        if (ask_of(timer) == NULL)
+            actor_timer_stop(timer);
+    }
     if (actor->life != LIFE_NEW && actor->life != LIFE_WAITING) {
         trace_event(actor, "stop", "");
         if (actor->kind->stop != NULL)
             actor->kind->stop(actor);
-        forget_timers(actor);
+    }
+    while (actor->timers != NULL) {
+        struct actor_ask *ask = ask_of(actor->timers);
+        actor_timer_stop(actor->timers);
+        actor_ask_cancel(ask);
     }
     mem_free(&actor->state);
 }

@@ -47,7 +47,8 @@ static void conclude(struct actor *self, const struct berth_error *err)
 {
     struct store *store = actor_state(self);
     table_rollback(store->file);
-    for (struct held *item = store->held; item < store->held + store->held_count; item++) {
+    for (size_t i = 0; i < store->held_count; i++) {
+        struct held *item = &store->held[i];
         if (err != NULL)
             actor_refuse_with(self, item->to, err);
         else if (item->changed != NULL)

@@ -1,0 +1,300 @@
+#include "actors/agent/agent.h"
+
+#include <inttypes.h>
+
+#include "actors/agent/request.h"
+#include "actors/agent/roster.h"
+#include "actors/claim/claim.h"
+#include "actors/reaper/reaper.h"
+#include "actors/store/store.h"
+#include "proto/reasons.h"
+
+struct agent {
+    const struct plane_links *links;
+    const struct agent_config *config;
+    struct roster roster;
+    bool loaded;
+    struct reply_to configurer; /* Waits for that. */
+};
+
+static bool has_free_slot(const struct agent *agent)
+{
+    return agent->config->refusal.reason == NULL &&
+           agent->roster.holding < agent->config->runtime.max_concurrent;
+}
+
+static void admit_queued(struct actor *self)
+{
+    struct agent *agent = actor_state(self);
+    struct seat *seat;
+    while (agent->loaded && has_free_slot(agent) &&
+           (seat = roster_first_queued(&agent->roster)) != NULL) {
+        roster_advance(&agent->roster, seat, SEAT_HOLDING);
+        actor_send(self, seat->claim, message_new(&claim_admit_type));
+    }
+}
+
+/* What a new claim is asked to be. The rest comes from the runtime and its registry. */
+struct wish {
+    const char *session, *handle;
+    const struct overrides *overrides;
+    const char *replaces;
+    int64_t attempt;
+    bool released;
+};
+
+static struct claim_record draft(const struct agent *agent, const struct registry_sandbox *sandbox,
+                                 const struct wish *wish, int64_t now_ms)
+{
+    const struct agent_config *config = agent->config;
+    int64_t arrival = now_ms * 1000;
+    struct claim_record record = {
+        .namespace = mem_strdup(config->object->namespace),
+        .spec =
+            {
+                .runtime = mem_strdup(config->object->name),
+                .session = mem_strdup(wish->session),
+                .handle = mem_strdup(wish->handle),
+                .class_name = mem_strdup(sandbox->class_name),
+                .class_kind = sandbox->class_kind,
+                .target_path = mem_strdup(sandbox->target_path),
+                .workspace_ref = mem_strdup(config->runtime.workspace),
+                .session_workspace = sandbox->session_workspace,
+                .arrival =
+                    arrival > agent->roster.last_arrival ? arrival : agent->roster.last_arrival + 1,
+                .attempt = wish->attempt,
+                .replaces = mem_strdup(wish->replaces),
+            },
+    };
+    overrides_copy(&record.spec.overrides, wish->overrides);
+    record.name = claim_name(record.namespace, &record.spec);
+    return record;
+}
+
+static struct seat *open_claim(struct actor *self, const struct catalog_entry *entry,
+                               const struct wish *wish)
+{
+    static const enum claim_origin origins[] = {
+        [SEAT_QUEUED] = CLAIM_NEW_QUEUED,
+        [SEAT_HOLDING] = CLAIM_NEW_ADMITTED,
+        [SEAT_DONE] = CLAIM_NEW_RELEASED,
+    };
+    struct agent *agent = actor_state(self);
+    bool admitted = has_free_slot(agent) && agent->roster.queue.count == 0;
+    enum seat_stage stage = wish->released ? SEAT_DONE : admitted ? SEAT_HOLDING : SEAT_QUEUED;
+    struct claim_record record = draft(agent, entry->sandbox, wish, actor_now(self));
+    struct seat *seat =
+        roster_add(&agent->roster, wish->session, wish->handle, stage, record.spec.arrival);
+    seat->claim = claim_spawn(self, agent->links, agent->config, &record, origins[stage]);
+    return seat;
+}
+
+static int check_limits(const struct agent *agent, const struct registry_sandbox *sandbox,
+                        const char *session, struct berth_error *err)
+{
+    int64_t most = agent->config->runtime.max_per_session;
+    if (roster_count(&agent->roster, session, NULL) >= most)
+        return berth_fail(err, BERTH_REASON_MAX_PER_SESSION,
+                          "the session has reached the runtime's maxPerSession of %" PRId64
+                          "; release one of its sandboxes first",
+                          most);
+    if (roster_count(&agent->roster, session, sandbox->name) >= sandbox->max_instances)
+        return berth_fail(err, BERTH_REASON_MAX_INSTANCES,
+                          "the session has reached the maxInstances of %s, %" PRId64
+                          "; use or release one that it holds",
+                          sandbox->name, sandbox->max_instances);
+    return 0;
+}
+
+/* The seat that a request is for, made if the request makes one. NULL with no error if there is
+ * no such claim. */
+static struct seat *seat_for(struct actor *self, const struct sandbox_request *request,
+                             struct berth_error *err)
+{
+    struct agent *agent = actor_state(self);
+    struct seat *seat = roster_find(&agent->roster, request->session, request->handle);
+    struct wish wish = {request->session, request->handle, &request->overrides,
+                        .released = request->verb == SANDBOX_RELEASE};
+
+    if (request->verb == SANDBOX_ACQUIRE) {
+        const struct catalog_entry *entry = agent_config_admit(agent->config, request->handle, err);
+        if (entry == NULL || seat != NULL)
+            return entry != NULL ? seat : NULL;
+        if (check_limits(agent, entry->sandbox, request->session, err) < 0)
+            return NULL;
+        return open_claim(self, entry, &wish);
+    }
+    if (request->verb == SANDBOX_RENEW && agent_config_check(agent->config, err) < 0)
+        return NULL;
+    if (request->verb == SANDBOX_RELEASE && seat == NULL) {
+        const struct catalog_entry *entry = catalog_find(agent->config->catalog, request->handle);
+        if (entry != NULL && entry->sandbox->session_workspace)
+            return open_claim(self, entry, &wish);
+    }
+    return seat;
+}
+
+static void send_catalog(struct actor *self, struct reply_to to)
+{
+    const struct agent_config *config = ((struct agent *)actor_state(self))->config;
+    if (config->refusal.reason != NULL) {
+        actor_refuse_with(self, to, &config->refusal);
+        return;
+    }
+    struct sandbox_catalog *answer = message_new(&sandbox_catalog_type);
+    answer->catalog = catalog_hold(config->catalog);
+    actor_reply(self, to, answer);
+}
+
+static void on_request(struct actor *self, void *message)
+{
+    struct agent *agent = actor_state(self);
+    struct sandbox_request *request = message;
+    struct reply_to to = request->head.reply_to;
+    if (!agent->loaded) {
+        actor_refuse(self, to, REASON_ASK_AGAIN, "it is still reading its claims");
+        return;
+    }
+    if (request->verb == SANDBOX_CATALOG) {
+        send_catalog(self, to);
+        return;
+    }
+
+    AUTO(berth_error_clear) struct berth_error err = {0};
+    const struct seat *seat = seat_for(self, request, &err);
+    if (seat != NULL) {
+        request->position = roster_position(&agent->roster, seat);
+        actor_send(self, seat->claim, actor_keep(self));
+    } else if (err.reason != NULL) {
+        actor_refuse_with(self, to, &err);
+    } else {
+        request_refuse_unknown(self, to, request->session, request->handle);
+    }
+}
+
+static void on_report(struct actor *self, void *message)
+{
+    struct agent *agent = actor_state(self);
+    const struct claim_report *report = message;
+    struct seat *seat = roster_find(&agent->roster, report->session, report->handle);
+    if (seat == NULL || seat->claim.id != report->claim.id)
+        return;
+    if (report->gone)
+        roster_remove(&agent->roster, seat);
+    else
+        roster_advance(&agent->roster, seat, SEAT_DONE);
+    admit_queued(self);
+
+    const struct catalog_entry *entry =
+        report->replaced != NULL ? agent_config_admit(agent->config, report->handle, NULL) : NULL;
+    if (entry != NULL)
+        open_claim(self, entry,
+                   &(struct wish){report->session, report->handle, &report->overrides,
+                                  report->replaced, .attempt = report->attempt + 1});
+}
+
+/* A claim that has ended keeps its slot until it reports that its sandbox is gone. */
+static void resume_claim(struct actor *self, const struct object *object)
+{
+    struct agent *agent = actor_state(self);
+    AUTO(berth_error_clear) struct berth_error err = {0};
+    struct claim_record record;
+    if (claim_decode(object, &record, &err) < 0) {
+        actor_log(self, "%s, and is left as it is", err.message);
+        return;
+    }
+    enum seat_stage stage = record.status.phase == CLAIM_QUEUED ? SEAT_QUEUED : SEAT_HOLDING;
+    struct seat *seat = roster_add(&agent->roster, record.spec.session, record.spec.handle, stage,
+                                   record.spec.arrival);
+    seat->claim = claim_spawn(self, agent->links, agent->config, &record, CLAIM_FROM_STORE);
+}
+
+static void read_claims(struct actor *self, const struct object *last);
+
+static void on_claims(struct actor *self, void *context UNUSED, void *reply,
+                      const struct berth_error *err)
+{
+    struct agent *agent = actor_state(self);
+    const struct store_objects *page = reply;
+    if (err != NULL) {
+        actor_fail(self, err);
+        return;
+    }
+    for (size_t i = 0; i < page->count; i++)
+        resume_claim(self, page->items[i]);
+    if (page->count == STORE_PAGE) {
+        read_claims(self, page->items[page->count - 1]);
+        return;
+    }
+    agent->loaded = true;
+    actor_set_label(self, "running");
+    roster_sort(&agent->roster);
+    admit_queued(self);
+    actor_send(self, agent->links->reaper, message_new(&reaper_review_type));
+    actor_reply(self, agent->configurer, NULL);
+}
+
+static void read_claims(struct actor *self, const struct object *last)
+{
+    const struct agent *agent = actor_state(self);
+    const struct object *runtime = agent->config->object;
+    void *read =
+        store_read_page(store_read(KIND_CLAIM, runtime->namespace, NULL, runtime->uid), last);
+    actor_ask(self, agent->links->plane->store, read, STORE_TIMEOUT_MS, on_claims, NULL);
+}
+
+static void spread_config(struct actor *self, const struct agent_config *old)
+{
+    struct agent *agent = actor_state(self);
+    map_each(entry, &agent->roster.seats)
+        actor_send(self, ((struct seat *)entry->value)->claim, agent_configure(agent->config));
+    admit_queued(self);
+    if (agent->config->runtime.idle_timeout_ms < old->runtime.idle_timeout_ms)
+        actor_send(self, agent->links->reaper, message_new(&reaper_review_type));
+}
+
+static void on_configure(struct actor *self, void *message)
+{
+    struct agent *agent = actor_state(self);
+    struct agent_configure *configure = message;
+    AUTO(agent_config_drop) const struct agent_config *old = agent->config;
+    agent->config = mem_take(&configure->config);
+    if (old == NULL)
+        read_claims(self, NULL);
+    else if (!agent_config_equal(old, agent->config))
+        spread_config(self, old);
+
+    agent->configurer = configure->head.reply_to;
+    if (agent->loaded)
+        actor_reply(self, agent->configurer, NULL);
+}
+
+static void start(struct actor *self, const void *args)
+{
+    ((struct agent *)actor_state(self))->links = args;
+    actor_set_label(self, "loading");
+}
+
+static void stop(struct actor *self)
+{
+    struct agent *agent = actor_state(self);
+    if (!agent->loaded)
+        actor_refuse(self, agent->configurer, BERTH_REASON_GONE, "the agent has stopped");
+    roster_free(&agent->roster);
+    agent_config_drop(&agent->config);
+}
+
+static const struct actor_handler handlers[] = {
+    {&sandbox_request_type, on_request},
+    {&claim_report_type, on_report},
+    {&agent_configure_type, on_configure},
+    {0},
+};
+
+const struct actor_kind agent_kind = {
+    .name = AGENT_KIND,
+    .state_size = sizeof(struct agent),
+    .handlers = handlers,
+    .start = start,
+    .stop = stop,
+};

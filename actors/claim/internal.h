@@ -1,0 +1,64 @@
+/* What the claim actor's own files share. */
+#pragma once
+
+#include "actors/agent/request.h"
+#include "actors/claim/claim.h"
+#include "actors/content/content.h"
+#include "runtime/base/list.h"
+
+/* A request to another actor that is repeated until it is answered. */
+struct errand {
+    bool busy;
+    unsigned failures;
+    struct actor_timer pause;
+};
+
+struct claim_actor {
+    struct claim claim;
+    const struct plane_links *links;
+    struct actor_ref agent;
+    enum claim_origin origin;
+    char *lineage;
+
+    /* What its terms were read from. The class and launcher are NULL if they name a problem. */
+    const struct agent_config *config;
+    const struct sandbox_class *class;
+    const struct berth_launcher *launcher;
+    struct conditions notes;
+
+    struct errand storing;
+    uint64_t writing_edits;
+    bool maybe_created; /* An attempt to create it had no answer. */
+
+    struct errand tending; /* To the content actor: a prepare or a sync. */
+    int64_t size_limit;
+    bool discarding;
+    char *workspace;               /* Absolute, once it is prepared. */
+    struct content_synced *synced; /* The latest sync's answer. */
+    bool had_directory;
+
+    char *channel;
+    struct list waiters;
+    struct actor_timer timer;
+    bool slot_freed, gone;
+};
+
+/* claim.c */
+void claim_feed(struct actor *self, struct claim_event event);
+void claim_leave(struct actor *self);
+
+/* persist.c */
+void persist(struct actor *self); /* Makes the store agree with the claim. */
+
+/* tend.c */
+void tend_prepare(struct actor *self);
+void tend_sync(struct actor *self, bool discard);
+
+/* waiters.c */
+void waiters_add(struct actor *self, const struct sandbox_request *request);
+/* Answers those that can be answered. Returns the next deadline, or 0. */
+int64_t waiters_settle(struct actor *self);
+/* Refuses those whose verb is in `verbs`, a set of WAITERS_OF. */
+void waiters_refuse(struct actor *self, unsigned verbs, const struct berth_error *err);
+#define WAITERS_OF(verb) (1U << (verb))
+#define WAITERS_ALL (~0U)

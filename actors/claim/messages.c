@@ -1,0 +1,33 @@
+/* The messages of claim.h. */
+#include <stdlib.h>
+
+#include "actors/claim/claim.h"
+
+static void report_clear(struct message *message)
+{
+    struct claim_report *report = (struct claim_report *)message;
+    free(report->session);
+    free(report->handle);
+    free(report->replaced);
+    overrides_free(&report->overrides);
+}
+
+static void report_repeat(struct message *message)
+{
+    struct claim_report *copy = (struct claim_report *)message;
+    const struct overrides overrides = copy->overrides;
+    copy->session = mem_strdup(copy->session);
+    copy->handle = mem_strdup(copy->handle);
+    copy->replaced = mem_strdup(copy->replaced);
+    copy->overrides = (struct overrides){0};
+    overrides_copy(&copy->overrides, &overrides);
+}
+
+const struct message_type claim_admit_type = {"claim.admit", sizeof(struct message),
+                                              .repeat = message_repeat_plain, .urgent = true};
+const struct message_type claim_check_type = {"claim.check", sizeof(struct message),
+                                              .repeat = message_repeat_plain};
+const struct message_type claim_checked_type = {"claim.checked",
+                                                .size = sizeof(struct claim_checked)};
+const struct message_type claim_report_type = {"claim.report", sizeof(struct claim_report),
+                                               report_clear, report_repeat, .urgent = true};

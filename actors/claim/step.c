@@ -1,0 +1,437 @@
+#include "actors/claim/step.h"
+
+#include <assert.h>
+
+#include "proto/reasons.h"
+#include "runtime/base/backoff.h"
+#include "runtime/base/text.h"
+
+enum {
+    RELAUNCH_FIRST_MS = 50,
+    RELAUNCH_MOST_MS = 1000,
+    RESYNC_FIRST_MS = 500,
+    RESYNC_MOST_MS = 60000
+};
+
+bool claim_is_stored(const struct claim *claim)
+{
+    return claim->stored_edits == claim->edits;
+}
+
+bool claim_frees_slot(const struct claim *claim)
+{
+    enum claim_phase phase = claim->record.status.phase;
+    return (phase == CLAIM_FAILED || phase == CLAIM_REAPING) && claim_is_stored(claim) &&
+           claim->sandbox == CLAIM_SANDBOX_DOWN;
+}
+
+bool claim_ends_as(const struct claim *claim, const char *reason)
+{
+    return claim->record.status.phase == CLAIM_REAPING &&
+           text_equal(claim->record.status.reason, reason);
+}
+
+int64_t claim_idle_at(const struct claim *claim)
+{
+    int64_t patience_ms = claim->terms.idle_timeout_ms;
+    if (claim->record.status.phase == CLAIM_QUEUED && patience_ms < CLAIM_QUEUE_PATIENCE_MS)
+        patience_ms = CLAIM_QUEUE_PATIENCE_MS;
+    return claim->last_use_ms + patience_ms;
+}
+
+/* Changes of phase. */
+
+static void move(struct claim *claim, enum claim_phase phase, int64_t now_ms, const char *reason,
+                 const char *message)
+{
+    static const unsigned allowed[CLAIM_PHASE_COUNT] = {
+        [CLAIM_QUEUED] = 1U << CLAIM_PROVISIONING,
+        [CLAIM_PROVISIONING] = 1U << CLAIM_PROVISIONING | 1U << CLAIM_BOUND | 1U << CLAIM_FAILED,
+        [CLAIM_BOUND] = 1U << CLAIM_PROVISIONING | 1U << CLAIM_FAILED,
+    };
+    struct claim_status *status = &claim->record.status;
+    assert(phase == CLAIM_REAPING || (allowed[status->phase] & 1U << phase) != 0);
+
+    if (status->phase != phase)
+        status->since_ms = now_ms;
+    status->phase = phase;
+    mem_set(&status->reason, reason);
+    mem_set(&status->message, message);
+    addresses_free(&status->addresses);
+    claim->edits++;
+}
+
+static void start_clock(struct claim *claim, int64_t now_ms)
+{
+    claim->deadline_ms = now_ms + claim->terms.startup_timeout_ms;
+    mem_set(&claim->record.status.revision, claim->terms.revision);
+}
+
+static void provision(struct claim *claim, int64_t now_ms, const char *reason, const char *message)
+{
+    move(claim, CLAIM_PROVISIONING, now_ms, reason, message);
+    start_clock(claim, now_ms);
+}
+
+/* Each write of a use also covers the half idle timeout after it, so the uses in that time need
+ * no write and still hold after a crash. */
+static void use(struct claim *claim, int64_t now_ms)
+{
+    struct claim_status *status = &claim->record.status;
+    claim->last_use_ms = now_ms;
+    if (now_ms <= status->used_until_ms)
+        return;
+    status->last_used_ms = now_ms;
+    status->used_until_ms = now_ms + claim->terms.idle_timeout_ms / 2;
+    claim->edits++;
+}
+
+static void fail(struct claim *claim, const struct claim_event *event, const char *reason,
+                 const char *message)
+{
+    move(claim, CLAIM_FAILED, event->now_ms, reason, message);
+    if (event->awaited)
+        use(claim, event->now_ms);
+}
+
+static void reap(struct claim *claim, int64_t now_ms, const char *reason)
+{
+    move(claim, CLAIM_REAPING, now_ms, reason, NULL);
+    claim->syncs_asked++;
+}
+
+/* What each event means. */
+
+typedef void claim_handler(struct claim *claim, const struct claim_event *event);
+
+static void on_created(struct claim *claim, const struct claim_event *event)
+{
+    claim->record.status.since_ms = event->now_ms;
+    use(claim, event->now_ms);
+}
+
+static void on_loaded(struct claim *claim, const struct claim_event *event)
+{
+    const struct claim_status *status = &claim->record.status;
+    claim->sandbox = CLAIM_SANDBOX_UNKNOWN;
+    claim->last_use_ms =
+        status->used_until_ms < event->now_ms ? status->used_until_ms : event->now_ms;
+    if (status->phase == CLAIM_REAPING ||
+        conditions_find(&status->conditions, CLAIM_CONDITION_SYNCED) != NULL)
+        claim->syncs_asked++;
+
+    if (status->phase == CLAIM_PROVISIONING)
+        start_clock(claim, event->now_ms);
+    else if (status->phase == CLAIM_BOUND && event->now_ms >= claim_idle_at(claim))
+        reap(claim, event->now_ms, CLAIM_REASON_IDLE);
+    else if (status->phase == CLAIM_BOUND)
+        provision(claim, event->now_ms, CLAIM_REASON_RESTARTED, "its sandbox is starting again");
+}
+
+static void on_admitted(struct claim *claim, const struct claim_event *event)
+{
+    provision(claim, event->now_ms, NULL, NULL);
+}
+
+static void on_use(struct claim *claim, const struct claim_event *event)
+{
+    use(claim, event->now_ms);
+}
+
+static void on_acquire_failed(struct claim *claim, const struct claim_event *event)
+{
+    const struct claim_record *record = &claim->record;
+    if (record->spec.replaces == NULL ||
+        !text_equal(record->status.revision, claim->terms.revision) ||
+        event->now_ms >= record->status.since_ms + CLAIM_RETRY_AFTER_MS)
+        reap(claim, event->now_ms, CLAIM_REASON_REPLACED);
+    else
+        use(claim, event->now_ms);
+}
+
+static void on_promote(struct claim *claim, const struct claim_event *event)
+{
+    use(claim, event->now_ms);
+    claim->syncs_asked++;
+    claim->resync_ms = 0;
+}
+
+static void on_release(struct claim *claim, const struct claim_event *event)
+{
+    claim->resync_ms = 0;
+    if (claim->removal == CLAIM_NOT_BEGUN && !claim_ends_as(claim, CLAIM_REASON_RELEASED))
+        reap(claim, event->now_ms, CLAIM_REASON_RELEASED);
+}
+
+static void on_idle_check(struct claim *claim, const struct claim_event *event)
+{
+    if (event->now_ms < claim_idle_at(claim))
+        return;
+    if (event->awaited)
+        use(claim, event->now_ms);
+    else
+        reap(claim, event->now_ms, CLAIM_REASON_IDLE);
+}
+
+static void on_stored(struct claim *claim, const struct claim_event *event)
+{
+    if (event->edits > claim->stored_edits)
+        claim->stored_edits = event->edits;
+}
+
+/* The directory is recorded by the next write, which comes before anyone is let in. */
+static void on_prepared(struct claim *claim, const struct claim_event *event)
+{
+    struct claim_status *status = &claim->record.status;
+    claim->preparation = CLAIM_DONE;
+    if (status->directory != NULL)
+        return;
+    status->directory = claim_directory(&claim->record);
+    mem_set(&status->previous_work, event->previous_work);
+}
+
+static void on_unprepared(struct claim *claim, const struct claim_event *event)
+{
+    claim->preparation = CLAIM_NOT_BEGUN;
+    if (claim->record.status.phase == CLAIM_PROVISIONING)
+        fail(claim, event, event->cause->reason, event->cause->message);
+}
+
+static void on_over_limit(struct claim *claim, const struct claim_event *event)
+{
+    fail(claim, event, event->cause->reason, event->cause->message);
+}
+
+static void on_ready(struct claim *claim, const struct claim_event *event)
+{
+    struct claim_status *status = &claim->record.status;
+    if (event->launch != claim->launch || claim->sandbox != CLAIM_SANDBOX_STARTING)
+        return;
+    /* Starting again is no use, or a claim whose sandbox keeps dying would never be reaped. */
+    if (event->awaited || status->reason == NULL)
+        use(claim, event->now_ms);
+    claim->sandbox = CLAIM_SANDBOX_UP;
+    move(claim, CLAIM_BOUND, event->now_ms, NULL, NULL);
+    addresses_add_all(&status->addresses, event->addresses);
+    conditions_merge(&status->conditions, event->notes, event->now_ms);
+}
+
+/* Returns whether the event is the first word of the latest sandbox's end. */
+static bool note_end(struct claim *claim, const struct claim_event *event)
+{
+    if (event->launch != claim->launch || claim->sandbox == CLAIM_SANDBOX_DOWN)
+        return false;
+    claim->sandbox = CLAIM_SANDBOX_DOWN;
+    return true;
+}
+
+static void on_stopped(struct claim *claim, const struct claim_event *event)
+{
+    note_end(claim, event);
+}
+
+static void on_died(struct claim *claim, const struct claim_event *event)
+{
+    const struct claim_status *status = &claim->record.status;
+    const char *reason = event->cause != NULL ? event->cause->reason : BERTH_REASON_SANDBOX_EXITED;
+    const char *message = event->cause != NULL ? event->cause->message : "the sandbox was stopped";
+    if (!note_end(claim, event))
+        return;
+    if (status->phase == CLAIM_BOUND && event->now_ms - status->since_ms >= CLAIM_HEALTHY_MS)
+        claim->deaths = 0;
+
+    if (!text_equal(reason, BERTH_REASON_SANDBOX_EXITED)) {
+        fail(claim, event, reason, message);
+    } else if (++claim->deaths >= CLAIM_MOST_DEATHS) {
+        AUTO(mem_free)
+        char *story =
+            mem_format("its sandbox died %u times in a row; last, %s", claim->deaths, message);
+        fail(claim, event, BERTH_REASON_CRASH_LOOP, story);
+    } else {
+        if (status->phase == CLAIM_BOUND)
+            start_clock(claim, event->now_ms);
+        move(claim, CLAIM_PROVISIONING, event->now_ms, reason, message);
+        claim->relaunch_ms = event->now_ms;
+        if (claim->deaths > 1)
+            claim->relaunch_ms +=
+                backoff_ms(claim->deaths - 1, RELAUNCH_FIRST_MS, RELAUNCH_MOST_MS);
+    }
+}
+
+static void on_launch_timer(struct claim *claim, const struct claim_event *event)
+{
+    if (event->now_ms < claim->deadline_ms)
+        return;
+    const char *last = claim->deaths > 0 ? claim->record.status.message : NULL;
+    AUTO(mem_free)
+    char *story =
+        mem_format("%s within the class's startupTimeout of %g s%s%s",
+                   claim->preparation == CLAIM_UNDER_WAY ? "its workspace was not ready"
+                                                         : "not every port of its sandbox answered",
+                   (double)claim->terms.startup_timeout_ms / 1000,
+                   last != NULL ? "; earlier, " : "", last != NULL ? last : "");
+    fail(claim, event, BERTH_REASON_LAUNCH_TIMEOUT, story);
+}
+
+static void on_synced(struct claim *claim, const struct claim_event *event UNUSED)
+{
+    claim->syncs_done = claim->syncs_begun;
+    claim->sync_failures = 0;
+    if (conditions_remove(&claim->record.status.conditions, CLAIM_CONDITION_SYNCED))
+        claim->edits++;
+}
+
+static void on_sync_failed(struct claim *claim, const struct claim_event *event)
+{
+    claim->syncs_begun = claim->syncs_done;
+    claim->resync_ms =
+        event->now_ms + backoff_ms(++claim->sync_failures, RESYNC_FIRST_MS, RESYNC_MOST_MS);
+    if (conditions_set(&claim->record.status.conditions, CLAIM_CONDITION_SYNCED, false,
+                       event->cause->reason, event->cause->message, event->now_ms))
+        claim->edits++;
+}
+
+/* What an event means in any phase that gives it no other meaning. */
+static claim_handler *const usual_handlers[CLAIM_MSG_COUNT] = {
+    [CLAIM_MSG_CREATED] = on_created,
+    [CLAIM_MSG_LOADED] = on_loaded,   /* Bound -> Provisioning or Reaping */
+    [CLAIM_MSG_RELEASE] = on_release, /* -> Reaping */
+    [CLAIM_MSG_STORED] = on_stored,
+    [CLAIM_MSG_PREPARED] = on_prepared,
+    [CLAIM_MSG_UNPREPARED] = on_unprepared, /* Provisioning -> Failed */
+    [CLAIM_MSG_ENDED] = on_stopped,
+    [CLAIM_MSG_SYNCED] = on_synced,
+    [CLAIM_MSG_SYNC_FAILED] = on_sync_failed,
+};
+
+static claim_handler *const handlers[CLAIM_PHASE_COUNT][CLAIM_MSG_COUNT] = {
+    [CLAIM_QUEUED][CLAIM_MSG_ADMITTED] = on_admitted, /* -> Provisioning */
+    [CLAIM_QUEUED][CLAIM_MSG_ACQUIRE] = on_use,
+    [CLAIM_QUEUED][CLAIM_MSG_RENEW] = on_use,
+    [CLAIM_QUEUED][CLAIM_MSG_PROMOTE] = on_promote,
+    [CLAIM_QUEUED][CLAIM_MSG_IDLE_CHECK] = on_idle_check, /* -> Reaping */
+
+    [CLAIM_PROVISIONING][CLAIM_MSG_ACQUIRE] = on_use,
+    [CLAIM_PROVISIONING][CLAIM_MSG_RENEW] = on_use,
+    [CLAIM_PROVISIONING][CLAIM_MSG_PROMOTE] = on_promote,
+    [CLAIM_PROVISIONING][CLAIM_MSG_READY] = on_ready,           /* -> Bound */
+    [CLAIM_PROVISIONING][CLAIM_MSG_ENDED] = on_died,            /* -> Failed, in the end */
+    [CLAIM_PROVISIONING][CLAIM_MSG_OVER_LIMIT] = on_over_limit, /* -> Failed */
+    [CLAIM_PROVISIONING][CLAIM_MSG_TIMER] = on_launch_timer,    /* -> Failed */
+
+    [CLAIM_BOUND][CLAIM_MSG_ACQUIRE] = on_use,
+    [CLAIM_BOUND][CLAIM_MSG_RENEW] = on_use,
+    [CLAIM_BOUND][CLAIM_MSG_PROMOTE] = on_promote,
+    [CLAIM_BOUND][CLAIM_MSG_ENDED] = on_died,            /* -> Provisioning or Failed */
+    [CLAIM_BOUND][CLAIM_MSG_OVER_LIMIT] = on_over_limit, /* -> Failed */
+    [CLAIM_BOUND][CLAIM_MSG_IDLE_CHECK] = on_idle_check, /* -> Reaping */
+
+    [CLAIM_FAILED][CLAIM_MSG_ACQUIRE] = on_acquire_failed, /* -> Reaping, to be replaced */
+    [CLAIM_FAILED][CLAIM_MSG_PROMOTE] = on_promote,
+    [CLAIM_FAILED][CLAIM_MSG_IDLE_CHECK] = on_idle_check, /* -> Reaping */
+};
+
+/* What to do next. */
+
+static void wake_by(struct claim_effects *effects, int64_t at_ms)
+{
+    if (effects->wake_at_ms == 0 || at_ms < effects->wake_at_ms)
+        effects->wake_at_ms = at_ms;
+}
+
+static bool can_launch(const struct claim *claim)
+{
+    return claim->record.status.phase == CLAIM_PROVISIONING &&
+           claim->sandbox != CLAIM_SANDBOX_STARTING && claim->preparation != CLAIM_UNDER_WAY;
+}
+
+static void bring_up(struct claim *claim, int64_t now_ms, struct claim_effects *effects)
+{
+    wake_by(effects, claim->deadline_ms);
+    if (!can_launch(claim) || claim->record.uid == NULL)
+        return;
+
+    if (claim->preparation == CLAIM_NOT_BEGUN && claim->record.spec.overrides.dir == NULL) {
+        claim->preparation = CLAIM_UNDER_WAY;
+        effects->prepare = true;
+    } else if (now_ms < claim->relaunch_ms) {
+        wake_by(effects, claim->relaunch_ms);
+    } else {
+        mem_set(&claim->record.status.revision, claim->terms.revision);
+        claim->sandbox = CLAIM_SANDBOX_STARTING;
+        claim->launch++;
+        effects->launch = true;
+    }
+}
+
+static void bring_down(struct claim *claim, struct claim_effects *effects)
+{
+    if (claim->sandbox == CLAIM_SANDBOX_DOWN || claim->sandbox == CLAIM_SANDBOX_STOPPING)
+        return;
+    claim->sandbox = CLAIM_SANDBOX_STOPPING;
+    effects->stop = true;
+}
+
+/* A directory that the claim never prepared is not its own, unless it is its session's. */
+static bool has_work(const struct claim *claim)
+{
+    const struct claim_record *record = &claim->record;
+    bool ends_session =
+        record->spec.session_workspace && claim_ends_as(claim, CLAIM_REASON_RELEASED);
+    return record->spec.overrides.dir == NULL && (record->status.directory != NULL || ends_session);
+}
+
+/* The last sync waits until nothing runs, and until a restart would come back to it. */
+static void sync_back(struct claim *claim, int64_t now_ms, struct claim_effects *effects)
+{
+    bool last = claim->record.status.phase == CLAIM_REAPING;
+    if (claim->syncs_done == claim->syncs_asked || claim->syncs_begun > claim->syncs_done ||
+        claim->preparation == CLAIM_UNDER_WAY || (last && !claim_frees_slot(claim)))
+        return;
+
+    if (!has_work(claim)) {
+        claim->syncs_done = claim->syncs_begun = claim->syncs_asked;
+    } else if (now_ms < claim->resync_ms) {
+        wake_by(effects, claim->resync_ms);
+    } else {
+        claim->syncs_begun = claim->syncs_asked;
+        effects->sync = true;
+        effects->discard = last && (!claim->record.spec.session_workspace ||
+                                    claim_ends_as(claim, CLAIM_REASON_RELEASED));
+    }
+}
+
+static struct claim_effects pursue(struct claim *claim, const struct claim_event *event)
+{
+    struct claim_status *status = &claim->record.status;
+    const struct berth_error *problem = &claim->terms.problem;
+    if (problem->reason != NULL && can_launch(claim)) {
+        mem_set(&status->revision, claim->terms.revision);
+        fail(claim, event, problem->reason, problem->message);
+    }
+
+    struct claim_effects effects = {0};
+    if (status->phase == CLAIM_PROVISIONING)
+        bring_up(claim, event->now_ms, &effects);
+    else if (status->phase == CLAIM_FAILED || status->phase == CLAIM_REAPING)
+        bring_down(claim, &effects);
+    sync_back(claim, event->now_ms, &effects);
+
+    if (status->phase == CLAIM_REAPING && claim->removal == CLAIM_NOT_BEGUN &&
+        claim->syncs_done == claim->syncs_asked && claim_is_stored(claim)) {
+        claim->removal = CLAIM_UNDER_WAY;
+        effects.remove = true;
+    }
+    effects.write = !claim_is_stored(claim);
+    return effects;
+}
+
+struct claim_effects claim_step(struct claim *claim, const struct claim_event *event)
+{
+    claim_handler *handler = handlers[claim->record.status.phase][event->msg];
+    if (handler == NULL)
+        handler = usual_handlers[event->msg];
+    if (handler != NULL)
+        handler(claim, event);
+    return pursue(claim, event);
+}

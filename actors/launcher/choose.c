@@ -1,0 +1,40 @@
+#include "actors/launcher/choose.h"
+
+#include "proto/reasons.h"
+#include "runtime/base/text.h"
+
+static const struct berth_launcher *find(const struct berth_launcher *const *launchers,
+                                         const char *name, struct berth_error *err)
+{
+    AUTO(strlist_free) struct strlist names = {0};
+    for (; *launchers != NULL; launchers++) {
+        if (name == NULL || text_equal((*launchers)->name, name))
+            return *launchers;
+        strlist_add(&names, (*launchers)->name);
+    }
+    AUTO(mem_free) char *known = strlist_join(&names, ", ");
+    berth_fail(err, BERTH_REASON_UNKNOWN_LAUNCHER,
+               "there is no launcher \"%s\"; this service has: %s", name != NULL ? name : "",
+               known);
+    return NULL;
+}
+
+const struct berth_launcher *launcher_choose(const struct berth_launcher *const *launchers,
+                                             const struct sandbox_class *class,
+                                             const struct overrides *overrides,
+                                             struct conditions *notes, struct berth_error *err)
+{
+    const char *name = overrides->launcher != NULL ? overrides->launcher : class->launcher;
+    const struct berth_launcher *launcher = find(launchers, name, err);
+    if (launcher == NULL)
+        return NULL;
+
+    bool host_paths = overrides->dir != NULL || overrides->ro.count > 0;
+    if (host_paths && (launcher->caps & BERTH_CAP_HOST_PATHS) == 0) {
+        berth_fail(err, BERTH_REASON_UNSUPPORTED,
+                   "the launcher %s cannot show this machine's paths (--dir, --ro)",
+                   launcher->name);
+        return NULL;
+    }
+    return launcher->check == NULL || launcher->check(class, notes, err) == 0 ? launcher : NULL;
+}

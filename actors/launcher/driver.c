@@ -1,0 +1,324 @@
+#include "actors/launcher/driver.h"
+
+#include <stdlib.h>
+
+#include "actors/agent/call.h"
+#include "proto/reasons.h"
+#include "runtime/base/map.h"
+
+enum {
+    LOG_LIMIT = 64 << 10
+};
+
+struct driver_args {
+    const struct berth_launcher *const *launchers;
+    const struct berth_launcher_env *env;
+};
+
+struct driver {
+    const struct driver_args *args;
+    void **states;               /* Of each launcher; NULL until they have recovered. */
+    struct message *held, *last; /* The starts and stops that came before that. */
+    struct map places;           /* By lineage. */
+};
+
+enum run_phase {
+    RUN_NONE,
+    RUN_LIVE,
+    RUN_DESTROYED,
+    RUN_ENDED
+};
+
+struct place {
+    struct berth_sandbox sandbox;
+    struct actor *driver;
+    const char *lineage;
+    struct actor_ref owner; /* The latest; nobody once it has left. */
+    enum run_phase phase;
+    struct driver_start *run;  /* What `sandbox` was started from. */
+    struct driver_start *next; /* Waits for that to end. */
+    struct launch_id stopper;  /* The same, to hear of it. */
+    bool keeps_log;
+    struct buf log;
+    uint64_t log_omitted;
+};
+
+struct recovery {
+    struct message head;
+    struct driver_args args;
+};
+
+/* Lets a launcher report an end from inside any call. */
+struct vacancy {
+    struct message head;
+    struct place *place;
+};
+
+static const struct message_type recovery_type = {"launcher.recovered",
+                                                  .size = sizeof(struct recovery)};
+static const struct message_type vacancy_type = {"launcher.ended", sizeof(struct vacancy),
+                                                 .urgent = true};
+
+static void *state_of(const struct place *place)
+{
+    const struct driver *driver = actor_state(place->driver);
+    size_t index = 0;
+    while (driver->args->launchers[index] != place->run->launcher)
+        index++;
+    return driver->states[index];
+}
+
+static void report_end(struct actor *self, struct launch_id id, const struct berth_error *cause)
+{
+    struct driver_report *report = message_new(&driver_report_type);
+    report->serial = id.serial;
+    if (cause != NULL)
+        berth_fail_copy(&report->cause, cause);
+    actor_send(self, id.owner, report);
+}
+
+static void place_free(struct place *place)
+{
+    message_free(place->run);
+    message_free(place->next);
+    buf_free(&place->log);
+    free(place);
+}
+
+static void launch_next(struct place *place)
+{
+    const struct driver_start *run = place->run = mem_take(&place->next);
+    place->sandbox = (struct berth_sandbox){run->namespace, run->claim, run->class, &run->overrides,
+                                            .workspace = run->workspace};
+    place->phase = RUN_LIVE;
+    place->keeps_log = (run->launcher->caps & BERTH_CAP_LOGS) != 0;
+    run->launcher->launch(state_of(place), &place->sandbox);
+}
+
+/* Ends the place's sandbox, and once there is none does what waited for that. */
+static void turn_over(struct place *place)
+{
+    if (place->phase == RUN_LIVE) {
+        place->phase = RUN_DESTROYED;
+        place->run->launcher->destroy(state_of(place), &place->sandbox);
+    }
+    if (place->phase != RUN_NONE)
+        return;
+
+    if (place->stopper.owner.id != 0)
+        report_end(place->driver, place->stopper, NULL);
+    place->stopper = (struct launch_id){0};
+    if (place->next != NULL) {
+        launch_next(place);
+    } else if (place->owner.id == 0) {
+        map_remove(&((struct driver *)actor_state(place->driver))->places, place->lineage);
+        place_free(place);
+    }
+}
+
+/* The place of a lineage, made over to `owner`, with no start waiting. */
+static struct place *take_place(struct actor *self, const char *lineage, struct actor_ref owner)
+{
+    struct driver *driver = actor_state(self);
+    struct place *place = map_get(&driver->places, lineage);
+    if (place == NULL) {
+        place = mem_zalloc(sizeof *place);
+        place->driver = self;
+        place->keeps_log = true;
+        place->lineage = map_put(&driver->places, lineage, place);
+    }
+    if (place->next != NULL)
+        report_end(self, place->next->id, NULL);
+    if (place->stopper.owner.id != 0 && place->stopper.owner.id != owner.id)
+        report_end(self, place->stopper, NULL);
+    message_free(mem_take(&place->next));
+    place->owner = owner;
+    return place;
+}
+
+static void start_sandbox(struct actor *self, struct driver_start *start)
+{
+    struct place *place = take_place(self, start->lineage, start->id.owner);
+    place->next = start;
+    turn_over(place);
+}
+
+static void stop_sandbox(struct actor *self, const struct driver_stop *stop)
+{
+    const struct driver *driver = actor_state(self);
+    const struct place *known = map_get(&driver->places, stop->lineage);
+    if (stop->leaving && (known == NULL || known->owner.id != stop->id.owner.id))
+        return;
+
+    struct place *place =
+        take_place(self, stop->lineage, stop->leaving ? (struct actor_ref){0} : stop->id.owner);
+    bool own_run = place->run != NULL && place->phase != RUN_ENDED &&
+                   place->run->id.owner.id == stop->id.owner.id &&
+                   place->run->id.serial == stop->id.serial;
+    if (!stop->leaving && !own_run)
+        place->stopper = stop->id;
+    turn_over(place);
+}
+
+/* Takes `order`. */
+static void obey(struct actor *self, struct message *order)
+{
+    if (order->type == &driver_start_type) {
+        start_sandbox(self, (struct driver_start *)order);
+    } else {
+        stop_sandbox(self, (struct driver_stop *)order);
+        message_free(order);
+    }
+}
+
+static void on_order(struct actor *self, void *message UNUSED)
+{
+    struct driver *driver = actor_state(self);
+    struct message *order = actor_keep(self);
+    if (driver->states != NULL) {
+        obey(self, order);
+        return;
+    }
+    *(driver->held != NULL ? &driver->last->next : &driver->held) = order;
+    driver->last = order;
+}
+
+static void on_vacancy(struct actor *self UNUSED, void *message)
+{
+    struct place *place = ((struct vacancy *)message)->place;
+    message_free(mem_take(&place->run));
+    place->phase = RUN_NONE;
+    turn_over(place);
+}
+
+static void on_logs(struct actor *self, void *message)
+{
+    const struct driver_logs *request = message;
+    const struct place *place =
+        map_get(&((struct driver *)actor_state(self))->places, request->lineage);
+    if (place != NULL && !place->keeps_log) {
+        actor_refuse(self, request->head.reply_to, BERTH_REASON_UNSUPPORTED,
+                     "this sandbox's launcher does not support logs");
+        return;
+    }
+    struct sandbox_logs *logs = message_new(&sandbox_logs_type);
+    if (place != NULL) {
+        buf_add(&logs->text, place->log.data, place->log.length);
+        logs->omitted = place->log_omitted;
+    }
+    actor_reply(self, request->head.reply_to, logs);
+}
+
+void berth_sandbox_ready(struct berth_sandbox *sandbox, const struct addresses *addresses,
+                         const char *channel, const struct conditions *notes)
+{
+    const struct place *place = CONTAINER_OF(sandbox, struct place, sandbox);
+    if (place->phase != RUN_LIVE)
+        return;
+    struct driver_report *report = message_new(&driver_report_type);
+    report->serial = place->run->id.serial;
+    report->ready = true;
+    addresses_add_all(&report->addresses, addresses);
+    report->channel = mem_strdup(channel);
+    if (notes != NULL)
+        conditions_merge(&report->notes, notes, 0);
+    actor_send(place->driver, place->run->id.owner, report);
+}
+
+void berth_sandbox_ended(struct berth_sandbox *sandbox, const struct berth_error *cause)
+{
+    struct place *place = CONTAINER_OF(sandbox, struct place, sandbox);
+    place->phase = RUN_ENDED;
+    report_end(place->driver, place->run->id, cause);
+
+    struct vacancy *vacancy = message_new(&vacancy_type);
+    vacancy->place = place;
+    actor_send(place->driver, actor_self(place->driver), vacancy);
+}
+
+void berth_sandbox_log(struct berth_sandbox *sandbox, const char *bytes, size_t length)
+{
+    struct place *place = CONTAINER_OF(sandbox, struct place, sandbox);
+    buf_add(&place->log, bytes, length);
+    if (place->log.length <= 2 * LOG_LIMIT)
+        return;
+    size_t excess = place->log.length - LOG_LIMIT;
+    buf_consume(&place->log, excess);
+    place->log_omitted += excess;
+}
+
+static void recover(void *job)
+{
+    const struct driver_args *args = &((struct recovery *)job)->args;
+    for (size_t i = 0; args->launchers[i] != NULL; i++)
+        if (args->launchers[i]->recover != NULL)
+            args->launchers[i]->recover(args->env);
+}
+
+static void on_recovered(struct actor *self, void *message UNUSED)
+{
+    struct driver *driver = actor_state(self);
+    const struct berth_launcher *const *launchers = driver->args->launchers;
+    size_t count = 0;
+    while (launchers[count] != NULL)
+        count++;
+    driver->states = mem_array(count, sizeof *driver->states);
+    for (size_t i = 0; i < count; i++)
+        driver->states[i] =
+            launchers[i]->open != NULL ? launchers[i]->open(self, driver->args->env) : NULL;
+
+    actor_set_label(self, "running");
+    for (struct message *order; (order = driver->held) != NULL;) {
+        driver->held = order->next;
+        obey(self, order);
+    }
+}
+
+static void start(struct actor *self, const void *args)
+{
+    struct driver *driver = actor_state(self);
+    struct recovery *recovery = message_new(&recovery_type);
+    driver->args = args;
+    recovery->args = *driver->args;
+    actor_set_label(self, "recovering");
+    actor_work(self, recover, recovery);
+}
+
+static void stop(struct actor *self)
+{
+    struct driver *driver = actor_state(self);
+    const struct berth_launcher *const *launchers = driver->args->launchers;
+    for (size_t i = 0; driver->states != NULL && launchers[i] != NULL; i++)
+        if (launchers[i]->close != NULL)
+            launchers[i]->close(driver->states[i]);
+    free(driver->states);
+
+    for (struct message *order; (order = driver->held) != NULL; message_free(order))
+        driver->held = order->next;
+    map_each(entry, &driver->places)
+        place_free(entry->value);
+    map_free(&driver->places);
+}
+
+static const struct actor_handler handlers[] = {
+    {&driver_start_type, on_order}, {&driver_stop_type, on_order},  {&vacancy_type, on_vacancy},
+    {&driver_logs_type, on_logs},   {&recovery_type, on_recovered}, {0},
+};
+
+static const struct actor_kind driver_kind = {
+    .name = "launcher",
+    .state_size = sizeof(struct driver),
+    .handlers = handlers,
+    .start = start,
+    .stop = stop,
+};
+
+struct actor_ref driver_spawn(struct actor_system *system,
+                              const struct berth_launcher *const *launchers,
+                              const struct berth_launcher_env *env)
+{
+    struct driver_args *args = mem_zalloc(sizeof *args);
+    *args = (struct driver_args){launchers, env};
+    struct actor_options options = {"driver", .args = args, .free_args = free};
+    return actor_system_spawn(system, &driver_kind, &options);
+}

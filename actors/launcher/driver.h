@@ -1,0 +1,61 @@
+/* The actor that drives a service's launchers for its claims.
+ *
+ * It keeps one place for each lineage (claim_lineage), and starts a sandbox there only when the
+ * last one has wholly ended, in this service or an earlier one. So two sandboxes never write one
+ * directory, whatever becomes of the claims that asked for them. */
+#pragma once
+
+#include "actors/launcher/launcher.h"
+#include "runtime/actor/system.h"
+
+/* The launchers, which end in NULL, and `env` must outlive the system. */
+struct actor_ref driver_spawn(struct actor_system *system,
+                              const struct berth_launcher *const *launchers,
+                              const struct berth_launcher_env *env);
+
+/* One start of a sandbox: the claim's actor, and how many times it has asked. */
+struct launch_id {
+    struct actor_ref owner;
+    uint64_t serial;
+};
+
+/* Starts a sandbox, in place of any other of that lineage. */
+struct driver_start {
+    struct message head;
+    char *lineage;
+    struct launch_id id;
+    const struct berth_launcher *launcher;
+    char *namespace, *claim, *workspace;
+    const struct sandbox_class *class;
+    struct overrides overrides;
+};
+extern const struct message_type driver_start_type;
+
+/* Ends any sandbox of that lineage, and then reports `id` as ended. */
+struct driver_stop {
+    struct message head;
+    char *lineage;
+    struct launch_id id;
+    /* The owner is going: it wants no report, and only its own sandbox and log are dropped. */
+    bool leaving;
+};
+extern const struct message_type driver_stop_type;
+
+/* Answered by `sandbox_logs`. */
+struct driver_logs {
+    struct message head;
+    char *lineage;
+};
+extern const struct message_type driver_logs_type;
+
+/* A hint to the owner that its sandbox is ready, or has ended. */
+struct driver_report {
+    struct message head;
+    uint64_t serial;
+    bool ready;
+    struct addresses addresses;
+    char *channel;
+    struct conditions notes;
+    struct berth_error cause; /* Of an end that nobody asked for. */
+};
+extern const struct message_type driver_report_type;

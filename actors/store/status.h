@@ -1,0 +1,11 @@
+/* The status of a class or a registry. */
+#pragma once
+
+#include "actors/store/store.h"
+#include "proto/resource/condition.h"
+
+/* Stores {observedGeneration, revision, conditions} as the object's status, unless it is that
+ * already. A condition that has not flipped keeps its time. `revision` may be NULL.
+ * Nobody waits for it: a write that is lost is made again when the object is next looked at. */
+void status_publish(struct actor *self, struct actor_ref store, const struct object *object,
+                    const char *revision, const struct conditions *conditions);
