@@ -58,3 +58,31 @@ json_t *mcp_version_refusal(json_t *id, const char *requested)
     json_object_set_new(json_object_get(refusal, "error"), "data", data);
     return refusal;
 }
+
+json_t *mcp_result_strip(json_t *given)
+{
+    json_t *result = json_copy(given);
+    json_decref(given);
+    AUTO(json_drop) json_t *meta = json_object();
+    json_object_update(meta, json_object_get(result, "_meta"));
+    json_object_del(meta, MCP_META_SERVER_INFO);
+
+    static const char *const members[] = {"_meta", "resultType", "ttlMs", "cacheScope"};
+    for (size_t i = 0; i < COUNT(members); i++)
+        json_object_del(result, members[i]);
+    if (json_object_size(meta) > 0)
+        json_object_set(result, "_meta", meta);
+    return result;
+}
+
+void mcp_result_stamp(json_t *result, json_t *server_info, bool cacheable)
+{
+    json_set_text(result, "resultType", "complete");
+    if (cacheable) { /* What is offered depends on the caller, and can change. */
+        json_object_set_new(result, "ttlMs", json_integer(0));
+        json_set_text(result, "cacheScope", "private");
+    }
+    if (json_object_get(result, "_meta") == NULL)
+        json_object_set_new(result, "_meta", json_object());
+    json_object_set_new(json_object_get(result, "_meta"), MCP_META_SERVER_INFO, server_info);
+}

@@ -34,3 +34,9 @@ bool mcp_has_envelope(const struct jsonrpc_message *message);
 json_t *mcp_envelope_refusal(const struct jsonrpc_message *request);
 /* MCP_UNSUPPORTED_VERSION, with the data from which a client chooses again. */
 json_t *mcp_version_refusal(json_t *id, const char *requested);
+
+/* Consumes a result of any revision, which may be shared, and returns a copy without the members
+ * that only MCP_STATELESS has. */
+json_t *mcp_result_strip(json_t *given);
+/* Adds those members to such a copy. Consumes `server_info`. */
+void mcp_result_stamp(json_t *result, json_t *server_info, bool cacheable);

@@ -98,30 +98,12 @@ static json_t *server_info(const struct mcp_server *server)
     return json_pack("{s:s, s:s}", "name", server->backend->name, "version", BERTH_VERSION);
 }
 
-/* Gives a result, which it consumes, the members that the client's revision has and no others. */
 static json_t *fit_result(const struct mcp_server *server, json_t *given, bool stateless,
                           bool cacheable)
 {
-    json_t *result = json_copy(given); /* The backend may share the original. */
-    json_decref(given);
-    json_t *meta = json_object();
-    json_object_update(meta, json_object_get(result, "_meta"));
-    json_object_del(meta, MCP_META_SERVER_INFO);
-    static const char *const ours[] = {"_meta", "resultType", "ttlMs", "cacheScope"};
-    for (size_t i = 0; i < COUNT(ours); i++)
-        json_object_del(result, ours[i]);
-
-    if (stateless) {
-        json_object_set_new(result, "resultType", json_string("complete"));
-        json_object_set_new(meta, MCP_META_SERVER_INFO, server_info(server));
-    }
-    if (stateless && cacheable) { /* What is offered depends on the caller, and can change. */
-        json_object_set_new(result, "ttlMs", json_integer(0));
-        json_object_set_new(result, "cacheScope", json_string("private"));
-    }
-    if (json_object_size(meta) > 0)
-        json_object_set(result, "_meta", meta);
-    json_decref(meta);
+    json_t *result = mcp_result_strip(given);
+    if (stateless)
+        mcp_result_stamp(result, server_info(server), cacheable);
     return result;
 }
 

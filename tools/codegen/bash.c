@@ -73,30 +73,30 @@ static void run_in_foreground(struct mcp_call *call)
         reply_error(call, "%s", err.message);
 }
 
-static void forget_shell(struct toolbox *toolbox, const char *id)
+static void forget_shell(struct workbench *workbench, const char *id)
 {
-    struct shell *shell = map_remove(&toolbox->shells, id);
+    struct shell *shell = map_remove(&workbench->shells, id);
     command_release(shell->command);
     mem_free(&shell->script);
     mem_free(&shell);
 }
 
-static void kill_shell(struct toolbox *toolbox, const char *id)
+static void kill_shell(struct workbench *workbench, const char *id)
 {
-    const struct shell *shell = map_get(&toolbox->shells, id);
+    const struct shell *shell = map_get(&workbench->shells, id);
     command_kill(shell->command);
-    forget_shell(toolbox, id);
+    forget_shell(workbench, id);
 }
 
 /* If need be, forgets the oldest that has completed. */
-static bool make_room(struct toolbox *toolbox)
+static bool make_room(struct workbench *workbench)
 {
-    if (toolbox->shells.entries.count < SHELL_LIMIT)
+    if (workbench->shells.entries.count < SHELL_LIMIT)
         return true;
-    map_each(entry, &toolbox->shells) {
+    map_each(entry, &workbench->shells) {
         const struct shell *shell = entry->value;
         if (!command_state(shell->command)->running) {
-            forget_shell(toolbox, entry->key);
+            forget_shell(workbench, entry->key);
             return true;
         }
     }
@@ -105,8 +105,8 @@ static bool make_room(struct toolbox *toolbox)
 
 static void run_in_background(struct mcp_call *call)
 {
-    struct toolbox *toolbox = call->context;
-    if (!make_room(toolbox)) {
+    struct workbench *workbench = call->context;
+    if (!make_room(workbench)) {
         reply_error(call, "the limit of %d background commands is reached; end one with KillShell",
                     SHELL_LIMIT);
         return;
@@ -122,7 +122,7 @@ static void run_in_background(struct mcp_call *call)
     *shell =
         (struct shell){command, mem_strdup(json_get_text(call->arguments, "command")), time(NULL)};
     AUTO(mem_free) char *id = random_hex(SHELL_ID_BYTES);
-    map_put(&toolbox->shells, id, shell);
+    map_put(&workbench->shells, id, shell);
 
     AUTO(buf_free) struct buf text = {0};
     buf_printf(&text, "shell_id: %s", id);
@@ -140,9 +140,9 @@ void tool_bash(struct mcp_call *call)
 /* Returns NULL after answering the call. */
 static const struct shell *find_shell(struct mcp_call *call)
 {
-    const struct toolbox *toolbox = call->context;
+    const struct workbench *workbench = call->context;
     const char *id = json_get_text(call->arguments, "shell_id");
-    const struct shell *shell = map_get(&toolbox->shells, id);
+    const struct shell *shell = map_get(&workbench->shells, id);
     if (shell == NULL)
         reply_error(call, "unknown shell_id: %.200s", id);
     return shell;
@@ -179,9 +179,9 @@ void tool_kill_shell(struct mcp_call *call)
     reply_text(call, &text);
 }
 
-void bash_kill_shells(struct toolbox *toolbox)
+void bash_kill_shells(struct workbench *workbench)
 {
-    map_each(entry, &toolbox->shells)
-        kill_shell(toolbox, entry->key);
-    map_free(&toolbox->shells);
+    map_each(entry, &workbench->shells)
+        kill_shell(workbench, entry->key);
+    map_free(&workbench->shells);
 }

@@ -1,7 +1,7 @@
 /* Bash, BashOutput and KillShell. */
 #pragma once
 
-#include "tools/codegen/toolbox.h"
+#include "tools/codegen/workbench.h"
 
 /* Kills and forgets every background command. */
-void bash_kill_shells(struct toolbox *toolbox);
+void bash_kill_shells(struct workbench *workbench);

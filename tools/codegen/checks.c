@@ -56,9 +56,9 @@ static void show_findings(const struct command *command, const struct findings *
 static void on_linted(void *owner, struct command *command)
 {
     struct mcp_call *call = owner;
-    const struct toolbox *toolbox = call->context;
+    const struct workbench *workbench = call->context;
     const struct command_state *state = command_state(command);
-    AUTO(findings_free) struct findings findings = {.root = toolbox->workspace.path};
+    AUTO(findings_free) struct findings findings = {.root = workbench->workspace.path};
     findings_parse(&findings, buf_text(&state->out.kept), state->out.kept.length);
     findings_parse(&findings, buf_text(&state->err.kept), state->err.kept.length);
 
@@ -86,10 +86,10 @@ static const struct {
 
 static int start(struct mcp_call *call, enum check check, struct berth_error *err)
 {
-    struct toolbox *toolbox = call->context;
+    struct workbench *workbench = call->context;
     const char *language = json_get_text(call->arguments, "language");
     AUTO(strlist_free) struct strlist argv = {0};
-    if (project_command(&toolbox->workspace, language, check, &argv, err) < 0)
+    if (project_command(&workbench->workspace, language, check, &argv, err) < 0)
         return -1;
     struct command_options options = {
         .argv = argv.items,
@@ -100,7 +100,7 @@ static int start(struct mcp_call *call, enum check check, struct berth_error *er
         .owner = call,
         .done = checks[check].done,
     };
-    return command_start(toolbox, &options, err) != NULL ? 0 : -1;
+    return command_start(workbench, &options, err) != NULL ? 0 : -1;
 }
 
 static void run(struct mcp_call *call, enum check check)

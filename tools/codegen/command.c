@@ -25,7 +25,7 @@ struct pipe {
 struct command {
     struct task task;
     struct list_node node;
-    struct toolbox *toolbox;
+    struct workbench *workbench;
     struct command_options options;
     struct command_state state;
     pid_t pid;
@@ -40,7 +40,7 @@ static void command_drop(struct command *command)
 {
     if (--command->holds > 0)
         return;
-    list_remove(&command->toolbox->commands, &command->node);
+    list_remove(&command->workbench->commands, &command->node);
     mem_free(&command);
 }
 
@@ -102,7 +102,7 @@ static void pipe_start(struct command *command, struct pipe *pipe, int fd, struc
 {
     *pipe = (struct pipe){.fd = fd, .capture = capture};
     capture->limit = command->options.limit;
-    if (fd < 0 || uv_poll_init(command->toolbox->loop, &pipe->poll, fd) < 0) {
+    if (fd < 0 || uv_poll_init(command->workbench->loop, &pipe->poll, fd) < 0) {
         fd_close(&pipe->fd);
         return;
     }
@@ -115,7 +115,7 @@ static void on_timer(uv_timer_t *timer);
 
 static uint64_t elapsed_ms(const struct command *command)
 {
-    return uv_now(command->toolbox->loop) - command->started_ms;
+    return uv_now(command->workbench->loop) - command->started_ms;
 }
 
 static uint64_t timeout_ms(const struct command *command)
@@ -182,7 +182,7 @@ static int ends_open(struct ends *ends, struct berth_error *err)
     return 0;
 }
 
-struct command *command_start(struct toolbox *toolbox, const struct command_options *options,
+struct command *command_start(struct workbench *workbench, const struct command_options *options,
                               struct berth_error *err)
 {
     AUTO(ends_close) struct ends out = {-1, -1};
@@ -201,26 +201,26 @@ struct command *command_start(struct toolbox *toolbox, const struct command_opti
         return NULL;
 
     struct command *command = mem_zalloc(sizeof(*command));
-    uv_update_time(toolbox->loop);
+    uv_update_time(workbench->loop);
     *command = (struct command){
         .task.cancel = on_cancel,
-        .toolbox = toolbox,
+        .workbench = workbench,
         .options = *options,
         .state.running = true,
         .pid = pid,
-        .started_ms = uv_now(toolbox->loop),
+        .started_ms = uv_now(workbench->loop),
         .holds = 2,
     };
-    list_append(&toolbox->commands, &command->node);
+    list_append(&workbench->commands, &command->node);
     pipe_start(command, &command->pipes[0], fd_take(&out.read), &command->state.out);
     pipe_start(command, &command->pipes[1], fd_take(&errors.read), &command->state.err);
-    uv_timer_init(toolbox->loop, &command->timer);
+    uv_timer_init(workbench->loop, &command->timer);
     command->timer.data = command;
     if (options->call != NULL) {
         options->call->data = &command->task;
         set_timer(command);
     }
-    process_watch(toolbox->loop, pid, on_ended, command);
+    process_watch(workbench->loop, pid, on_ended, command);
     return command;
 }
 
@@ -245,9 +245,9 @@ void command_release(struct command *command)
     command_drop(command);
 }
 
-void command_stop_all(struct toolbox *toolbox)
+void command_stop_all(struct workbench *workbench)
 {
-    list_each(node, &toolbox->commands) {
+    list_each(node, &workbench->commands) {
         struct command *command = CONTAINER_OF(node, struct command, node);
         if (command->state.running)
             command_kill(command);

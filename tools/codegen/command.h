@@ -4,7 +4,7 @@
  * pipes for much longer; they are read until they close, so that a write never blocks or kills. */
 #pragma once
 
-#include "tools/codegen/toolbox.h"
+#include "tools/codegen/workbench.h"
 
 enum {
     COMMAND_TIMED_OUT = 124 /* The exit code that timeout(1) gives. */
@@ -43,7 +43,7 @@ struct command_state {
     struct capture out, err;
 };
 
-struct command *command_start(struct toolbox *toolbox, const struct command_options *options,
+struct command *command_start(struct workbench *workbench, const struct command_options *options,
                               struct berth_error *err);
 const struct command_state *command_state(const struct command *command);
 /* Kills its whole group. `done` still comes. */
@@ -51,7 +51,7 @@ void command_kill(struct command *command);
 /* The owner is finished with it: no callback follows, and its output is thrown away. */
 void command_release(struct command *command);
 /* Kills the commands that are running, and stops reading all pipes. */
-void command_stop_all(struct toolbox *toolbox);
+void command_stop_all(struct workbench *workbench);
 
 /* Appends what was captured, up to the limit, and then a note if there was more. */
 void capture_show(const struct capture *capture, struct buf *out);

@@ -77,10 +77,10 @@ static void on_finish(struct search *search, struct buf *text)
 /* Skips a start that only names the directory being searched. */
 static const char *relative_pattern(const struct mcp_call *call, const char *pattern)
 {
-    const struct toolbox *toolbox = call->context;
+    const struct workbench *workbench = call->context;
     const char *base = json_get_text(call->arguments, "path");
     if (base == NULL || base[0] == '\0')
-        base = toolbox->workspace.path;
+        base = workbench->workspace.path;
     if (base[0] == '/' && text_starts_with(pattern, base) && pattern[strlen(base)] == '/')
         return pattern + strlen(base) + 1;
     return text_starts_with(pattern, "./") ? pattern + 2 : pattern;

@@ -54,9 +54,9 @@ static int fill(struct reader *reader, size_t length, struct berth_error *err)
 /* Moves past the end of the line, or of the window. Returns whether the line ended. */
 static bool advance(struct reader *reader)
 {
-    const struct buf *window = &reader->window;
-    const char *end = memchr(window->data + reader->at, '\n', window->length - reader->at);
-    reader->at = end != NULL ? (size_t)(end + 1 - window->data) : window->length;
+    const char *text = buf_text(&reader->window);
+    const char *end = memchr(text + reader->at, '\n', reader->window.length - reader->at);
+    reader->at = end != NULL ? (size_t)(end + 1 - text) : reader->window.length;
     reader->line += end != NULL;
     return end != NULL;
 }

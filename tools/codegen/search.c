@@ -120,9 +120,9 @@ static int start(struct search *search, const struct strlist *options, bool take
 void search_run(struct search *search, struct mcp_call *call, const struct strlist *options,
                 bool takes_file)
 {
-    const struct toolbox *toolbox = call->context;
+    const struct workbench *workbench = call->context;
     search->call = call;
-    search->workspace = &toolbox->workspace;
+    search->workspace = &workbench->workspace;
     search->start = PLACE_NONE;
     AUTO(berth_error_clear) struct berth_error err = {0};
     if (start(search, options, takes_file, &err) < 0) {

@@ -24,7 +24,7 @@ static const int stop_signals[] = {SIGTERM, SIGINT};
 
 struct service {
     uv_loop_t loop;
-    struct toolbox toolbox;
+    struct workbench workbench;
     struct mcp_server mcp;
     struct mcp_http *transports;
     struct http_server *http;
@@ -47,8 +47,8 @@ static void stop(struct service *service)
 {
     http_server_close(service->http);
     mcp_http_destroy(service->transports);
-    bash_kill_shells(&service->toolbox);
-    command_stop_all(&service->toolbox);
+    bash_kill_shells(&service->workbench);
+    command_stop_all(&service->workbench);
     for (size_t i = 0; i < COUNT(service->signals); i++)
         uv_close((uv_handle_t *)&service->signals[i], NULL);
 }
@@ -77,7 +77,7 @@ static void tune_process(void)
 
 static int start(struct service *service, int listen_fd, struct berth_error *err)
 {
-    if (workspace_open(&service->toolbox.workspace, err) < 0)
+    if (workspace_open(&service->workbench.workspace, err) < 0)
         return -1;
     int status = uv_loop_init(&service->loop);
     if (status < 0)
@@ -88,12 +88,12 @@ static int start(struct service *service, int listen_fd, struct berth_error *err
     if (service->http == NULL)
         return berth_fail(err, BERTH_REASON_INTERNAL, "cannot accept connections");
 
-    service->toolbox.loop = &service->loop;
-    service->mcp = (struct mcp_server){.backend = &toolbox_backend, .call_limit = CALL_LIMIT};
+    service->workbench.loop = &service->loop;
+    service->mcp = (struct mcp_server){.backend = &workbench_backend, .call_limit = CALL_LIMIT};
     struct mcp_http_config config = {
         .server = &service->mcp,
         .session_limit = SESSION_LIMIT,
-        .owner = &service->toolbox,
+        .owner = &service->workbench,
     };
     service->transports = mcp_http_create(&service->loop, &config);
     for (size_t i = 0; i < COUNT(stop_signals); i++) {
@@ -116,6 +116,6 @@ int codegen_serve(int listen_fd)
     } else {
         fprintf(stderr, "berth-codegen: %s\n", err.message);
     }
-    workspace_close(&service.toolbox.workspace);
+    workspace_close(&service.workbench.workspace);
     return status;
 }

@@ -49,16 +49,16 @@ static void on_cancel(struct task *task)
 
 void worker_run(struct mcp_call *call, work_fn *run)
 {
-    struct toolbox *toolbox = call->context;
+    struct workbench *workbench = call->context;
     struct worker *worker = mem_zalloc(sizeof(*worker));
     worker->task.cancel = on_cancel;
-    worker->work.workspace = &toolbox->workspace;
+    worker->work.workspace = &workbench->workspace;
     worker->work.arguments = call->arguments;
     worker->run = run;
     worker->call = call;
     call->data = &worker->task;
 
-    uv_async_init(toolbox->loop, &worker->finished, on_finished);
+    uv_async_init(workbench->loop, &worker->finished, on_finished);
     worker->threaded = pthread_create(&worker->thread, NULL, worker_main, worker) == 0;
     if (!worker->threaded)
         worker_main(worker);

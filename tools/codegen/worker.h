@@ -6,7 +6,7 @@
 
 #include <stdatomic.h>
 
-#include "tools/codegen/toolbox.h"
+#include "tools/codegen/workbench.h"
 
 struct work {
     struct workspace *workspace;

@@ -1,4 +1,4 @@
-/* The tools, and what they share. A call's `context` is the toolbox; its arguments have been
+/* The tools, and what they share. A call's `context` is the workbench; its arguments have been
  * checked against the tool's definition. */
 #pragma once
 
@@ -7,7 +7,7 @@
 #include "proto/mcp/server.h"
 #include "tools/codegen/workspace.h"
 
-struct toolbox {
+struct workbench {
     uv_loop_t *loop;
     struct workspace workspace;
     struct list commands;
@@ -31,7 +31,7 @@ void tool_run_tests(struct mcp_call *call);
 void tool_run_lint(struct mcp_call *call);
 void tool_run_typecheck(struct mcp_call *call);
 
-extern const struct mcp_backend toolbox_backend;
+extern const struct mcp_backend workbench_backend;
 
 /* A count, or a number of seconds. Absent or 0, it is `fallback`; it is never more than `most`. */
 uint64_t argument_count(const json_t *arguments, const char *name, uint64_t fallback,

@@ -1,4 +1,4 @@
-#include "tools/codegen/toolbox.h"
+#include "tools/codegen/workbench.h"
 
 #include <string.h>
 
@@ -46,7 +46,7 @@ static void cancel(struct mcp_call *call)
     task->cancel(task);
 }
 
-const struct mcp_backend toolbox_backend = {
+const struct mcp_backend workbench_backend = {
     .name = "berth-codegen",
     .list_tools = list_tools,
     .call_tool = call_tool,
