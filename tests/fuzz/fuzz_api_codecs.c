@@ -12,10 +12,10 @@ static void as_request(const json_t *json)
     AUTO(acquire_request_free) struct acquire_request first = {0};
     if (acquire_request_decode(json, &first, NULL) < 0)
         return;
-    AUTO(json_drop)
     json_t *again = acquire_request_encode(&first.key, &first.overrides, first.wait_ms);
     AUTO(acquire_request_free) struct acquire_request second = {0};
     int result = acquire_request_decode(again, &second, NULL);
+    json_decref(again);
     assert(result == 0 && second.wait_ms == first.wait_ms);
     assert(text_equal(second.key.session, first.key.session));
     assert(overrides_equal(&second.overrides, &first.overrides));

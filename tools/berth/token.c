@@ -23,20 +23,17 @@ static int read_ttl(const struct args *args, json_t *request, struct berth_error
         return 0;
     if (args_has(args, &revoke_flag))
         return usage_fail(err, "--revoke takes no --ttl");
-    if (!duration_parse(ttl, &ms) || ms == 0 || ms % 1000 != 0)
-        return usage_fail(err, "--ttl takes whole seconds or more, such as 30s or 7d, not \"%s\"",
-                          ttl);
-    json_object_set_new(request, "ttlSeconds", json_integer(ms / 1000));
+    if (!duration_parse(ttl, &ms) || ms == 0)
+        return usage_fail(err, "--ttl takes a duration such as 30s or 7d, not \"%s\"", ttl);
+    json_object_set_new(request, "ttlSeconds", json_real((double)ms / 1000));
     return 0;
 }
 
 static json_t *read_request(const struct args *args, struct berth_error *err)
 {
-    AUTO(sandbox_key_free)
-    struct sandbox_key key = {
-        .namespace = mem_strdup(args_text(args, &namespace_flag, NULL)),
-        .runtime = mem_strdup(args_text(args, &holder_flag, NULL)),
-    };
+    AUTO(sandbox_key_free) struct sandbox_key key = {0};
+    mem_set(&key.namespace, args_text(args, &namespace_flag, NULL));
+    mem_set(&key.runtime, args_text(args, &holder_flag, NULL));
     AUTO(json_drop) json_t *request = sandbox_key_encode(&key);
     if (key.runtime == NULL)
         usage_fail(err, "--runtime is required; `berth get runtimes` lists them");
