@@ -20,6 +20,7 @@
     X(delete) \
     \
     /* The service */ \
+    X(serve) \
     X(stop) \
     X(token) \
     X(actors) \
