@@ -28,6 +28,8 @@
     X(trace) \
     \
     /* This machine */ \
+    X(doctor) \
+    X(launchers) \
     \
     /* This program */ \
     X(version) \
