@@ -1,5 +1,7 @@
 #include "proto/spawn/job.h"
 
+#include "runtime/base/text.h"
+
 void spawn_job_add_port(struct spawn_job *job, uint16_t port)
 {
     job->ports = mem_resize(job->ports, job->port_count + 1, sizeof *job->ports);
@@ -10,6 +12,15 @@ void spawn_job_add_scratch(struct spawn_job *job, const char *path, int64_t size
 {
     job->scratch = mem_resize(job->scratch, job->scratch_count + 1, sizeof *job->scratch);
     job->scratch[job->scratch_count++] = (struct spawn_volume){mem_strdup(path), size_limit};
+}
+
+bool spawn_job_has_scratch(const struct spawn_job *job, const char *path)
+{
+    for (size_t i = 0; i < job->scratch_count; i++) {
+        if (text_equal(job->scratch[i].path, path))
+            return true;
+    }
+    return false;
 }
 
 void spawn_job_free(struct spawn_job *job)

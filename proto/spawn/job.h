@@ -30,6 +30,7 @@ struct spawn_job {
 
 void spawn_job_add_port(struct spawn_job *job, uint16_t port);
 void spawn_job_add_scratch(struct spawn_job *job, const char *path, int64_t size_limit);
+bool spawn_job_has_scratch(const struct spawn_job *job, const char *path);
 void spawn_job_free(struct spawn_job *job);
 
 json_t *spawn_job_encode(const struct spawn_job *job);

@@ -67,7 +67,7 @@ static void open_v1(struct cgroup_pool *pool, const char *name, int ledger)
         if (own == NULL)
             continue;
         AUTO(mem_free) char *top = mem_format(CGROUP_ROOT "/%s", controller_names[i]);
-        AUTO(mem_free) char *parent = mem_format("%s%s", top, own);
+        AUTO(mem_free) char *parent = mem_format("%s%s", top, text_equal(own, "/") ? "" : own);
         /* A container often has its own cgroup mounted at the top. */
         pool->dirs[i] = make_pool(access(parent, F_OK) == 0 ? parent : top, name, ledger);
     }

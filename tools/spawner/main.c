@@ -99,7 +99,8 @@ static void open_cgroups(struct spawner *spawner, const char *ledger, char **arg
     if (scoped)
         scope_settle();
     spawner->cgroups = cgroup_pool_open(ledger);
-    if (spawner->cgroups.version == 0 && !scoped) {
+    if (spawner->cgroups.dirs[CGROUP_CPU] == NULL && !scoped && scope_available()) {
+        cgroup_pool_remove(&spawner->cgroups);
         argv[ARG_MODE] = "scoped";
         scope_exec(argv);
     }

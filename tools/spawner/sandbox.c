@@ -152,20 +152,23 @@ bool sandbox_check_memory(struct spawner *spawner, struct sandbox *sandbox)
     return true;
 }
 
-static char *last_words(const struct sandbox *sandbox)
+static char *last_line(const struct sandbox *sandbox)
 {
     const char *output = buf_text(&sandbox->last_output);
     size_t length = sandbox->last_output.length;
     while (length > 0 && output[length - 1] == '\n')
         length--;
+    size_t start = length;
+    while (start > 0 && output[start - 1] != '\n')
+        start--;
     AUTO(buf_free) struct buf words = {0};
-    text_add_printable(&words, output, length, TEXT_ONE_LINE);
+    text_add_printable(&words, output + start, length - start, TEXT_ONE_LINE);
     return mem_strdup(buf_text(&words));
 }
 
 static void explain_exit(const struct spawner *spawner, struct sandbox *sandbox, bool ran)
 {
-    AUTO(mem_free) char *words = last_words(sandbox);
+    AUTO(mem_free) char *words = last_line(sandbox);
     int code = process_exit_code(sandbox->wait_status);
     if (!sandbox->ready && !ran && code < FIRST_SIGNAL_CODE)
         spawner->recipe->explain(words, &sandbox->cause);

@@ -14,16 +14,22 @@
 
 static void add_scope_command(struct strlist *argv)
 {
-    static const char *const words[] = {"systemd-run", "--user",    "--scope",
-                                        "--quiet",     "--collect", "--property=Delegate=yes",
-                                        "--"};
+    strlist_add(argv, "systemd-run");
+    strlist_add(argv, geteuid() == 0 ? "--system" : "--user");
+    static const char *const words[] = {"--scope", "--quiet", "--collect", "-pDelegate=yes", "--"};
     for (size_t i = 0; i < COUNT(words); i++)
         strlist_add(argv, words[i]);
 }
 
-/* There is no coming back from a systemd-run that fails after exec, so it is tried first. */
-static bool scope_works(void)
+bool scope_available(void)
 {
+    AUTO(mem_free) char *user_dir = mem_format("/run/user/%u", geteuid());
+    AUTO(mem_free) char *manager = mem_format("%s/systemd", geteuid() == 0 ? "/run" : user_dir);
+    /* systemd delegates safely under v2 only. */
+    if (access("/sys/fs/cgroup/cgroup.controllers", F_OK) < 0 || access(manager, F_OK) < 0)
+        return false;
+    setenv("XDG_RUNTIME_DIR", user_dir, 1);
+
     AUTO(strlist_free) struct strlist argv = {0};
     add_scope_command(&argv);
     strlist_add(&argv, "true");
@@ -35,15 +41,6 @@ static bool scope_works(void)
 
 void scope_exec(char *const *argv)
 {
-    AUTO(mem_free) char *runtime_dir = mem_format("/run/user/%u", geteuid());
-    AUTO(mem_free) char *manager = mem_format("%s/systemd", runtime_dir);
-    /* systemd delegates to users under v2 only. */
-    if (access("/sys/fs/cgroup/cgroup.controllers", F_OK) < 0 || access(manager, F_OK) < 0)
-        return;
-    setenv("XDG_RUNTIME_DIR", runtime_dir, 1);
-    if (!scope_works())
-        return;
-
     AUTO(strlist_free) struct strlist command = {0};
     add_scope_command(&command);
     for (char *const *word = argv; *word != NULL; word++)

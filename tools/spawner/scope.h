@@ -1,7 +1,12 @@
-/* A systemd user scope: cgroups for a user whose own are not writable, as in an SSH session. */
+/* A systemd scope: cgroups for a process whose own are not writable, as in an SSH session, or
+ * lack the cpu controller, which systemd enables only on demand. */
 #pragma once
 
-/* Runs this program again in a delegated scope, with `argv`. Returns if there is none to be had. */
+#include <stdbool.h>
+
+/* Makes one on trial, since there is no coming back from a systemd-run that fails after exec. */
+bool scope_available(void);
+/* Runs this program again in a delegated scope, with `argv`. Returns only on failure. */
 void scope_exec(char *const *argv);
 /* In that scope: moves down into a leaf, which lets the scope hand its controllers down. */
 void scope_settle(void);

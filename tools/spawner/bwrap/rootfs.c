@@ -13,7 +13,7 @@
 #include "tools/spawner/kernel.h"
 
 enum {
-    COPY_LIMIT = 16 << 10 /* Up to here, a copy of a file costs less than a mount. */
+    COPY_LIMIT = 64 << 10 /* Up to here, a copy of a file costs less than a mount. */
 };
 
 // clang-format off
@@ -21,7 +21,7 @@ enum {
 static const char *const system_paths[] = {
     "/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32",
     "/etc/alternatives", "/etc/ld.so.cache", "/etc/localtime", "/etc/os-release",
-    "/etc/debian_version", "/etc/protocols", "/etc/services", "/etc/mime.types", "/etc/inputrc",
+    "/etc/debian_version", "/etc/protocols", "/etc/services", "/etc/inputrc",
     "/etc/ssl/certs", "/etc/ssl/cert.pem", "/etc/ssl/openssl.cnf", "/etc/crypto-policies",
     "/etc/pki/ca-trust", "/etc/pki/tls/certs", "/etc/pki/tls/cert.pem", "/etc/pki/tls/openssl.cnf",
     "/etc/ca-certificates/extracted",
@@ -101,11 +101,7 @@ static bool is_replaced(const struct spawn_job *job, const char *path)
         if (text_equal(path, own[i]))
             return true;
     }
-    for (size_t i = 0; i < job->scratch_count; i++) {
-        if (text_equal(path, job->scratch[i].path))
-            return true;
-    }
-    return text_equal(path, job->mount_path);
+    return spawn_job_has_scratch(job, path) || text_equal(path, job->mount_path);
 }
 
 /* Entry by entry, so that mount points can be made beside them without writing to it. */

@@ -52,11 +52,18 @@ struct stage stage_prepare(void)
     return (struct stage){.needed = needed, .root_map = needed ? open_map(0, 0) : -1};
 }
 
+static int make_stage(void)
+{
+    if (unshare(CLONE_NEWNS) < 0 || mount(NULL, "/", NULL, MS_REC | MS_SLAVE, NULL) < 0)
+        return -1;
+    /* bwrap reads the whole mount table after each of its mounts, and much of it is under here. */
+    umount2(STAGE_DIR, MNT_DETACH);
+    return mount("berth", STAGE_DIR, "tmpfs", MS_NOSUID | MS_NODEV, "mode=0755");
+}
+
 int stage_enter(const struct stage *stage, struct berth_error *err)
 {
-    if (stage->needed &&
-        (unshare(CLONE_NEWNS) < 0 || mount(NULL, "/", NULL, MS_REC | MS_SLAVE, NULL) < 0 ||
-         mount("berth", STAGE_DIR, "tmpfs", MS_NOSUID | MS_NODEV, "mode=0755") < 0))
+    if (stage->needed && make_stage() < 0)
         return berth_fail_errno(err, BERTH_REASON_LAUNCH_FAILED,
                                 "as root, berth needs CAP_SYS_ADMIN (grant it, or run berth as an "
                                 "ordinary user), and cannot make a mount namespace");

@@ -41,10 +41,10 @@ static void hide(struct view *view, const char *private, const char *source, con
 
 void view_hide_private(struct view *view, const char *source, const char *dest)
 {
-    hide(view, view->places->state_dir, source, dest);
     const struct strlist *homes = &view->places->homes;
     for (size_t i = 0; i < homes->count; i++)
         hide(view, homes->items[i], source, dest);
+    hide(view, view->places->state_dir, source, dest); /* Last: it is often inside those. */
 }
 
 static int refuse(const char *path, const char *why, struct berth_error *err)
@@ -137,27 +137,25 @@ static int compare_volumes(const void *a, const void *b)
 
 static void add_scratch(struct view *view)
 {
-    struct spawn_job volumes = {0};
-    AUTO(strlist_free) struct strlist paths = {0};
-    for (size_t i = 0; i < view->job->scratch_count; i++) {
-        const struct spawn_volume *volume = &view->job->scratch[i];
-        spawn_job_add_scratch(&volumes, volume->path, volume->size_limit);
-        strlist_add(&paths, volume->path);
-    }
-    static const char *const always[] = {"/tmp", "/dev/shm"};
+    static const struct spawn_volume always[] = {{"/tmp", DEFAULT_VOLUME_BYTES},
+                                                 {"/dev/shm", DEFAULT_VOLUME_BYTES}};
+    const struct spawn_job *job = view->job;
+    AUTO(mem_free)
+    struct spawn_volume *volumes = mem_array(job->scratch_count + COUNT(always), sizeof *volumes);
+    size_t count = 0;
+    for (size_t i = 0; i < job->scratch_count; i++)
+        volumes[count++] = job->scratch[i];
     for (size_t i = 0; i < COUNT(always); i++) {
-        if (!strlist_has(&paths, always[i]))
-            spawn_job_add_scratch(&volumes, always[i], DEFAULT_VOLUME_BYTES);
+        if (!spawn_job_has_scratch(job, always[i].path))
+            volumes[count++] = always[i];
     }
 
-    /* Parents first. */
-    qsort(volumes.scratch, volumes.scratch_count, sizeof *volumes.scratch, compare_volumes);
-    for (size_t i = 0; i < volumes.scratch_count; i++) {
-        add_volume(view, volumes.scratch[i].path, volumes.scratch[i].size_limit);
-        if (path_is_within(view->home, volumes.scratch[i].path))
+    qsort(volumes, count, sizeof *volumes, compare_volumes); /* Parents first. */
+    for (size_t i = 0; i < count; i++) {
+        add_volume(view, volumes[i].path, volumes[i].size_limit);
+        if (path_is_within(view->home, volumes[i].path))
             OPTIONS_ADD(&view->options, "--dir", view->home);
     }
-    spawn_job_free(&volumes);
 }
 
 static int add_init(struct view *view, struct berth_error *err)
