@@ -77,6 +77,7 @@ components:
               name: {type: string, description: Of the class's port}
               address: {type: string, description: "unix:PATH on api.sock; otherwise a relay's URL"}
         channel: {type: string, description: The address of the sandbox's first process}
+        revision: {type: string, description: That its sandbox was started from}
         idleTimeoutSeconds: {type: number}
         previousWork: {type: string, description: Where this handle's earlier files went}
     SyncReport:

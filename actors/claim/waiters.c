@@ -39,6 +39,7 @@ static void grant(struct actor *self, const struct waiter *waiter)
         .position = record->status.phase == CLAIM_QUEUED ? waiter->position : 0,
         .channel = record->status.phase == CLAIM_BOUND ? mem_strdup(actor->channel) : NULL,
         .idle_timeout_ms = actor->claim.terms.idle_timeout_ms,
+        .revision = mem_strdup(record->status.revision),
         .previous_work = mem_strdup(record->status.previous_work),
     };
     addresses_add_all(&granted->grant.addresses, &record->status.addresses);
