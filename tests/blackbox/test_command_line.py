@@ -70,7 +70,7 @@ def test_version(idle_berth, word):
     (["token", "--runtime", "r", "--ttl", "60"], "such as 30s"),
     (["token", "--runtime", "r", "--ttl", "0s"], "such as 30s"),
     (["token", "--runtime", "r", "--ttl", "-1h"], "such as 30s"),
-    (["serve", "--listen", "8080"], "--listen takes HOST:PORT"),
+    (["serve", "--listen", "localhost"], "--listen takes HOST:PORT"),
     (["serve", "--listen", "127.0.0.1:65536"], "--listen takes HOST:PORT"),
     (["serve", "--listen", "unix:x"], "--listen takes HOST:PORT"),
     (["serve", "--listen", "127.0.0.1:0", "--tls-key", "k"], "go together"),

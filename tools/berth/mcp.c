@@ -1,6 +1,7 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "actors/service/files.h"
@@ -9,6 +10,7 @@
 #include "runtime/actor/system.h"
 #include "runtime/base/fd.h"
 #include "runtime/io/socket.h"
+#include "tools/berth/background.h"
 #include "tools/berth/channel/pump.h"
 #include "tools/berth/commands.h"
 #include "tools/berth/listen.h"
@@ -113,6 +115,7 @@ static int start_listening(struct setup *setup, struct berth_error *err)
     setup->http.namespace = namespace != NULL ? namespace : BERTH_DEFAULT_NAME;
     setup->http.tls = setup->listen.tls;
     setup->options.http = &setup->http;
+    limit_raise(RLIMIT_NOFILE);
 
     AUTO(fd_close) int fd = socket_listen(&setup->listen.endpoint, err);
     if (fd < 0 || announce(fd, setup->listen.tls != NULL, err) < 0)

@@ -10,17 +10,12 @@
 #include "actors/service/service.h"
 #include "tools/berth/background.h"
 #include "tools/berth/commands.h"
+#include "tools/berth/listen.h"
 #include "tools/berth/output.h"
 #include "tools/berth/places.h"
 #include "tools/berth/resource_files.h"
 
 // clang-format off
-static const struct flag listen_flag = {"listen", .value = "ADDR",
-    .help = "Serve HOST:PORT too, to callers with a token"};
-static const struct flag cert_flag = {"tls-cert", .value = "FILE",
-    .help = "The PEM certificate chain for --listen"};
-static const struct flag key_flag = {"tls-key", .value = "FILE",
-    .help = "Its PEM private key"};
 static const struct flag background_flag = {"background",
     .help = "Return once it is ready, and log to " SERVICE_LOG};
 // clang-format on
@@ -28,35 +23,13 @@ static const struct flag background_flag = {"background",
 /* What the command line asks for, read and checked before anything is changed. */
 struct setup {
     char *state_dir, *program_dir;
-    bool listens;
-    struct endpoint listen;
-    struct tls *tls;
+    struct listen_options listen;
     json_t *resources;
 };
 
-static int read_listener(const struct args *args, struct setup *setup, struct berth_error *err)
-{
-    const char *address = args_text(args, &listen_flag, NULL);
-    const char *cert = args_text(args, &cert_flag, NULL);
-    const char *key = args_text(args, &key_flag, NULL);
-    if ((cert == NULL) != (key == NULL))
-        return usage_fail(err, "--tls-cert and --tls-key go together");
-    if (address == NULL)
-        return cert == NULL ? 0 : usage_fail(err, "--tls-cert needs --listen");
-
-    setup->listens = true;
-    if (strchr(address, '/') != NULL || endpoint_parse(address, &setup->listen, NULL) < 0 ||
-        setup->listen.socket_path != NULL)
-        return usage_fail(err, "--listen takes HOST:PORT, such as 127.0.0.1:8080, not \"%s\"",
-                          address);
-    if (cert != NULL)
-        setup->tls = tls_server_new(cert, key, err);
-    return cert != NULL && setup->tls == NULL ? -1 : 0;
-}
-
 static int setup_read(const struct args *args, struct setup *setup, struct berth_error *err)
 {
-    if (read_listener(args, setup, err) < 0)
+    if (listen_options_parse(args, &setup->listen, err) < 0)
         return -1;
     if (args_has(args, &filename_flag)) {
         setup->resources = resource_files_load(args_list(args, &filename_flag), NULL, err);
@@ -72,8 +45,7 @@ static void setup_free(struct setup *setup)
 {
     mem_free(&setup->state_dir);
     mem_free(&setup->program_dir);
-    endpoint_free(&setup->listen);
-    tls_free(setup->tls);
+    listen_options_free(&setup->listen);
     json_drop(&setup->resources);
 }
 
@@ -135,9 +107,7 @@ static int announce(const struct setup *setup, const json_t *news, struct berth_
 {
     const char *url = json_get_text(news, "url");
     if (json_get_bool(news, "exposed", false))
-        output_note("warning: %s is plain HTTP, so the network can read its tokens and traffic; "
-                    "add --tls-cert and --tls-key",
-                    url);
+        listen_warn_exposed(url);
     output_line("listening on unix:%s/" SERVICE_API_SOCKET, setup->state_dir);
     if (url != NULL)
         output_line("listening on %s", url);
@@ -150,8 +120,8 @@ static int serve(const struct setup *setup, struct background *background, struc
     struct service_options options = {
         .env = {.state_dir = setup->state_dir, .program_dir = setup->program_dir},
         .launchers = launcher_registry,
-        .listen = setup->listens ? &setup->listen : NULL,
-        .tls = setup->tls,
+        .listen = setup->listen.wanted ? &setup->listen.endpoint : NULL,
+        .tls = setup->listen.tls,
         .resources = setup->resources,
         .system = {.log = background != NULL ? background_log : NULL, .log_context = background},
         .lock_until_exit = true,
@@ -195,7 +165,6 @@ const struct command serve_command = {
                    "ready, and ends on SIGTERM, SIGINT or `berth stop`.\n",
     .examples = "berth serve -f resources/\n"
                 "berth serve --listen :8443 --tls-cert cert.pem --tls-key key.pem\n",
-    .flags = (const struct flag *const[]){&filename_flag, &listen_flag, &cert_flag, &key_flag,
-                                          &background_flag, NULL},
+    .flags = (const struct flag *const[]){&filename_flag, LISTEN_FLAGS, &background_flag, NULL},
     .run = run,
 };
