@@ -1,4 +1,4 @@
-"""berth-codegen, run by itself on a scratch directory. Import `codegen` and `new_codegen`."""
+"""berth-codegen, run by itself on a scratch directory."""
 
 import contextlib
 import http.client
@@ -19,7 +19,8 @@ META = "io.modelcontextprotocol/"
 
 
 def message(method, id=None, **params):
-    return {"jsonrpc": "2.0", "method": method, "params": params} | ({} if id is None else {"id": id})
+    body = {"jsonrpc": "2.0", "method": method, "params": params}
+    return body if id is None else body | {"id": id}
 
 
 def stateless(method, meta=None, **params):

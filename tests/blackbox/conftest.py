@@ -5,8 +5,9 @@ from collections import namedtuple
 
 import pytest
 
-pytest.register_assert_rewrite("harness", "wire")
+pytest.register_assert_rewrite("codegen", "harness", "wire")
 
+from codegen import codegen, new_codegen  # noqa: E402, F401 (fixtures)
 from harness import Berth  # noqa: E402 (imported after its asserts are set to be explained)
 
 Certificate = namedtuple("Certificate", "cert key")

@@ -6,7 +6,7 @@ import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from codegen import codegen, new_codegen, stateless  # noqa: F401
+from codegen import stateless
 from harness import is_running, need_program, wait_for
 
 LEAVES_A_CHILD = "sleep 300 & echo $! > child; wait"
@@ -93,7 +93,7 @@ def test_a_slow_call_holds_up_no_other(codegen):
 
 
 def test_a_background_command_reports_its_streams_and_status(codegen):
-    command = "echo o$((1))t; echo e$((2))r >&2; cat go; head -c 2000000 /dev/zero | tr '\\0' x; exit 7"
+    command = "echo o$((1))t; echo e$((2))r >&2; cat go; printf %2000000s; exit 7"
     codegen.bash("mkfifo go")
     shell = in_background(codegen, command)
 
@@ -103,11 +103,12 @@ def test_a_background_command_reports_its_streams_and_status(codegen):
     assert re.fullmatch(rf"command: {re.escape(command)}\nstatus: running\nstarted: 20\S+Z\n"
                         "--- stdout ---\no1t\n--- stderr ---\ne2r\n", output_with("e2r"))
     codegen.bash(": > go")
-    assert "first 1048576 of 2000004 bytes]\n--- stderr" in output_with("status: completed (exit 7)")
+    assert "first 1048576 of 2000004 bytes]\n--- stderr" in output_with("completed (exit 7)")
 
 
 def test_kill_shell_kills_the_group_even_after_its_leader_has_ended(codegen):
-    for command, status in [(LEAVES_A_CHILD, "running"), ("sleep 300 & echo $! > child", "completed")]:
+    for command, status in [(LEAVES_A_CHILD, "running"),
+                            ("sleep 300 & echo $! > child", "completed")]:
         codegen.bash("rm -f child")
         shell = in_background(codegen, command)
         child = codegen.number_in("child")
@@ -132,7 +133,7 @@ def test_calls_leave_no_descriptor_thread_or_child_behind(codegen):
 
     def held():
         links = [os.path.realpath(fd) for fd in (proc / "fd").iterdir()]
-        return (len([link for link in links if "socket" not in link]), len(os.listdir(proc / "task")))
+        return sum("socket" not in link for link in links), len(os.listdir(proc / "task"))
 
     def work():
         codegen.bash("sleep 0.01 &")
@@ -172,6 +173,6 @@ def test_at_the_process_limit_commands_are_refused_and_file_tools_work(new_codeg
         assert codegen.ok("Read", file_path="a") == "1\tstill here\n"
     finally:
         most = re.search(r"Max processes +\S+ +(\S+)", Path(f"/proc/{pid}/limits").read_text())[1]
-        subprocess.run([*options.get("launcher", []), "prlimit", f"--pid={pid}", f"--nproc={most}:"],
-                       check=True)
+        restore = ["prlimit", f"--pid={pid}", f"--nproc={most}:"]
+        subprocess.run(options.get("launcher", []) + restore, check=True)
     assert codegen.bash("cat a") == "still here"

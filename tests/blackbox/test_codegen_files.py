@@ -8,8 +8,6 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from codegen import codegen, new_codegen  # noqa: F401
-
 TOKEN = "ghp" + "_" + "a1B2" * 9
 KEY_LINE = "MIIE" + "abcd" * 15
 KEY = "\n".join(["-----BEGIN PRIVATE" " KEY-----", *[KEY_LINE] * 5, "-----END PRIVATE" " KEY-----"])
@@ -86,7 +84,8 @@ def test_a_file_must_be_read_before_it_changes_and_keeps_its_mode(codegen):
     path = codegen.workspace / "run.sh"
     path.chmod(0o750)
     assert "Read it first" in codegen.refused("Write", file_path="run.sh", content="x")
-    assert "Read it first" in codegen.refused("Edit", file_path="run.sh", old_string="o", new_string="x")
+    assert "Read it first" in codegen.refused(
+        "Edit", file_path="run.sh", old_string="o", new_string="x")
     assert path.read_text() == "old"
 
     codegen.ok("Read", file_path=str(path))
@@ -135,7 +134,8 @@ def test_no_path_or_link_leads_outside(codegen, outside):
                  str(outside / "absent"), ".."]:
         for tool in ["Read", "Write", "Edit", "Glob", "Grep"]:
             assert "outside the workspace" in codegen.refused(
-                tool, file_path=path, path=path, pattern="p", content="", old_string="p", new_string="")
+                tool, file_path=path, path=path, pattern="p", content="",
+                old_string="p", new_string="")
     assert codegen.ok("Grep", pattern="private") == codegen.ok("Glob", pattern="*") == ""
 
 
@@ -147,7 +147,8 @@ def test_links_that_stay_inside_work_and_stay_links(codegen):
         (codegen.workspace / name).symlink_to(target)
     (codegen.scratch / "alias").symlink_to("workspace")
 
-    for path in ["absolute", "dir/../deep/file", "around/deep/file", f"{codegen.scratch}/alias/dir/file"]:
+    for path in ["absolute", "dir/../deep/file", "around/deep/file",
+                 f"{codegen.scratch}/alias/dir/file"]:
         assert codegen.ok("Read", file_path=path) == "1\tone\n"
     codegen.ok("Write", file_path="absolute", content="two")
     codegen.ok("Write", file_path="dangling", content="three")

@@ -9,12 +9,12 @@ import urllib.parse
 import pytest
 
 from codegen import META, PROGRAM, STATELESS, events, message, stateless
-from codegen import codegen, new_codegen  # noqa: F401
 from harness import is_running, wait_for
 from wire import DEADLINE, Http
 
 HANDSHAKES = ["2024-10-07", "2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25"]
-TOOLS = ("Read Write Edit Glob Grep Bash BashOutput KillShell run_tests run_lint run_typecheck").split()
+TOOLS = ["Read", "Write", "Edit", "Glob", "Grep", "Bash", "BashOutput", "KillShell",
+         "run_tests", "run_lint", "run_typecheck"]
 ECHO = {"name": "Bash", "arguments": {"command": "echo hi"}}
 SLEEP = {"name": "Bash", "arguments": {"command": "sleep 300 & echo $! > child; wait"}}
 HI = {"content": [{"type": "text", "text": "hi\n"}], "isError": False}
@@ -77,7 +77,8 @@ def test_streamable_http(codegen, revision):
 
     assert post(message("notifications/initialized")).status == 202
     assert post(message("ping", "p")).json == {"jsonrpc": "2.0", "id": "p", "result": {}}
-    assert [each["name"] for each in post(message("tools/list", 1)).json["result"]["tools"]] == TOOLS
+    tools = post(message("tools/list", 1)).json["result"]["tools"]
+    assert [each["name"] for each in tools] == TOOLS
     assert post(message("tools/call", 2, **ECHO)).json["result"] == HI
     assert post(message("tools/call", 3, name="Nope")).json["error"]["code"] == -32602
 
@@ -120,7 +121,7 @@ def test_a_stateless_request_is_one_round_trip_of_plain_json(codegen):
     assert found["supportedVersions"] == [STATELESS] and found["capabilities"] == {"tools": {}}
 
     listed = codegen.post("/mcp", *stateless("tools/list")).json["result"]
-    assert (listed["resultType"], listed["ttlMs"], listed["cacheScope"]) == ("complete", 0, "private")
+    assert listed.items() >= {"resultType": "complete", "ttlMs": 0, "cacheScope": "private"}.items()
     required = {each["name"]: each["inputSchema"]["required"] for each in listed["tools"]}
     assert list(required) == TOOLS and required["Bash"] == ["command"]
 
@@ -145,7 +146,8 @@ def test_a_stateless_request_is_one_round_trip_of_plain_json(codegen):
 def test_bad_stateless_requests(codegen, method, meta, headers, status, code):
     body, usual = stateless(method, meta, name="Bash", arguments={"command": "touch ran"})
     response = codegen.post("/mcp", body, usual | headers)
-    assert (response.status, response.json["id"], response.json["error"]["code"]) == (status, 1, code)
+    assert response.status == status
+    assert (response.json["id"], response.json["error"]["code"]) == (1, code)
     assert not (codegen.workspace / "ran").exists()
 
 
@@ -168,7 +170,8 @@ def test_bad_requests(codegen, body, headers, status, why):
 
 def test_progress_comes_while_a_command_runs(codegen):
     codegen.bash("mkfifo go")
-    call = stateless("tools/call", {"progressToken": "t"}, name="Bash", arguments={"command": "cat go"})
+    call = stateless("tools/call", {"progressToken": "t"},
+                     name="Bash", arguments={"command": "cat go"})
     with codegen.begin("POST", "/mcp", *call) as connection:
         messages = (json.loads(data) for _, data in events(connection.getresponse()))
         assert next(messages)["params"]["progressToken"] == "t"
@@ -196,7 +199,8 @@ def test_a_notification_cancels_a_call_of_its_own_session_only(codegen):
 
 def test_leaving_does_not_cancel_a_call_in_a_session(codegen):
     codegen.bash("mkfifo go")
-    call = message("tools/call", 1, name="Bash", arguments={"command": "echo 1 > began; cat go > ended"})
+    call = message("tools/call", 1, name="Bash",
+                   arguments={"command": "echo 1 > began; cat go > ended"})
     with codegen.begin("POST", "/mcp", call, open_session(codegen)):
         codegen.number_in("began")
     codegen.bash("echo 2 > go")

@@ -8,7 +8,6 @@ import os
 
 import pytest
 
-from codegen import codegen, new_codegen  # noqa: F401
 from harness import need_program
 
 

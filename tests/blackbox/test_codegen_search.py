@@ -4,7 +4,6 @@ import os
 
 import pytest
 
-from codegen import codegen, new_codegen  # noqa: F401
 from harness import need_program
 
 
@@ -66,14 +65,17 @@ def test_glob_keeps_the_newest_and_says_that_there_are_more(codegen):
     ({"pattern": "main", "case_insensitive": True}, "main.c:1:int Main;\n"),
     ({"pattern": r"o\w+r", "path": "main.c"}, "main.c:2:int other;\n"),
     ({"pattern": "int", "path": "src"}, "src/a.c:1:int a;\nsrc/deep/b.h:1:int b;\n"),
-    ({"pattern": "int", "glob": "*.c", "output_mode": "count"}, ".hidden/c.c:1\nmain.c:2\nsrc/a.c:1\n"),
+    ({"pattern": "int", "glob": "*.c", "output_mode": "count"},
+     ".hidden/c.c:1\nmain.c:2\nsrc/a.c:1\n"),
     ({"pattern": "int", "glob": "**/{a,skip}.c", "output_mode": "files_with_matches"}, "src/a.c\n"),
     ({"pattern": "int", "glob": "src/**/*.h"}, "src/deep/b.h:1:int b;\n"),
     ({"pattern": "int", "glob": "!*.c"}, "src/deep/b.h:1:int b;\n"),
     ({"pattern": "int", "glob": "*.rs"}, ""),
     ({"pattern": "int", "path": "main.c", "output_mode": "count"}, "main.c:2\n"),
-    ({"pattern": "int", "path": "main.c", "head_limit": 2}, "main.c:1:int Main;\nmain.c:2:int other;\n"),
-    ({"pattern": "int", "head_limit": 1}, ".hidden/c.c:1:int c;\n[truncated: there are more matches]\n"),
+    ({"pattern": "int", "path": "main.c", "head_limit": 2},
+     "main.c:1:int Main;\nmain.c:2:int other;\n"),
+    ({"pattern": "int", "head_limit": 1},
+     ".hidden/c.c:1:int c;\n[truncated: there are more matches]\n"),
 ])
 def test_grep(tree, arguments, found):
     assert tree.ok("Grep", **arguments) == found
@@ -98,7 +100,8 @@ def test_grep_copes_with_odd_files(codegen):
     codegen.files({"binary": b"hit\0", "bom": "\ufeffa\r\nhit\r\n", "latin": b"hit \xe9",
                    "long": "hit" + "é" * 100_000, "two\nlines": "hit"})
     assert codegen.ok("Grep", pattern="hit").split("\n")[:-2] == [
-        "bom:2:hit\r", "latin:1:hit \ufffd", "long:1:hit" + "é" * 998 + " [truncated: the line goes on]"]
+        "bom:2:hit\r", "latin:1:hit \ufffd",
+        "long:1:hit" + "é" * 998 + " [truncated: the line goes on]"]
     assert "left out" in codegen.ok("Grep", pattern="hit")
     assert "binary" in codegen.ok("Grep", pattern="hit", path="binary")
     assert codegen.ok("Glob", pattern="two*") == "two\\x0alines\n"
