@@ -21,7 +21,7 @@ Step = namedtuple("Step", "command output")
 
 
 def relative(path):
-    return str(path.relative_to(ROOT))
+    return str(path).removeprefix(f"{ROOT}/")
 
 
 def steps_of(page):

@@ -14,6 +14,7 @@
 
 enum {
     TOKEN_FILE_LIMIT = 1 << 15,
+    REMOTE_READ_TIMEOUT_MS = 30000,
     ANSWER_LIMIT = 1 << 30, /* A listing of every claim can be large. */
 };
 
@@ -153,6 +154,9 @@ int client_send(const struct client *client, const char *method, const char *pat
         .body_length = (int64_t)text.length,
         .limit = ANSWER_LIMIT,
     };
+    /* A write may have to copy a workspace, but a read that takes long has met a dead peer. */
+    if (client->state_dir == NULL && text_equal(method, "GET"))
+        options.timeout_ms = REMOTE_READ_TIMEOUT_MS;
 
     AUTO(http_response_free) struct http_response response = {0};
     if (fetch(client, &options, &response, err) < 0)
