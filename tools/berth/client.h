@@ -47,3 +47,5 @@ int client_promote(const struct client *client, const struct sandbox_key *key,
                    struct sync_report *out, struct berth_error *err);
 int client_release(const struct client *client, const struct sandbox_key *key,
                    struct sync_report *out, struct berth_error *err);
+/* Says on stderr what a sync left out. */
+void client_note_skipped(const struct sync_report *report);

@@ -83,3 +83,11 @@ int client_release(const struct client *client, const struct sandbox_key *key,
 {
     return sync_back(client, "/v1/sandboxes/release", key, out, err);
 }
+
+void client_note_skipped(const struct sync_report *report)
+{
+    for (size_t i = 0; i < report->skipped.count; i++)
+        output_note("skipped %s", report->skipped.items[i]);
+    if (report->skipped_count > report->skipped.count)
+        output_note("skipped %zu more", report->skipped_count - report->skipped.count);
+}

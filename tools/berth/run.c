@@ -43,10 +43,7 @@ static int release(const struct client *client, const struct sandbox_key *key,
     if (client_release(client, key, &report, err) == 0) {
         if (report.synced_to != NULL)
             output_note("work synced to %s", report.synced_to);
-        for (size_t i = 0; i < report.skipped.count; i++)
-            output_note("skipped %s", report.skipped.items[i]);
-        if (report.skipped_count > report.skipped.count)
-            output_note("skipped %zu more", report.skipped_count - report.skipped.count);
+        client_note_skipped(&report);
         return 0;
     }
     if (berth_error_is(err, BERTH_REASON_UNKNOWN_CLAIM))

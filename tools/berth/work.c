@@ -10,11 +10,7 @@ static const struct flag *const flags[] = {TARGET_SESSION_FLAGS, &handle_flag, &
 
 static void print_report(const struct sync_report *report)
 {
-    for (size_t i = 0; i < report->skipped.count; i++)
-        output_note("skipped %s", report->skipped.items[i]);
-    if (report->skipped_count > report->skipped.count)
-        output_note("skipped %zu more", report->skipped_count - report->skipped.count);
-
+    client_note_skipped(report);
     if (report->synced_to != NULL)
         output_line("%s", report->synced_to);
     else
