@@ -52,7 +52,7 @@ void background_log(void *background, const char *line)
 
 /* The child. */
 
-void limit_raise(int resource)
+void limit_raise(unsigned resource)
 {
     struct rlimit limit;
     if (getrlimit(resource, &limit) == 0)
@@ -61,7 +61,8 @@ void limit_raise(int resource)
 
 static int detach(const struct background *background, struct berth_error *err)
 {
-    static const int limits[] = {RLIMIT_AS, RLIMIT_CPU, RLIMIT_DATA, RLIMIT_FSIZE, RLIMIT_NPROC};
+    static const unsigned limits[] = {RLIMIT_AS, RLIMIT_CPU, RLIMIT_DATA, RLIMIT_FSIZE,
+                                      RLIMIT_NPROC};
     for (size_t i = 0; i < COUNT(limits); i++)
         limit_raise(limits[i]);
 

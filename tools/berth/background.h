@@ -30,4 +30,4 @@ void background_log(void *background, const char *line);
 void background_free(struct background *background);
 
 /* Lifts one of the process's soft limits to its hard limit. */
-void limit_raise(int resource);
+void limit_raise(unsigned resource);
