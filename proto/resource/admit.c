@@ -52,10 +52,10 @@ static const json_t *gate_schema(struct gate *gate, enum kind kind)
 
 static int refuse_kind(const char *name, struct refusal refusal)
 {
-    const struct field field = {.key = "kind"};
+    const struct location field = {.key = "kind"};
     if (text_equal(name, "Connection") || text_equal(name, "ToolPolicy") ||
         text_equal(name, "Host"))
-        return field_refuse(refusal, &field, "%s is not in this version of berth", name);
+        return location_refuse(refusal, &field, "%s is not in this version of berth", name);
 
     AUTO(strlist_free) struct strlist names = {0};
     for (enum kind kind = 0; kind < KIND_COUNT; kind++) {
@@ -64,21 +64,21 @@ static int refuse_kind(const char *name, struct refusal refusal)
     }
     AUTO(mem_free) char *advice = nearest_hint(name != NULL ? name : "", &names);
     if (name == NULL)
-        return field_refuse(refusal, &field, "is required; %s", advice);
-    return field_refuse(refusal, &field, "unknown kind %s; %s", excerpt(name).text, advice);
+        return location_refuse(refusal, &field, "is required; %s", advice);
+    return location_refuse(refusal, &field, "unknown kind %s; %s", excerpt(name).text, advice);
 }
 
 static int identify(const json_t *resource, enum kind *kind, struct refusal refusal)
 {
     if (!json_is_object(resource))
-        return field_refuse(refusal, NULL,
-                            "a resource is a mapping, with apiVersion, kind, metadata and spec");
+        return location_refuse(refusal, NULL,
+                               "a resource is a mapping, with apiVersion, kind, metadata and spec");
     const char *name = json_get_text(resource, "kind");
     if (!kind_by_name(name, kind) || *kind == KIND_TOKEN)
         return refuse_kind(name, refusal);
     if (kind_info(*kind)->written_by_berth)
-        return field_refuse(refusal, &(struct field){.key = "kind"},
-                            "berth writes each %s itself, when a sandbox is acquired", name);
+        return location_refuse(refusal, &(struct location){.key = "kind"},
+                               "berth writes each %s itself, when a sandbox is acquired", name);
     return 0;
 }
 
@@ -105,18 +105,18 @@ static int check(struct gate *gate, enum kind kind, json_t *resource)
 {
     struct refusal refusal = gate->checker.refusal;
     const char *version = json_get_text(resource, "apiVersion");
-    const struct field version_field = {.key = "apiVersion"};
+    const struct location version_field = {.key = "apiVersion"};
     if (version != NULL && !text_equal(version, BERTH_API_VERSION))
-        return field_refuse(refusal, &version_field, "must be " BERTH_API_VERSION ", not %s",
-                            excerpt(version).text);
+        return location_refuse(refusal, &version_field, "must be " BERTH_API_VERSION ", not %s",
+                               excerpt(version).text);
     /* What is missing comes last, since a misspelt field is the likelier fault. */
     if (schema_apply(&gate->checker, gate_schema(gate, kind), resource) < 0)
         return -1;
     if (version == NULL)
-        return field_refuse(refusal, &version_field, "is required; write " BERTH_API_VERSION);
+        return location_refuse(refusal, &version_field, "is required; write " BERTH_API_VERSION);
     if (json_object_get(resource, "metadata") == NULL)
-        return field_refuse(refusal, &(struct field){.key = "metadata"},
-                            "is required, with the resource's name");
+        return location_refuse(refusal, &(struct location){.key = "metadata"},
+                               "is required, with the resource's name");
     return 0;
 }
 

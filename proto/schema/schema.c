@@ -14,11 +14,11 @@ struct subject {
     struct schema_checker *checker;
     const json_t *schema;
     json_t *value;
-    const struct field *field;
+    const struct location *field;
 };
 
 #define refuse(subject, ...)                                                                       \
-    field_refuse((subject)->checker->refusal, (subject)->field, __VA_ARGS__)
+    location_refuse((subject)->checker->refusal, (subject)->field, __VA_ARGS__)
 
 static int check(const struct subject *subject);
 
@@ -139,7 +139,7 @@ static bool is_whole_real(const json_t *value)
 }
 
 /* Checks the member or item of `parent` at `field`. */
-static int check_child(const struct subject *parent, const json_t *schema, struct field field)
+static int check_child(const struct subject *parent, const json_t *schema, struct location field)
 {
     field.parent = parent->field;
     json_t *value = field.key != NULL ? json_object_get(parent->value, field.key)
@@ -161,9 +161,10 @@ static int check_keys_differ(const struct subject *subject)
         json_t *item = json_array_get(subject->value, i);
         const char *text = json_get_text(item, key);
         if (map_get(&seen, text) != NULL) {
-            struct field place = {subject->field, .index = i};
-            return field_refuse(subject->checker->refusal, &(struct field){&place, .key = key},
-                                "%s is in the list twice", excerpt(text).text);
+            struct location place = {subject->field, .index = i};
+            return location_refuse(subject->checker->refusal,
+                                   &(struct location){&place, .key = key},
+                                   "%s is in the list twice", excerpt(text).text);
         }
         map_put(&seen, text, item);
     }
@@ -177,7 +178,7 @@ static int check_array(const struct subject *subject)
         return -1;
     const json_t *items = json_object_get(subject->schema, "items");
     for (size_t i = 0; i < count; i++) {
-        if (check_child(subject, items, (struct field){.index = i}) < 0)
+        if (check_child(subject, items, (struct location){.index = i}) < 0)
             return -1;
     }
     return check_keys_differ(subject);
@@ -191,8 +192,9 @@ static int refuse_unknown(const struct subject *subject, json_t *properties, con
     json_object_foreach(properties, name, property)
         strlist_add(&names, name);
     AUTO(mem_free) char *advice = nearest_hint(key, &names);
-    return field_refuse(subject->checker->refusal, &(struct field){subject->field, .key = key},
-                        "unknown field; %s", advice);
+    return location_refuse(subject->checker->refusal,
+                           &(struct location){subject->field, .key = key}, "unknown field; %s",
+                           advice);
 }
 
 static int check_members(const struct subject *subject, json_t *properties)
@@ -207,7 +209,7 @@ static int check_members(const struct subject *subject, json_t *properties)
             return refuse_unknown(subject, properties, key);
         if (json_is_null(member))
             json_object_del(subject->value, key);
-        else if (check_child(subject, schema, (struct field){.key = key}) < 0)
+        else if (check_child(subject, schema, (struct location){.key = key}) < 0)
             return -1;
     }
     return 0;
@@ -223,7 +225,7 @@ static int fill_defaults(const struct subject *subject, json_t *properties)
             continue;
         json_object_set_new(subject->value, key, json_deep_copy(fallback));
         if (json_is_object(fallback) &&
-            check_child(subject, property, (struct field){.key = key}) < 0)
+            check_child(subject, property, (struct location){.key = key}) < 0)
             return -1;
     }
     return 0;
@@ -238,10 +240,10 @@ static int check_object(const struct subject *subject)
         return -1;
     const json_t *required = json_object_get(subject->schema, "required");
     for (size_t i = 0; i < json_array_size(required); i++) {
-        struct field field = {subject->field,
-                              .key = json_string_value(json_array_get(required, i))};
+        struct location field = {subject->field,
+                                 .key = json_string_value(json_array_get(required, i))};
         if (json_object_get(subject->value, field.key) == NULL)
-            return field_refuse(subject->checker->refusal, &field, "is required");
+            return location_refuse(subject->checker->refusal, &field, "is required");
     }
     return 0;
 }
@@ -256,8 +258,9 @@ static int check_rules(const struct subject *subject)
         const char *message = json_get_text(rule, "message");
         const char *member = json_get_text(rule, "fieldPath"); /* .NAME */
         if (member != NULL)
-            return field_refuse(subject->checker->refusal,
-                                &(struct field){subject->field, .key = member + 1}, "%s", message);
+            return location_refuse(subject->checker->refusal,
+                                   &(struct location){subject->field, .key = member + 1}, "%s",
+                                   message);
         if (json_is_string(subject->value))
             return refuse(subject, "%s %s", excerpt(json_string_value(subject->value)).text,
                           message);

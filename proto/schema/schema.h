@@ -2,7 +2,7 @@
  * field validation. It knows the keywords that crds/ uses, and a test keeps crds/ to those. */
 #pragma once
 
-#include "proto/schema/field.h"
+#include "proto/schema/location.h"
 #include "runtime/base/json.h"
 #include "runtime/base/map.h"
 

@@ -45,9 +45,14 @@ static void advance(struct yaml_source *source, size_t length)
     source->length -= length;
 }
 
+static bool is_blank(char c)
+{
+    return c == ' ' || c == '\t' || c == '\r' || c == '\n';
+}
+
 static size_t skip_blanks(struct yaml_source source, size_t at)
 {
-    while (at < source.length && memchr(" \t\r\n", source.bytes[at], 4) != NULL)
+    while (at < source.length && is_blank(source.bytes[at]))
         at++;
     return at;
 }

@@ -2,8 +2,10 @@
 #include <regex.h>
 #include <string.h>
 
+#include "proto/resource/claim.h"
 #include "proto/resource/crd.h"
 #include "proto/resource/rules.h"
+#include "proto/schema/schema.h"
 #include "runtime/base/text.h"
 #include "tests/support/test.h"
 
@@ -78,7 +80,49 @@ static void test_crd(void **state)
     check_schema(crd_schema(crd));
 }
 
+/* An API server would drop a field that the schema lacks. */
+static void test_the_schema_has_all_that_berth_writes_in_a_claim(void **state UNUSED)
+{
+    char *texts[] = {"A=a", NULL};
+    const struct claim_record claim = {
+        .namespace = "n",
+        .name = "c",
+        .spec = {.runtime = "r",
+                 .session = "s",
+                 .handle = "a/b",
+                 .class_name = "c",
+                 .target_path = "t",
+                 .workspace_ref = "w",
+                 .arrival = 1,
+                 .attempt = 1,
+                 .replaces = "b",
+                 .overrides = {"l", {texts, 1}, "/d", "/f", {texts, 1}, true}},
+        .status = {.reason = "R",
+                   .message = "m",
+                   .since_ms = 1,
+                   .directory = "d",
+                   .previous_work = "p",
+                   .revision = "r",
+                   .last_used_ms = 1,
+                   .used_until_ms = 1,
+                   .addresses = {&(struct address){"n", "a"}, 1},
+                   .conditions = {&(struct condition){"T", true, "R", "m", 1}, 1}},
+    };
+    AUTO(json_drop) json_t *json = claim_encode(&claim);
+    json_object_del(json, "metadata");
+    AUTO(json_drop) json_t *crd = crd_load(KIND_CLAIM);
+    AUTO(berth_error_clear) struct berth_error err = {0};
+    AUTO(schema_checker_free)
+    struct schema_checker checker = {.rule_holds = rule_holds, .refusal.err = &err};
+    if (schema_apply(&checker, crd_schema(crd), json) < 0)
+        fail_msg("%s", err.message);
+    assert_non_null(json_object_get(json, "status"));
+}
+
 int main(void)
 {
-    return run_table(crds, test_crd);
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(test_the_schema_has_all_that_berth_writes_in_a_claim),
+    };
+    return run_table(crds, test_crd) + cmocka_run_group_tests(tests, NULL, NULL);
 }

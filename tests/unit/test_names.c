@@ -1,8 +1,8 @@
 #include "proto/names.h"
 #include "tests/support/test.h"
 
-#define SIXTEEN "aaaaaaaaaaaaaaaa"
-#define SIXTY_FOUR SIXTEEN SIXTEEN SIXTEEN SIXTEEN
+#define SIXTY_FOUR "aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa"
+static const char too_long[] = SIXTY_FOUR SIXTY_FOUR SIXTY_FOUR SIXTY_FOUR;
 
 static bool is_within_workspace(const char *path)
 {
@@ -18,13 +18,12 @@ static const struct name_case {
     {"subdomains",
      name_is_dns_subdomain,
      {"a", "a.b-c.d", SIXTY_FOUR},
-     {"", ".", "..", "a.", "a..b", "a.-b", "a/b", SIXTY_FOUR SIXTY_FOUR SIXTY_FOUR SIXTY_FOUR}},
+     {"", ".", "..", "a.", "a..b", "a.-b", "a/b", too_long}},
     {"environment names", name_is_env, {"A", "_", "a_1"}, {"", "1A", "A=B", "A B", "A-B"}},
     {"relative paths",
      path_is_safe_relative,
      {"a", "a b/é", ".a/..b", "..."},
-     {"", ".", "..", "/a", "a/", "a//b", "a/../b", "a/.", "a\nb", "\xff",
-      SIXTY_FOUR SIXTY_FOUR SIXTY_FOUR SIXTY_FOUR}},
+     {"", ".", "..", "/a", "a/", "a//b", "a/../b", "a/.", "a\nb", "\xff", too_long}},
     {"absolute paths", path_is_safe_absolute, {"/a", "/a/b"}, {"", "a", "/", "//a", "/a/.."}},
     {"containment", is_within_workspace, {"/workspace", "/workspace/a"}, {"/workspace2", "/work"}},
     {"reserved folders",

@@ -1,4 +1,4 @@
-#include "proto/schema/field.h"
+#include "proto/schema/location.h"
 
 #include <string.h>
 
@@ -11,7 +11,7 @@ static bool is_plain(const char *key)
     return length > 0 && length <= EXCERPT_LIMIT && key[length] == '\0';
 }
 
-static void add_path(struct buf *out, const struct field *field)
+static void add_path(struct buf *out, const struct location *field)
 {
     if (field == NULL)
         return;
@@ -24,7 +24,7 @@ static void add_path(struct buf *out, const struct field *field)
         buf_printf(out, "[%s]", excerpt(field->key).text);
 }
 
-static void add_pointer(struct buf *out, const struct field *field)
+static void add_pointer(struct buf *out, const struct location *field)
 {
     if (field == NULL)
         return;
@@ -40,7 +40,7 @@ static void add_pointer(struct buf *out, const struct field *field)
     }
 }
 
-int field_refuse(struct refusal refusal, const struct field *field, const char *format, ...)
+int location_refuse(struct refusal refusal, const struct location *field, const char *format, ...)
 {
     if (refusal.pointer != NULL) {
         AUTO(buf_free) struct buf pointer = {0};
