@@ -5,9 +5,10 @@ from collections import namedtuple
 
 import pytest
 
-pytest.register_assert_rewrite("codegen", "harness", "wire")
+pytest.register_assert_rewrite("codegen", "deployment", "harness", "wire")
 
 from codegen import codegen, new_codegen  # noqa: E402, F401 (fixtures)
+from deployment import Embedded  # noqa: E402
 from harness import Berth  # noqa: E402 (imported after its asserts are set to be explained)
 
 Certificate = namedtuple("Certificate", "cert key")
@@ -38,6 +39,14 @@ def berth(new_berth):
     """`berth serve` is running."""
     made = new_berth()
     made.serve()
+    return made
+
+
+@pytest.fixture
+def deployment(berth):
+    """For tests that hold in every mode. Each claim of the sandbox `codegen` starts empty."""
+    made = Embedded(berth)
+    made.define_sandbox()
     return made
 
 

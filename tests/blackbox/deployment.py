@@ -1,0 +1,162 @@
+"""What the lifecycle tests ask of a running berth. Only this file knows which mode it is in."""
+
+import contextlib
+import os
+import signal
+from collections import namedtuple
+from pathlib import Path
+
+from harness import HANDLE, is_running, resource, wait_for
+
+LIMITS = {"limits": {"cpu": 1, "memory": "1Gi"}}
+
+Footprint = namedtuple("Footprint", "processes cgroups sockets mounts")
+
+
+def condition(found, kind):
+    """A resource's condition of that type, or {}."""
+    conditions = found.get("status", {}).get("conditions", [])
+    return next((each for each in conditions if each["type"] == kind), {})
+
+
+class Deployment:
+    """The part that every mode shares. A mode adds `api`, `content` and what Embedded has."""
+
+    def define_class(self, name="codegen", **spec):
+        self.apply(resource("SandboxClass", name, {"resources": LIMITS} | spec))
+
+    def define_sandbox(self, **fields):
+        """Makes the default registry one with the sandbox `codegen`."""
+        sandbox = {"name": "codegen", "class": {"name": "codegen"}, "handlers": [{"name": "tools"}]}
+        self.apply(resource("ToolRegistry", "default", {"sandboxes": [sandbox | fields]}))
+
+    def define_runtime(self, name="default", **limits):
+        self.apply(resource("AgentRuntime", name, {"sandbox": limits}))
+
+    def claim(self, session="s", handle=HANDLE):
+        """The newest claim of a session and handle, or None."""
+        own = [each for each in self.claims()
+               if (each["spec"]["session"], each["spec"]["handle"]) == (session, handle)]
+        return max(own, key=lambda each: each["spec"]["attempt"], default=None)
+
+    def phases(self):
+        return {each["spec"]["session"]: each["status"]["phase"] for each in self.claims()}
+
+    def await_phase(self, phase, session="s"):
+        """None waits until the claim is gone."""
+        wait_for(lambda: self.phases().get(session) == phase, f"{session} to be {phase}")
+
+    def enqueue(self, session):
+        """Asks for a sandbox that cannot be had yet, and returns the answer."""
+        response = self.api.sandboxes("acquire", session, wait=False)
+        assert response.status == 202
+        return response.json
+
+    def bash(self, command, *key, **more):
+        """Acquires, as an executor does before each call, and runs a command in the sandbox."""
+        return self.api.mcp(self.api.acquire(*key, **more)).bash(command).strip()
+
+    def results(self, target="results"):
+        """The folders that work has been synced to."""
+        return sorted((self.content / "default/default" / target).glob("[!.]*"))
+
+
+def _read(pid, name):
+    try:
+        return Path(f"/proc/{pid}/{name}").read_text()
+    except OSError:
+        return ""
+
+
+def _children(pid):
+    threads = []
+    with contextlib.suppress(OSError):
+        threads = os.listdir(f"/proc/{pid}/task")
+    return [int(each) for tid in threads for each in _read(pid, f"task/{tid}/children").split()]
+
+
+def _descendants(pid):
+    return [each for child in _children(pid) for each in (child, *_descendants(child))]
+
+
+def _cgroups(pid):
+    lines = (line.split(":", 2) for line in _read(pid, "cgroup").splitlines())
+    return {Path("/sys/fs/cgroup", controllers, path[1:]) for _, controllers, path in lines}
+
+
+def _files(folder):
+    return [Path(parent, name) for parent, _, names in os.walk(folder) for name in names]
+
+
+def _kill(pids):
+    assert pids
+    for pid in pids:
+        with contextlib.suppress(ProcessLookupError):
+            os.kill(pid, signal.SIGKILL)
+    wait_for(lambda: not any(map(is_running, pids)), "killed processes to end")
+
+
+class Embedded(Deployment):
+    """`berth serve` on this machine, with bubblewrap."""
+
+    def __init__(self, berth):
+        self.api = self._berth = berth
+        self.content = berth.content
+        self.claims = berth.claims
+
+    def apply(self, *resources):
+        assert self.api.post("/v1/resources", {"items": resources}).status == 200
+
+    def get(self, plural, name):
+        return self.api.get(f"/v1/resources/{plural}/{name}").json
+
+    def delete(self, plural, name):
+        assert self.api.request("DELETE", f"/v1/resources/{plural}/{name}").status < 300
+
+    def callers(self, *runtimes):
+        """The API as each of those runtimes sees it."""
+        self._berth.listen()
+        return [self._berth.remote(self._berth.new_token(each)) for each in runtimes]
+
+    def crash(self):
+        """Kills the service, and starts it again."""
+        self._berth.restart()
+
+    def crash_launcher(self):
+        """Kills whatever stands between the service and its sandboxes."""
+        _kill(_children(self._berth.pid))
+
+    def crash_all(self):
+        """Kills the service and those at one moment, so that none can tidy up after another."""
+        pids = [*_children(self._berth.pid), self._berth.pid]
+        for pid in pids:
+            os.kill(pid, signal.SIGSTOP)
+        _kill(pids)
+        self._berth.restart()
+
+    def _sandbox_processes(self):
+        return [pid for child in _children(self._berth.pid) for pid in _descendants(child)]
+
+    def crash_sandbox(self, session="s"):
+        directory = self.claim(session)["status"]["directory"]
+        _kill([pid for pid in self._sandbox_processes() if directory in _read(pid, "mountinfo")])
+
+    def footprint(self):
+        """What the sandboxes take up outside the content root."""
+        state, processes = self._berth.state, self._sandbox_processes()
+        folders = [each for each in state.iterdir() if each.is_dir() and each != self.content]
+        return Footprint(
+            processes=processes,
+            cgroups={each for pid in processes for each in _cgroups(pid)} - _cgroups("self"),
+            sockets=[path for folder in folders for path in _files(folder) if path.is_socket()],
+            mounts=[line for line in _read("self", "mountinfo").splitlines() if str(state) in line])
+
+    def remains(self, *earlier):
+        """What is left of sandboxes, whether it is in use now or was in an earlier footprint."""
+        now = self.footprint()
+        return [*now.processes, *now.sockets, *now.mounts,
+                *(pid for each in earlier for pid in each.processes if is_running(pid)),
+                *(path for each in earlier for path in each.cgroups if path.exists())]
+
+    def still_running(self, footprint):
+        return [pid for pid in footprint.processes if is_running(pid)]
