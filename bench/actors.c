@@ -1,0 +1,80 @@
+/* berth-bench actors: the actor runtime beside Erlang's. */
+#include <stdlib.h>
+
+#include "bench/bench.h"
+#include "bench/command.h"
+#include "bench/games.h"
+
+#define ERLANG "Erlang/OTP"
+#define ERLANG_GAMES "escript", (BENCH_SOURCE_DIR "/games.escript")
+
+static const struct match {
+    const char *ids[2]; /* By seating. */
+    const char *title;
+    double (*play)(size_t actors, size_t messages, enum seating seating);
+    char *erlang_game;
+    size_t actors;
+} matches[] = {
+    {{"ping-pong", "ping-pong-across"}, "Ping-pong", game_ring, "ring", 2},
+    {{"ring", "ring-across"}, "Ring of 1,000", game_ring, "ring", 1000},
+    {{"fan-in", "fan-in-across"}, "Fan-in from 100 senders", game_fan_in, "fan-in", 100},
+};
+
+static double erlang_plays(char *game, size_t actors, size_t messages)
+{
+    AUTO(mem_free) char *actors_text = mem_format("%zu", actors);
+    AUTO(mem_free) char *messages_text = mem_format("%zu", messages);
+    AUTO(mem_free)
+    char *output = command_output((char *[]){ERLANG_GAMES, game, actors_text, messages_text, NULL});
+    char *end;
+    double figure = strtod(output, &end);
+    if (end == output || *end != '\n')
+        bench_fail("games.escript printed no figure, but: %s", output);
+    return figure;
+}
+
+static void measure_match(struct bench *bench, const struct match *match, bool has_erlang)
+{
+    const struct sizes *sizes = &bench->sizes;
+    struct comparison together = {match->ids[SEATED_TOGETHER], "messages a second",
+                                  TARGET_RATIO_AT_LEAST,       2,
+                                  .berth.name = "berth",       .peers = {{.name = ERLANG}}};
+    struct comparison apart = together;
+    apart.id = match->ids[SEATED_APART];
+    for (size_t round = 1; round <= sizes->rounds; round++) {
+        bench_progress("%s: round %zu of %zu", match->title, round, sizes->rounds);
+        series_add(&together.berth, match->play(match->actors, sizes->count, SEATED_TOGETHER));
+        series_add(&apart.berth, match->play(match->actors, sizes->count, SEATED_APART));
+        if (has_erlang) {
+            double rate = erlang_plays(match->erlang_game, match->actors, sizes->count);
+            series_add(&together.peers[0], rate);
+            series_add(&apart.peers[0], rate);
+        }
+    }
+    report_add(&bench->report, &together, "%s, all on one thread", match->title);
+    report_add(&bench->report, &apart, "%s, every message across threads", match->title);
+}
+
+void bench_actors(struct bench *bench)
+{
+    bool has_erlang =
+        command_try_peer(&bench->report, ERLANG, (char *[]){ERLANG_GAMES, "ring", "2", "2", NULL});
+    if (has_erlang)
+        report_note(&bench->report,
+                    "berth pins an actor to a thread, while Erlang moves its "
+                    "processes as it sees fit; its one figure is beside both of berth's");
+
+    /* First, while the heap has no freed memory for the actors to move into. */
+    size_t alive = bench->sizes.alive;
+    struct comparison idle = {"idle-actor",          "bytes",
+                              TARGET_AT_MOST,        256,
+                              .berth.name = "berth", .peers = {{.name = ERLANG}}};
+    bench_progress("Holding %zu idle actors", alive);
+    series_add(&idle.berth, game_idle(alive));
+    if (has_erlang)
+        series_add(&idle.peers[0], erlang_plays("idle", alive, alive));
+    report_add(&bench->report, &idle, "Memory of an idle actor, %zu alive", alive);
+
+    for (size_t i = 0; i < COUNT(matches); i++)
+        measure_match(bench, &matches[i], has_erlang);
+}

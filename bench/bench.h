@@ -1,0 +1,34 @@
+/* One run of berth-bench.
+ *
+ * A benchmark works in a process of its own, in a scratch directory that is its working directory.
+ * Its parent clears up after it, so a fault or a wrong answer simply ends it. */
+#pragma once
+
+#include "bench/report.h"
+
+struct sizes {
+    size_t rounds; /* How often berth and its peers take turns. */
+    size_t count;  /* Operations in a turn. */
+    size_t alive;  /* How many sandboxes, claims or actors are held at once. */
+};
+
+struct bench {
+    struct sizes sizes;
+    char *berth; /* The program's path. */
+    struct report report;
+};
+
+void bench_start(struct bench *bench);
+void bench_churn(struct bench *bench);
+void bench_actors(struct bench *bench);
+
+/* Runs a benchmark in a new directory under `parent`, and returns its exit status once its
+ * processes have ended and the directory is gone. */
+int bench_supervise(void (*run)(struct bench *bench), struct bench *bench, const char *parent);
+
+_Noreturn void bench_fail(const char *format, ...) PRINTF(1, 2);
+/* Rewrites the line that says what is going on, if stderr is a terminal. */
+void bench_progress(const char *format, ...) PRINTF(1, 2);
+void bench_progress_end(void);
+
+double bench_seconds(void); /* By a clock that never jumps. */

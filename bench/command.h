@@ -1,0 +1,22 @@
+/* Running other programs. Each is sent SIGTERM if the thread that started it ends first. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "bench/report.h"
+
+/* The floor for anything that starts a sandbox. A command follows. */
+#define BARE_BWRAP "bwrap", "--unshare-all", "--ro-bind", "/", "/"
+
+/* Starts a program that stays, and waits for the first line that it prints. `input` may be -1. */
+pid_t command_start(char *const *argv, int input);
+/* Returns its exit code. */
+int command_wait(pid_t pid);
+
+/* Runs a program, which must succeed, and returns the seconds that it took. */
+double command_time(char *const *argv);
+/* The same, but it returns what the program printed. The caller frees that. */
+char *command_output(char *const *argv);
+
+/* Whether a peer's trial run succeeds. If not, the report says why the peer is left out. */
+bool command_try_peer(struct report *report, const char *name, char *const *argv);

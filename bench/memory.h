@@ -1,0 +1,13 @@
+/* Memory in use, as proportional set size: a page that N processes share counts 1/N for each. */
+#pragma once
+
+#include <stddef.h>
+#include <sys/types.h>
+
+struct memory {
+    double bytes;
+    size_t processes;
+};
+
+double memory_of(pid_t pid);
+struct memory memory_below(pid_t ancestor); /* Of all its descendants. */

@@ -1,0 +1,70 @@
+#include "bench/subject.h"
+
+#include <signal.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "actors/service/files.h"
+#include "bench/caller.h"
+#include "bench/command.h"
+#include "bench/hollow.h"
+
+void subject_revive(struct subject *subject)
+{
+    setenv("BERTH_STATE", subject->state_dir, true);
+    subject->pid = command_start(subject->argv, -1);
+}
+
+static void lift_limits(const struct subject *subject)
+{
+    json_t *runtime =
+        json_pack("{s:s, s:s, s:{s:s}, s:{s:{s:i, s:s}}}", "apiVersion", "berth.dev/v1alpha1",
+                  "kind", "AgentRuntime", "metadata", "name", "default", "spec", "sandbox",
+                  "maxConcurrent", 1000000, "idleTimeout", "24h");
+    AUTO(caller_close) struct caller *caller = caller_open(subject->address);
+    json_decref(caller_post(caller, "/v1/resources", json_pack("{s:[o]}", "items", runtime)));
+}
+
+static struct subject start(const char *name, char *program, char *command)
+{
+    AUTO(mem_free) char *scratch = get_current_dir_name();
+    struct subject subject = {.argv = {program, command},
+                              .state_dir = mem_format("%s/%s", scratch, name)};
+    subject.address = mem_format("unix:%s/" SERVICE_API_SOCKET, subject.state_dir);
+    subject_revive(&subject);
+    lift_limits(&subject);
+    return subject;
+}
+
+struct subject subject_start_real(const struct bench *bench)
+{
+    return start("state", bench->berth, "serve");
+}
+
+struct subject subject_start_hollow(const char *name)
+{
+    return start(name, "/proc/self/exe", HOLLOW_COMMAND);
+}
+
+void subject_kill(const struct subject *subject)
+{
+    kill(subject->pid, SIGKILL);
+    command_wait(subject->pid);
+}
+
+void subject_stop(struct subject *subject)
+{
+    AUTO(caller_close) struct caller *caller = caller_open(subject->address);
+    json_decref(caller_post(caller, "/v1/stop", json_object()));
+    int code = command_wait(subject->pid);
+    if (code != 0)
+        bench_fail("the service ended with status %d", code);
+    mem_free(&subject->state_dir);
+    mem_free(&subject->address);
+}
+
+struct memory subject_memory(const struct subject *subject)
+{
+    struct memory memory = memory_below(subject->pid);
+    return (struct memory){memory.bytes + memory_of(subject->pid), memory.processes + 1};
+}

@@ -1,0 +1,25 @@
+/* A service under measurement, in a process of its own. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "bench/bench.h"
+#include "bench/memory.h"
+
+struct subject {
+    char *argv[3];
+    char *state_dir;
+    char *address; /* Of api.sock. */
+    pid_t pid;
+};
+
+/* Each starts a service on a new state directory, where no limit on claims is in the way, and
+ * leaves $BERTH_STATE pointing there. A hollow service's launcher starts nothing. */
+struct subject subject_start_real(const struct bench *bench);
+struct subject subject_start_hollow(const char *name);
+
+void subject_kill(const struct subject *subject);
+void subject_revive(struct subject *subject); /* On the same state. */
+void subject_stop(struct subject *subject);
+
+struct memory subject_memory(const struct subject *subject); /* With all of its descendants. */
