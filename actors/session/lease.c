@@ -34,6 +34,7 @@ void lease_free(struct lease *lease)
     }
     map_free(&lease->servers);
     sandbox_key_free(&lease->key);
+    free(lease->claim);
     free(lease->revision);
     free(lease->told_uid);
     free(lease->notice);
@@ -105,10 +106,11 @@ static void on_released(void *user, const json_t *answer, const struct berth_err
     if (err == NULL && sync_report_decode(answer, &report, failure) == 0) {
         report_sync(lease, &report);
     } else if (err != NULL && berth_error_is(err, BERTH_REASON_UNKNOWN_CLAIM)) {
-        if (lease->used)
+        if (lease->claim != NULL)
             session_note(lease->session,
-                         "%s: the claim had already ended, and its work was synced then",
-                         lease->sandbox);
+                         "%s: the claim had ended already; any work was synced then, to the folder "
+                         "of results whose name begins with %s",
+                         lease->sandbox, lease->claim);
     } else {
         if (err != NULL)
             berth_fail_copy(failure, err);
@@ -195,6 +197,6 @@ struct mcp_client *lease_connect(struct lease *lease, const struct listed_sandbo
     mcp_client_close(server->client);
     server->client = mcp_client_new(lease->session->self, &options);
     mem_set(&server->place, place);
-    lease->used = true;
+    mem_set(&lease->claim, grant->claim);
     return server->client;
 }

@@ -10,7 +10,7 @@ struct lease {
     const char *sandbox;
     struct sandbox_key key;
     bool asked;         /* It may have a claim. */
-    bool used;          /* It has had one that was Bound. */
+    char *claim;        /* The last one that it connected to. */
     char *revision;     /* That its sandbox was started from, by the last grant. */
     char *told_uid;     /* Of the last claim whose previousWork it took note of. */
     char *notice;       /* What the next tool result must add, or NULL. */

@@ -5,18 +5,12 @@
 #include "proto/nearest.h"
 #include "proto/reasons.h"
 #include "runtime/base/text.h"
-#include "runtime/http/url.h"
 
 char *sandbox_listing_path(const char *namespace, const char *runtime)
 {
-    struct buf path = {0};
-    buf_add_text(&path, "/v1/sandboxes?runtime=");
-    url_encode(&path, runtime);
-    if (namespace != NULL) {
-        buf_add_text(&path, "&namespace=");
-        url_encode(&path, namespace);
-    }
-    return buf_take(&path);
+    if (namespace == NULL)
+        return mem_format("/v1/sandboxes?runtime=%s", runtime);
+    return mem_format("/v1/sandboxes?runtime=%s&namespace=%s", runtime, namespace);
 }
 
 static json_t *handler_encode(const struct registry_handler *handler)

@@ -28,7 +28,8 @@ struct sandbox_listing {
     size_t count;
 };
 
-/* The path and query that ask for it. `namespace` may be NULL. The caller frees the result. */
+/* The path and query that ask for it. Names that pass sandbox_key_check need no escaping.
+ * `namespace` may be NULL. The caller frees the result. */
 char *sandbox_listing_path(const char *namespace, const char *runtime);
 
 json_t *sandbox_listing_encode(const struct catalog *catalog); /* NULL lists nothing. */

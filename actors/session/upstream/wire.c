@@ -10,6 +10,7 @@
 enum {
     REMARK_LIMIT = 128, /* At once: a server must not make them pile up. */
     REMARK_TIMEOUT_MS = 2000,
+    ID_LIMIT = 256, /* On a server's request, whose id the answer repeats. */
     QUOTE_LIMIT = 200,
 };
 
@@ -122,7 +123,8 @@ static json_t *answer_server(const struct jsonrpc_message *request)
 static void dispatch(struct mcp_client *client, const struct jsonrpc_message *message)
 {
     if (message->kind == JSONRPC_REQUEST) {
-        wire_remark(client, answer_server(message));
+        if (json_string_length(message->id) <= ID_LIMIT)
+            wire_remark(client, answer_server(message));
     } else if (message->kind == JSONRPC_NOTIFICATION) {
         if (text_equal(message->method, "notifications/progress"))
             pass_progress(client, message->params);
