@@ -30,3 +30,11 @@ foreach(source ${fuzzers})
   endif()
 endforeach()
 target_sources(fuzz_args PRIVATE ${PROJECT_SOURCE_DIR}/tools/berth/args.c)
+
+# The simulation watches, and fails, the store's commits by standing between it and its table.
+berth_sources(sources simulation)
+add_executable(test_simulation ${sources})
+target_link_libraries(test_simulation PRIVATE test_support)
+target_link_options(test_simulation PRIVATE
+                    LINKER:--wrap=table_begin,--wrap=table_put,--wrap=table_delete,--wrap=table_commit)
+add_test(NAME test_simulation COMMAND test_simulation)

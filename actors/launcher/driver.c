@@ -116,7 +116,8 @@ static void turn_over(struct place *place)
     }
 }
 
-/* The place of a lineage, made over to `owner`, with no start waiting. */
+/* The place of a lineage, made over to `owner`, with no start waiting. Another owner that waited
+ * there is told not to. */
 static struct place *take_place(struct actor *self, const char *lineage, struct actor_ref owner)
 {
     struct driver *driver = actor_state(self);
@@ -127,7 +128,7 @@ static struct place *take_place(struct actor *self, const char *lineage, struct 
         place->keeps_log = true;
         place->lineage = map_put(&driver->places, lineage, place);
     }
-    if (place->next != NULL)
+    if (place->next != NULL && place->next->id.owner.id != owner.id)
         report_end(self, place->next->id, NULL);
     if (place->stopper.owner.id != 0 && place->stopper.owner.id != owner.id)
         report_end(self, place->stopper, NULL);
