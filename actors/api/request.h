@@ -48,8 +48,8 @@ void request_answer(struct api_request *request, int status, json_t *body);
 void request_fail(struct api_request *request, const struct berth_error *err);
 void request_refuse(struct api_request *request, const char *reason, const char *format, ...)
     PRINTF(3, 4);
-/* Ends one whose HTTP side is over. It is the `gone` of every request. */
-void request_end(void *request);
+/* Ends the request `user`, whose HTTP side is over. It is the `gone` of every request. */
+void request_end(void *user);
 void request_free(struct api_request *request);
 
 bool request_is_owners(const struct api_request *request);

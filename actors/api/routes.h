@@ -23,10 +23,10 @@ struct route {
     const char *name;   /* operationId */
     const char *summary;
     enum route_access access;
+    bool parses_body;     /* The handler gets the bytes. */
     const char *query[2]; /* The parameters that it reads. */
     const char *body;     /* The schema of its JSON body, if it has one. */
     size_t body_limit;    /* 0 means LIMIT_API_BODY. */
-    bool parses_body;     /* The handler gets the bytes. */
     struct route_answer answers[2];
     void (*handle)(struct api_request *request);
 };

@@ -47,7 +47,8 @@ void dial_cancel(struct dial *dial)
 {
     if (dial == NULL)
         return;
-    AUTO(fd_close) int fd = stop_attempt(dial);
+    int fd = stop_attempt(dial);
+    fd_close(&fd);
     if (dial->lookup != NULL) {
         dial->lookup->dial = NULL;
         uv_cancel((uv_req_t *)&dial->lookup->work);

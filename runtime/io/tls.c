@@ -59,7 +59,6 @@ static void fail(struct tls_stream *self)
     else
         berth_fail(&err, BERTH_REASON_TLS, "TLS failed: %s", cause);
     send_ciphertext(self);
-    stream_pause(self->inner);
     stream_report_failure(&self->stream, &err);
 }
 
@@ -108,10 +107,11 @@ static void tls_end(struct stream *stream)
     stream_end(self->inner);
 }
 
+/* The inner stream is read to its end even after ours, since its failure waits behind that. */
 static void tls_pace(struct stream *stream)
 {
     struct tls_stream *self = (struct tls_stream *)stream;
-    if ((stream->paused && self->established) || stream->input_over)
+    if (stream->paused && self->established && !stream->input_over)
         stream_pause(self->inner);
     else
         stream_resume(self->inner);
@@ -159,7 +159,7 @@ static bool decrypt_record(struct tls_stream *self)
     } else if (cause == SSL_ERROR_WANT_READ) {
         send_ciphertext(self);
     } else if (cause == SSL_ERROR_ZERO_RETURN) {
-        stream_pause(self->inner);
+        stream_resume(self->inner);
         stream_report_end(&self->stream);
     } else {
         fail(self);
@@ -170,6 +170,8 @@ static bool decrypt_record(struct tls_stream *self)
 static void on_inner_data(void *user, const char *bytes, size_t length)
 {
     struct tls_stream *self = user;
+    if (self->stream.input_over)
+        return;
     ERR_clear_error();
     BIO_write(SSL_get_rbio(self->ssl), bytes, (int)length);
     if (!self->established)
@@ -179,9 +181,11 @@ static void on_inner_data(void *user, const char *bytes, size_t length)
         continue;
 }
 
-/* Only TLS's own closing message shows that nothing was cut off, and reading stops at that. */
+/* Only TLS's own closing message shows that nothing was cut off. */
 static void on_inner_end(void *user)
 {
+    if (((struct stream *)user)->input_over)
+        return;
     AUTO(berth_error_clear) struct berth_error err = {0};
     berth_fail(&err, BERTH_REASON_GONE, "the connection was closed in the middle of TLS");
     stream_report_failure(user, &err);

@@ -7,8 +7,11 @@
 
 /* Runs the loop until `condition` holds, and fails the test if that takes a minute. */
 #define run_until(loop, condition)                                                                 \
-    for (uint64_t run_began = uv_hrtime(); !(condition);)                                          \
-    loop_turn(loop, run_began, #condition)
+    do {                                                                                           \
+        uint64_t run_began = uv_hrtime();                                                          \
+        while (!(condition))                                                                       \
+            loop_turn(loop, run_began, #condition);                                                \
+    } while (0)
 void loop_turn(uv_loop_t *loop, uint64_t began, const char *awaited);
 
 /* Runs the loop until all that is ready has been done. */

@@ -87,6 +87,7 @@ static void test_a_listener_rests_while_descriptors_are_short(void **state UNUSE
     AUTO(fd_close) int accepted = -1;
     struct listener *listener = listener_start(&loop, fd, on_accepted, &accepted);
     AUTO(fd_close) int client = socket_connect(&bound, NULL);
+    assert_true(client >= 0);
 
     struct rlimit files;
     getrlimit(RLIMIT_NOFILE, &files);

@@ -161,6 +161,17 @@ static void test_last_words_arrive_before_the_failure(void **state)
     finish(&link);
 }
 
+static void test_a_peer_that_ended_and_then_left_is_missed(void **state)
+{
+    struct link link;
+    start(&link, *state);
+    stream_end(link.far.stream);
+    run_until(&link.loop, link.near.ended);
+    peer_close(&link.far);
+    run_until(&link.loop, (peer_say(&link.near, "more"), link.near.failure.reason != NULL));
+    finish(&link);
+}
+
 static const struct trust_case {
     const char *name;
     const char *host;
@@ -245,6 +256,7 @@ int main(void)
     };
     return run_table(link_cases, test_a_slow_reader_holds_the_writer_and_loses_nothing) +
            run_table(link_cases, test_last_words_arrive_before_the_failure) +
+           run_table(link_cases, test_a_peer_that_ended_and_then_left_is_missed) +
            run_table(trust_cases, test_only_a_trusted_server_is_written_to) +
            cmocka_run_group_tests(tests, NULL, NULL);
 }
