@@ -100,11 +100,8 @@ static void api_stop(struct actor *self)
     struct api *api = actor_state(self);
     http_server_close(api->unix_server);
     http_server_close(api->tcp_server);
-    list_each(node, &api->requests) {
-        struct api_request *request = CONTAINER_OF(node, struct api_request, node);
-        request->ask = NULL; /* The runtime has cancelled it. */
-        request_free(request);
-    }
+    list_each(node, &api->requests)
+        request_free(CONTAINER_OF(node, struct api_request, node));
     metrics_free(&api->metrics);
     free(api->tcp_address);
 }
