@@ -84,7 +84,8 @@ def test_resources_are_applied_all_or_none(berth):
 
     assert results() == []
     assert results(runtime("a"), runtime("a", "team")) == ["created", "created"]
-    assert results(runtime("a"), runtime("a", "team", maxConcurrent=1)) == ["unchanged", "configured"]
+    changed = runtime("a", "team", maxConcurrent=1)
+    assert results(runtime("a"), changed) == ["unchanged", "configured"]
     assert berth.get("/v1/sandboxes?runtime=a").json["items"][0]["name"] == "codegen"
 
     assert berth.request("DELETE", "/v1/resources/agentruntimes/a").json["result"] == "deleted"
@@ -154,8 +155,8 @@ def faults(document, schema, value, at="$"):
     for item in value if "items" in schema else []:
         found += faults(document, schema["items"], item, f"{at}[]")
     for name in value if "properties" in schema else []:
-        known = schema["properties"].get(name)
-        found += faults(document, known, value[name], f"{at}.{name}") if known else [f"{at}.{name}?"]
+        known, member = schema["properties"].get(name), f"{at}.{name}"
+        found += faults(document, known, value[name], member) if known else [f"{member} is unknown"]
     return found
 
 
@@ -166,7 +167,7 @@ def test_openapi_describes_what_each_route_takes_and_answers(berth):
                   for path, methods in document["paths"].items()
                   for method, operation in methods.items()}
 
-    def call(name, body=None, **parameters):
+    def call(name, body=None, /, **parameters):
         method, path, operation = operations.pop(name)
         answer = berth.request(method, path.format(**parameters), body)
         content = operation["responses"][str(answer.status)].get("content")

@@ -180,3 +180,17 @@ def test_both_mcp_transports_work_through_the_relay(served):
         ping = {"jsonrpc": "2.0", "id": 7, "method": "ping"}
         assert port.post(target.removeprefix(port.address), ping).status == 202
         assert json.loads(next(data))["id"] == 7
+
+
+def test_the_service_stops_cleanly_with_requests_open(served):
+    port = web(served, maxConcurrent=1)
+    channel = Http(port.address.replace("/ports/web", "/channel"), port.token)
+    body = b'{"runtime": "web", "session": "second", "handle": "web/default"}'
+    with (open_get(port, "/quiet") as quiet, open_get(channel, "", UPGRADE) as raw,
+          served.connect() as waiting):
+        waiting.sendall(b"POST /v1/sandboxes/acquire HTTP/1.1\r\nContent-Length: %d\r\n\r\n%s"
+                        % (len(body), body))
+        assert quiet.recv(12) == b"HTTP/1.1 200" and raw.recv(12) == b"HTTP/1.1 101"
+        wait_for(lambda: len(served.claims()) == 2)
+        served.stop()
+        assert waiting.recv(1) == b""

@@ -85,7 +85,7 @@ def test_tokens_end_by_revocation_or_with_their_runtime(served):
 
 def test_an_expired_token_is_refused_and_cleaned_out(served):
     def stored():
-        database = sqlite3.connect(f"file:{next(served.state.glob('*.db'))}?mode=ro", uri=True)
+        database = sqlite3.connect(f"file:{served.state}/store.db?mode=ro", uri=True)
         try:
             return database.execute("SELECT count(*) FROM objects WHERE kind='Token'").fetchone()[0]
         finally:
@@ -101,7 +101,8 @@ def test_a_token_needs_a_runtime_and_a_sane_life(served):
     for body, reason in [
         ({"runtime": "absent"}, "UnknownRuntime"),
         ({}, "BadRequest"),
-        *(({"runtime": "default", "ttlSeconds": ttl}, "BadRequest") for ttl in (0, -1, 1e300, "1h")),
+        *(({"runtime": "default", "ttlSeconds": ttl}, "BadRequest")
+          for ttl in (0, -1, 1e300, "1h")),
     ]:
         assert served.post("/v1/tokens", body).reason == reason
 
