@@ -13,6 +13,7 @@
 #include "runtime/base/fd.h"
 #include "runtime/base/text.h"
 #include "runtime/io/socket.h"
+#include "tools/spawner/leader.h"
 #include "tools/spawner/spawner.h"
 
 /* The descriptors that go to the child. */
@@ -117,7 +118,8 @@ static _Noreturn void become_sandbox(const struct spawner *spawner, const struct
     add_init_args(&launch.init_args, &sandbox->job, handover, spawner->cgroups.version != 0);
 
     struct berth_error err = {0};
-    if (start_afresh(handover->output) < 0)
+    if (start_afresh(handover->output) < 0 ||
+        dprintf(handover->record, RECORD_SESSION "%d\n", getpid()) < 0)
         berth_fail_errno(&err, BERTH_REASON_LAUNCH_FAILED, "cannot set up the sandbox's process");
     else if (cgroup_join(&spawner->cgroups, sandbox->id, &err) == 0)
         spawner->recipe->exec(spawner->recipe_state, &launch, &err);

@@ -39,9 +39,10 @@ int leader_open_proc(struct record record)
     return proc >= 0 && has_namespace(proc, "1/ns/pid", record) ? fd_take(&proc) : -1;
 }
 
-static bool started_by(int process, time_t when)
+static bool started_by(pid_t pid, time_t when)
 {
-    AUTO(mem_free) char *fields = kernel_read(process, "stat");
+    AUTO(mem_free) char *path = mem_format("/proc/%d/stat", pid);
+    AUTO(mem_free) char *fields = kernel_read(AT_FDCWD, path);
     const char *field = strrchr(fields, ')');
     for (int i = 0; i < STAT_FIELDS_TO_START && field != NULL; i++)
         field = strchr(field + 1, ' ');
@@ -52,17 +53,39 @@ static bool started_by(int process, time_t when)
     return time(NULL) - age <= when + CLOCK_SLACK_SECONDS;
 }
 
+/* A leader whose parent died before recording it waits for ever, in that parent's session. */
+static struct record find_unrecorded(const char *path)
+{
+    AUTO(mem_free) char *text = kernel_read(AT_FDCWD, path);
+    int64_t session = kernel_number(text, RECORD_SESSION);
+    AUTO(kernel_close_dir) DIR *entries = session > 0 ? opendir("/proc") : NULL;
+    for (const struct dirent *entry; (entry = kernel_next_entry(entries)) != NULL;) {
+        pid_t pid = (pid_t)kernel_number(entry->d_name, "");
+        if (pid <= 0 || getsid(pid) != session)
+            continue;
+        AUTO(mem_free) char *link = mem_format("/proc/%d/ns/pid", pid);
+        struct stat info;
+        if (stat(link, &info) < 0)
+            continue;
+        struct record found = {.leader = pid, .pid_namespace = info.st_ino};
+        if (!has_namespace(AT_FDCWD, "/proc/self/ns/pid", found))
+            return found;
+    }
+    return (struct record){0};
+}
+
 void leader_end(const struct recipe *recipe, const char *path)
 {
     struct record record = leader_read_record(recipe, path);
+    if (record.pid_namespace == 0)
+        record = find_unrecorded(path);
     AUTO(fd_close) int handle = (int)syscall(SYS_pidfd_open, record.leader, 0);
-    AUTO(mem_free) char *process_path = mem_format("/proc/%d", record.leader);
-    AUTO(fd_close) int process = open(process_path, O_PATH | O_CLOEXEC);
+    AUTO(mem_free) char *link = mem_format("/proc/%d/ns/pid", record.leader);
 
     /* The numbers of namespaces are reused too, but not by a process older than the record. */
     struct stat info;
-    if (handle < 0 || stat(path, &info) < 0 || !has_namespace(process, "ns/pid", record) ||
-        !started_by(process, info.st_mtime))
+    if (handle < 0 || stat(path, &info) < 0 || !has_namespace(AT_FDCWD, link, record) ||
+        !started_by(record.leader, info.st_mtime))
         return;
     syscall(SYS_pidfd_send_signal, handle, SIGKILL, NULL, 0);
     TEMP_FAILURE_RETRY(poll(&(struct pollfd){.fd = handle, .events = POLLIN}, 1, -1));

@@ -4,6 +4,8 @@
 #include "tools/spawner/recipe.h"
 
 #define RECORD_SUFFIX ".record"
+/* A record's first line is this and the id of the spawner's child. The rest is the recipe's. */
+#define RECORD_SESSION "session "
 
 struct record leader_read_record(const struct recipe *recipe, const char *path);
 /* The sandbox's own /proc, or -1 while it has none. */

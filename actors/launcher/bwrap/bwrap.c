@@ -22,10 +22,6 @@ static int check(const struct sandbox_class *class, struct conditions *notes,
         return berth_fail(err, BERTH_REASON_CLASS_REFUSED,
                           "the launcher bwrap takes no provider options; remove provider, or "
                           "choose the launcher that they are for");
-    if (class->command.count == 0 && class->args.count > 0)
-        return berth_fail(err, BERTH_REASON_CLASS_REFUSED,
-                          "the launcher bwrap has no image entrypoint to give args to; add a "
-                          "command, or remove args");
     const char *workspace = class->workspace.mount_path;
     if (path_is_within(BWRAP_INIT, workspace) || path_is_within(workspace, BWRAP_INIT))
         return berth_fail(err, BERTH_REASON_CLASS_REFUSED,

@@ -1,0 +1,63 @@
+"""What the tests of the bwrap launcher share."""
+
+import contextlib
+import shlex
+from pathlib import Path
+
+from harness import resource
+
+MIB = 1 << 20
+
+
+def shell(berth, session="s", **overrides):
+    """A conversation with that session's sandbox. Paths among the overrides may be Paths."""
+    overrides = {name: [str(each) for each in value] if isinstance(value, list)
+                 else str(value) if isinstance(value, Path) else value
+                 for name, value in overrides.items()}
+    return berth.mcp(berth.acquire(session, **({"overrides": overrides} if overrides else {})))
+
+
+def python(box, source):
+    return box.bash(f"/usr/bin/python3 -c {shlex.quote(source)}").strip()
+
+
+def succeeds(box, command):
+    return box.bash(f"if ( {command} ) >/dev/null 2>&1; then echo yes; else echo no; fi"
+                    ).strip() == "yes"
+
+
+def set_class(berth, memory="1Gi", cpu="2", **spec):
+    """Replaces the class of the built-in sandbox."""
+    limits = {"resources": {"limits": {"cpu": cpu, "memory": memory}}}
+    berth.apply(resource("SandboxClass", "codegen", limits | spec))
+
+
+def refusal(berth, session="s", **overrides):
+    """Why an acquire fails."""
+    response = berth.sandboxes("acquire", session, **({"overrides": overrides} if overrides else {}))
+    assert (response.status, response.reason) == (502, "ClaimFailed")
+    return response.message
+
+
+def conditions(berth):
+    """Those of the only claim, by type."""
+    (claim,) = berth.claims()
+    return {each["type"]: each for each in claim["status"].get("conditions", [])}
+
+
+def descendants(pid):
+    """Parents come before their children."""
+    parents = {}
+    for stat in Path("/proc").glob("[0-9]*/stat"):
+        with contextlib.suppress(OSError):
+            parents[int(stat.parent.name)] = int(stat.read_bytes().rpartition(b")")[2].split()[1])
+    found = [pid]
+    for parent in found:
+        found += [child for child in parents if parents[child] == parent]
+    return found[1:]
+
+
+def spawner(berth):
+    pid = descendants(berth.pid)[0]
+    assert Path(f"/proc/{pid}/comm").read_text() == "berth-spawner\n"
+    return pid
