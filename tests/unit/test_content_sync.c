@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "actors/content/walk.h"
 #include "proto/reasons.h"
 #include "runtime/base/text.h"
 #include "tests/support/content_rig.h"
@@ -294,6 +295,24 @@ static void test_changing_tree_leads_nowhere_else(void **state UNUSED)
     rig_close(&rig);
 }
 
+static enum walk_verdict hoist_at_the_bottom(void *context UNUSED, const struct walk_entry *entry)
+{
+    if (text_equal(entry->name, "bottom"))
+        assert_script("cd $WORK; mv $(seq -s/ 30) hoisted");
+    return WALK_ON;
+}
+
+/* Thirty steps up by ".." from there would end far above the workspace. */
+static void test_walk_does_not_climb_from_a_moved_directory(void **state UNUSED)
+{
+    struct rig rig;
+    open_with_work(&rig, "mkdir -p $(seq -s/ 30)/bottom");
+    const struct walk_visitor visitor = {.visit = hoist_at_the_bottom};
+    assert_int_equal(walk_tree(AT_FDCWD, RIG_ROOT RIG_WORK, &visitor, NULL, &rig.err), -1);
+    assert_contains(rig.err.message, "29/30: it was moved");
+    rig_close(&rig);
+}
+
 static void test_restart_keeps_the_order_of_requests(void **state UNUSED)
 {
     struct rig rig;
@@ -319,6 +338,7 @@ int main(int argc, char **argv)
         cmocka_unit_test(test_failed_write_loses_nothing),
         cmocka_unit_test(test_crash_loses_nothing),
         cmocka_unit_test(test_changing_tree_leads_nowhere_else),
+        cmocka_unit_test(test_walk_does_not_climb_from_a_moved_directory),
         cmocka_unit_test(test_restart_keeps_the_order_of_requests),
     };
     return run_table(tree_cases, test_tree_comes_through) +
