@@ -121,8 +121,9 @@ void git_tidy(const struct spawn_job *job)
     struct stat info;
     if (type_of(dir, "config") == 0 || type_of(dir, "commondir") == 0 || fstat(dir, &info) < 0)
         return;
-    fchmodat(dir, ".", (info.st_mode & ALLPERMS) | S_IWUSR, 0);
-    if (unlinkat(dir, "commondir", 0) < 0)
+    bool writable = (info.st_mode & S_IWUSR) != 0 ||
+                    fchmodat(dir, ".", (info.st_mode & ALLPERMS) | S_IWUSR, 0) == 0;
+    if (!writable || unlinkat(dir, "commondir", 0) < 0)
         return;
     AUTO(mem_free) char *shown = text_printable(job->workspace, TEXT_ONE_LINE);
     dprintf(STDERR_FILENO,
