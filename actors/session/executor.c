@@ -112,7 +112,7 @@ static int open_door(struct actor *self, const struct executor_options *options,
                                    &executor->conversations);
         if (executor->gate == NULL)
             return berth_fail(err, BERTH_REASON_INTERNAL, "cannot poll the listening socket");
-        return 0;
+        return options->http->announce(options->http, err);
     }
 
     struct stream *input, *output;

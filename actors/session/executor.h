@@ -15,6 +15,8 @@ struct executor_http {
     const struct strlist *origins; /* Allowed besides those on loopback. */
     size_t conversation_limit;
     int64_t conversation_idle_ms;
+    /* Called once requests are served and signals are heeded. A failure ends the executor. */
+    int (*announce)(const struct executor_http *http, struct berth_error *err);
 };
 
 /* The actor's `args`. */

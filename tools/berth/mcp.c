@@ -8,7 +8,6 @@
 #include "actors/session/executor.h"
 #include "proto/duration.h"
 #include "runtime/actor/system.h"
-#include "runtime/base/fd.h"
 #include "runtime/io/socket.h"
 #include "tools/berth/background.h"
 #include "tools/berth/channel/pump.h"
@@ -93,14 +92,15 @@ static int parse_http(const struct args *args, struct executor_http *http, struc
     return 0;
 }
 
-static int announce(int fd, bool tls, struct berth_error *err)
+static int announce(const struct executor_http *http, struct berth_error *err)
 {
+    bool tls = http->tls != NULL;
     AUTO(endpoint_free) struct endpoint bound = {0};
-    if (socket_local_endpoint(fd, &bound, err) < 0)
+    if (socket_local_endpoint(http->fd, &bound, err) < 0)
         return -1;
     AUTO(mem_free) char *address = endpoint_format(&bound);
     AUTO(mem_free) char *url = mem_format("%s://%s/mcp", tls ? "https" : "http", address);
-    if (!tls && !socket_is_local(fd))
+    if (!tls && !socket_is_local(http->fd))
         listen_warn_exposed(url);
     output_line("listening on %s", url);
     return output_flush(err);
@@ -117,11 +117,9 @@ static int start_listening(struct setup *setup, struct berth_error *err)
     setup->options.http = &setup->http;
     limit_raise(RLIMIT_NOFILE);
 
-    AUTO(fd_close) int fd = socket_listen(&setup->listen.endpoint, err);
-    if (fd < 0 || announce(fd, setup->listen.tls != NULL, err) < 0)
-        return -1;
-    setup->http.fd = fd_take(&fd);
-    return 0;
+    setup->http.announce = announce;
+    setup->http.fd = socket_listen(&setup->listen.endpoint, err);
+    return setup->http.fd < 0 ? -1 : 0;
 }
 
 /* The sessions' settings. */
