@@ -20,68 +20,73 @@ static char *uid_of(const struct birth *birth)
                       low & 0xffffffffffff);
 }
 
-static const struct object *created(const struct object *wanted, const struct birth *birth)
+static void create(json_t *json, const struct birth *birth)
 {
-    json_t *json = json_deep_copy(wanted->json);
     json_t *metadata = metadata_of(json);
     AUTO(mem_free) char *uid = uid_of(birth);
     json_set_text(metadata, "uid", uid);
     json_set_text(metadata, "resourceVersion", "1");
     json_object_set_new(metadata, "generation", json_integer(1));
     json_set_text(metadata, "creationTimestamp", timestamp_format_seconds(birth->now_ms).text);
-    return object_new(json, NULL);
 }
 
 /* Makes one member of `to` as it is in `from`. Returns whether that changed it. */
 static bool adopt(json_t *to, const json_t *from, const char *key)
 {
     const json_t *old = json_object_get(to, key);
-    const json_t *new = json_object_get(from, key);
+    json_t *new = json_object_get(from, key);
     if (old == new || json_equal(old, new))
         return false;
     if (new != NULL)
-        json_object_set_new(to, key, json_deep_copy(new));
+        json_object_set(to, key, new);
     else
         json_object_del(to, key);
     return true;
 }
 
-static bool apply(json_t *json, const struct object *wanted, const struct object *current)
+static bool apply(json_t *json, const json_t *wanted)
 {
-    bool respecified = adopt(json, wanted->json, "spec");
+    json_t *metadata = metadata_of(json);
+    bool respecified = adopt(json, wanted, "spec");
     if (respecified)
-        json_object_set_new(metadata_of(json), "generation", json_integer(current->generation + 1));
-    bool relabelled = adopt(metadata_of(json), metadata_of(wanted->json), "labels");
-    bool annotated = adopt(metadata_of(json), metadata_of(wanted->json), "annotations");
+        json_object_set_new(metadata, "generation",
+                            json_integer(json_get_int(metadata, "generation", 0) + 1));
+    bool relabelled = adopt(metadata, metadata_of(wanted), "labels");
+    bool annotated = adopt(metadata, metadata_of(wanted), "annotations");
     return respecified || relabelled || annotated;
 }
 
-static bool meets(const char *condition, const char *actual)
+static bool meets(const json_t *wanted, const json_t *json, const char *key)
 {
-    return condition[0] == '\0' || text_equal(condition, actual);
+    const char *condition = json_get_text(metadata_of(wanted), key);
+    return condition == NULL || text_equal(condition, json_get_text(metadata_of(json), key));
 }
 
-enum store_outcome revise(enum store_verb verb, const struct object *wanted,
-                          const struct object *current, const struct birth *birth,
-                          const struct object **next)
+static void count_version(json_t *metadata)
 {
-    if (current == NULL) {
+    const char *old = json_get_text(metadata, "resourceVersion");
+    AUTO(mem_free) char *new = mem_format("%llu", strtoull(old != NULL ? old : "", NULL, 10) + 1);
+    json_set_text(metadata, "resourceVersion", new);
+}
+
+enum store_outcome revise(enum store_verb verb, json_t *wanted, json_t **stored,
+                          const struct birth *birth)
+{
+    json_t *json = *stored;
+    if (json == NULL) {
         if (verb != STORE_CREATE && verb != STORE_APPLY)
             return STORE_MISSING;
-        *next = created(wanted, birth);
+        *stored = json_incref(wanted);
+        create(wanted, birth);
         return STORE_CREATED;
     }
-    if (verb == STORE_CREATE || !meets(wanted->uid, current->uid) ||
-        !meets(wanted->version, current->version))
+    if (verb == STORE_CREATE || !meets(wanted, json, "uid") ||
+        !meets(wanted, json, "resourceVersion"))
         return STORE_CONFLICT;
     if (verb == STORE_DELETE)
         return STORE_DELETED;
-
-    AUTO(json_drop) json_t *json = json_deep_copy(current->json);
-    if (!(verb == STORE_APPLY ? apply(json, wanted, current) : adopt(json, wanted->json, "status")))
+    if (!(verb == STORE_APPLY ? apply(json, wanted) : adopt(json, wanted, "status")))
         return STORE_UNCHANGED;
-    AUTO(mem_free) char *version = mem_format("%llu", strtoull(current->version, NULL, 10) + 1);
-    json_set_text(metadata_of(json), "resourceVersion", version);
-    *next = object_new(mem_take(&json), NULL);
+    count_version(metadata_of(json));
     return STORE_CHANGED;
 }

@@ -9,8 +9,7 @@ struct birth {
     int64_t now_ms;
 };
 
-/* `current` is NULL if there is none. When the outcome is STORE_CREATED or STORE_CHANGED, *next is
- * the version to store, for the caller to drop. */
-enum store_outcome revise(enum store_verb verb, const struct object *wanted,
-                          const struct object *current, const struct birth *birth,
-                          const struct object **next);
+/* Changes *stored, which is NULL if there is no such object, in place. It comes to share parts of
+ * `wanted`, which the caller then drops. */
+enum store_outcome revise(enum store_verb verb, json_t *wanted, json_t **stored,
+                          const struct birth *birth);

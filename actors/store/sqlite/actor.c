@@ -95,34 +95,40 @@ static int remove_with_owned(struct store *store, const struct object *object,
     return result;
 }
 
-/* Sets *result to the object as the change leaves it, or as it was before a deletion. */
+/* Sets *json to the object as the change leaves it, or as it was before a deletion. */
+static int decide(struct actor *self, struct store_change *change, enum store_outcome *outcome,
+                  json_t **json, struct berth_error *err)
+{
+    struct store *store = actor_state(self);
+    AUTO(object_drop) const struct object *wanted = object_new(mem_take(&change->resource), err);
+    if (wanted == NULL || table_get(store->file, wanted, json, err) < 0)
+        return -1;
+    const char *owner = *json == NULL ? object_owner_uid(wanted->json) : NULL;
+    int owned = owner != NULL ? table_has_owner(store->file, owner, err) : 1;
+
+    struct birth birth = {.now_ms = actor_now(self)};
+    for (size_t i = 0; i < COUNT(birth.random); i++)
+        birth.random[i] = actor_random(self);
+    *outcome =
+        owned > 0 ? revise(change->verb, (json_t *)wanted->json, json, &birth) : STORE_MISSING;
+    return owned < 0 ? -1 : 0;
+}
+
 static int carry_out(struct actor *self, struct store_change *change, enum store_outcome *outcome,
                      const struct object **result, struct berth_error *err)
 {
     struct store *store = actor_state(self);
-    AUTO(object_drop) const struct object *wanted = object_new(mem_take(&change->resource), err);
-    if (wanted == NULL || table_get(store->file, wanted, result, err) < 0)
+    json_t *json = NULL;
+    if (decide(self, change, outcome, &json, err) < 0)
         return -1;
-    const char *owner = *result == NULL ? object_owner_uid(wanted->json) : NULL;
-    int owned = owner != NULL ? table_has_owner(store->file, owner, err) : 1;
-    *outcome = STORE_MISSING;
-    if (owned <= 0)
-        return owned;
-
-    const struct object *next = NULL;
-    struct birth birth = {.now_ms = actor_now(self)};
-    for (size_t i = 0; i < COUNT(birth.random); i++)
-        birth.random[i] = actor_random(self);
-    *outcome = revise(change->verb, wanted, *result, &birth, &next);
+    if (json != NULL && (*result = object_new(json, err)) == NULL)
+        return -1;
     if (*outcome == STORE_DELETED)
         return remove_with_owned(store, *result, err);
-    if (next == NULL)
+    if (*outcome != STORE_CREATED && *outcome != STORE_CHANGED)
         return 0;
-
-    object_drop(result);
-    *result = next;
-    hold(store, (struct held){.changed = object_hold(next)});
-    return table_put(store->file, next, err);
+    hold(store, (struct held){.changed = object_hold(*result)});
+    return table_put(store->file, *result, err);
 }
 
 static int begin(struct actor *self, struct berth_error *err)

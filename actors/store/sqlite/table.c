@@ -80,6 +80,17 @@ static int run(struct sqlite_store *store, enum statement which, const char *con
     return status == SQLITE_ROW || status == SQLITE_DONE ? status == SQLITE_ROW : fail(store, err);
 }
 
+static json_t *body_of(sqlite3_stmt *row)
+{
+    const char *body = (const char *)sqlite3_column_text(row, 0);
+    return json_loadb(body, (size_t)sqlite3_column_bytes(row, 0), 0, NULL);
+}
+
+static int fail_damaged(struct berth_error *err)
+{
+    return berth_fail(err, BERTH_REASON_STORE_FAILED, "the store holds a damaged object");
+}
+
 static int select_objects(struct sqlite_store *store, enum statement which,
                           const char *const *texts, size_t most, struct store_objects *out,
                           struct berth_error *err)
@@ -87,11 +98,9 @@ static int select_objects(struct sqlite_store *store, enum statement which,
     AUTO(reset) sqlite3_stmt *statement = prepared(store, which, texts);
     int status = SQLITE_DONE;
     while (out->count < most && (status = sqlite3_step(statement)) == SQLITE_ROW) {
-        const char *body = (const char *)sqlite3_column_text(statement, 0);
-        json_t *json = json_parse(body, (size_t)sqlite3_column_bytes(statement, 0), NULL);
-        const struct object *object = object_new(json, NULL);
+        const struct object *object = object_new(body_of(statement), NULL);
         if (object == NULL)
-            return berth_fail(err, BERTH_REASON_STORE_FAILED, "the store holds a damaged object");
+            return fail_damaged(err);
         out->items = mem_resize(out->items, out->count + 1, sizeof *out->items);
         out->items[out->count++] = object;
     }
@@ -135,15 +144,16 @@ int table_read_owned(struct sqlite_store *store, const char *uid, struct store_o
     return select_objects(store, OWNED, &uid, SIZE_MAX, out, err);
 }
 
-int table_get(struct sqlite_store *store, const struct object *like, const struct object **out,
+int table_get(struct sqlite_store *store, const struct object *like, json_t **out,
               struct berth_error *err)
 {
     const char *texts[] = {kind_info(like->kind)->name, like->namespace, like->name, NULL};
-    struct store_objects found = {0};
-    int result = select_objects(store, GET, texts, 1, &found, err);
-    *out = found.count > 0 ? found.items[0] : NULL;
-    free(found.items);
-    return result;
+    AUTO(reset) sqlite3_stmt *statement = prepared(store, GET, texts);
+    int status = sqlite3_step(statement);
+    *out = status == SQLITE_ROW ? body_of(statement) : NULL;
+    if (status == SQLITE_ROW)
+        return *out != NULL ? 0 : fail_damaged(err);
+    return status == SQLITE_DONE ? 0 : fail(store, err);
 }
 
 int table_has_owner(struct sqlite_store *store, const char *uid, struct berth_error *err)

@@ -14,8 +14,8 @@ int table_read(struct sqlite_store *store, const struct store_read *read, struct
 /* Appends the objects, of any kind, that `uid` owns. */
 int table_read_owned(struct sqlite_store *store, const char *uid, struct store_objects *out,
                      struct berth_error *err);
-/* Sets *out to the object of that kind, namespace and name, or to NULL. */
-int table_get(struct sqlite_store *store, const struct object *like, const struct object **out,
+/* Sets *out to new JSON of the object of that kind, namespace and name, or to NULL. */
+int table_get(struct sqlite_store *store, const struct object *like, json_t **out,
               struct berth_error *err);
 /* 1 if something that can own objects has that uid; otherwise 0, or -1. */
 int table_has_owner(struct sqlite_store *store, const char *uid, struct berth_error *err);
