@@ -3,7 +3,7 @@
 import pytest
 
 from harness import wait_for
-from sandboxes import in_session, read_line, use_class
+from sandboxes import commands_in_session, in_session, read_line, use_class
 from wire import DEADLINE, Http
 
 
@@ -94,3 +94,23 @@ def test_a_class_whose_command_is_missing_fails_at_once(berth):
     use_class(berth, command=["no-such-server"], startupTimeout="1h")
     assert "no-such-server: command not found" in berth.fails("run", "true", status=125)
     assert berth.claims() == []
+
+
+def frame(kind, payload):
+    return bytes([kind]) + len(payload).to_bytes(3, "big") + payload
+
+
+def test_bad_frames_cost_only_their_own_connection(berth):
+    channel = Http(berth.acquire()["channel"])
+    for request, complaint in [(b"GET / HTTP/1.1\r\n\r\n", b"unknown channel frame"),
+                               (frame(2, b"\2\0\1"), b"version 1 of the channel, not 2"),
+                               (frame(16, b"input"), b"expects a request first")]:
+        with channel.connect() as connection, connection.makefile("rb") as answer:
+            connection.sendall(request)
+            assert complaint in answer.read()
+
+    with channel.connect() as connection, pytest.raises(ConnectionError):
+        connection.sendall(frame(1, b"\1\0\0\0\0\0\0sleep\0001001\0"))
+        for _ in range(100):  # Far past the window for input.
+            connection.sendall(frame(16, bytes(65536)))
+    wait_for(lambda: "sleep 1001" not in commands_in_session(berth), "the command to die")
