@@ -5,10 +5,10 @@
 
 #include "proto/resource/catalog.h"
 
-/* A handle has no space in it, so no two pairs make one key. */
+/* A handle has no control character in it, so no two pairs make one key. */
 static char *key_of(const char *session, const char *handle)
 {
-    return mem_format("%s %s", handle, session);
+    return mem_format("%s\n%s", handle, session);
 }
 
 static struct seat *queued(const struct list_node *node)
@@ -66,7 +66,7 @@ void roster_advance(struct roster *roster, struct seat *seat, enum seat_stage st
 
 void roster_remove(struct roster *roster, struct seat *seat)
 {
-    const char *session = strchr(seat->key, ' ') + 1;
+    const char *session = strchr(seat->key, '\n') + 1;
     struct list *peers = map_get(&roster->sessions, session);
     list_remove(peers, &seat->in_session);
     if (peers->count == 0)

@@ -22,7 +22,7 @@ struct seat {
 
 /* The zero value is empty. */
 struct roster {
-    struct map seats;    /* By "HANDLE SESSION". */
+    struct map seats;    /* By handle and session. */
     struct map sessions; /* To a list of seats. */
     struct list queue;
     bool ragged;

@@ -54,6 +54,13 @@ def test_bad_requests_say_why_and_change_nothing(berth):
     assert berth.claims() == []
 
 
+def test_spaces_in_a_key_keep_claims_apart(berth):
+    keys = [("c", "codegen/a b"), ("b c", "codegen/a")]
+    claims = [berth.acquire(*key)["claim"] for key in keys]
+    assert claims[0] != claims[1]
+    assert [berth.release(*key)["claim"] for key in keys] == claims
+
+
 def test_what_is_not_a_route_is_told_apart_from_a_wrong_method(berth):
     for path in ("/", "/v1/sandboxes/", "/v1/resources/tokens", "/v1/resources/classes/%zz"):
         assert berth.get(path).reason == "NotFound"
