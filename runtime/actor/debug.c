@@ -1,6 +1,7 @@
 #include "runtime/actor/debug.h"
 
 #include <fnmatch.h>
+#include <poll.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -15,7 +16,8 @@
 
 enum {
     LINE_LIMIT = 4096,
-    CLIENT_LIMIT = 64
+    CLIENT_LIMIT = 64,
+    HANGUP_CHECK_MS = 500,
 };
 
 struct debug_args {
@@ -38,6 +40,8 @@ struct client_args {
 struct client {
     const char *process;
     struct stream *stream;
+    int fd; /* The stream's. */
+    struct actor_timer hangup_check;
     struct buf input;
     bool ended;     /* No more commands will come. */
     uint64_t trace; /* 0 unless it is tracing. */
@@ -111,21 +115,31 @@ static void obey(struct actor *self, const char *line, size_t length)
     struct client *client = actor_state(self);
     AUTO(berth_error_clear) struct berth_error err = {0};
     AUTO(json_drop) json_t *request = json_parse(line, length, &err);
+    const char *match = NULL, *pattern = NULL;
     const char *command = json_get_text(request, "command");
-    const char *pattern = json_get_text(request, "actor");
 
     if (request == NULL) {
         complain(client, err.reason, err.message);
-    } else if (text_equal(command, "actors")) {
-        list_actors(self, json_get_text(request, "match"));
-    } else if (text_equal(command, "trace") && pattern != NULL) {
+    } else if (text_equal(command, "actors") &&
+               json_unpack(request, "{s:s, s?s !}", "command", &command, "match", &match) == 0) {
+        list_actors(self, match);
+    } else if (text_equal(command, "trace") &&
+               json_unpack(request, "{s:s, s:s !}", "command", &command, "actor", &pattern) == 0) {
         stop_tracing(self);
         client->trace = actor_trace(actor_system_of(self), pattern, actor_self(self));
         say(client, json_pack("{s:s}", "tracing", pattern));
     } else {
         complain(client, BERTH_REASON_BAD_REQUEST,
-                 "send {\"command\":\"actors\"} or {\"command\":\"trace\",\"actor\":GLOB}");
+                 "send {\"command\":\"actors\"}, with \"match\":GLOB to narrow it, or "
+                 "{\"command\":\"trace\",\"actor\":GLOB}");
     }
+}
+
+/* The end of the first line, if it has come and is within the limit. */
+static const char *line_end(const struct buf *input)
+{
+    return memchr(buf_text(input), '\n',
+                  input->length <= LINE_LIMIT ? input->length : LINE_LIMIT + 1);
 }
 
 /* Obeys whole lines for as long as the client keeps up with the answers. */
@@ -134,8 +148,7 @@ static void serve(void *user)
     struct actor *self = user;
     struct client *client = actor_state(self);
     const char *end;
-    while (!stream_is_full(client->stream) &&
-           (end = memchr(buf_text(&client->input), '\n', client->input.length)) != NULL) {
+    while (!stream_is_full(client->stream) && (end = line_end(&client->input)) != NULL) {
         size_t length = (size_t)(end - client->input.data);
         if (strspn(client->input.data, " \t\r") < length)
             obey(self, client->input.data, length);
@@ -162,6 +175,17 @@ static void on_data(void *user, const char *bytes, size_t length)
     serve(user);
 }
 
+/* A stream that has ended learns of a hang-up only by writing, and a trace may have nothing to say.
+ */
+static void check_hangup(struct actor *self, struct actor_timer *timer)
+{
+    const struct client *client = actor_state(self);
+    if (poll(&(struct pollfd){.fd = client->fd}, 1, 0) > 0)
+        actor_exit(self);
+    else
+        actor_timer_start(self, timer, actor_now(self) + HANGUP_CHECK_MS, check_hangup);
+}
+
 /* A client that has said all it will is still sent its answers, and a trace until it hangs up. */
 static void on_end(void *user)
 {
@@ -169,6 +193,7 @@ static void on_end(void *user)
     buf_add_char(&client->input, '\n');
     client->ended = true;
     serve(user);
+    check_hangup(user, &client->hangup_check);
 }
 
 static void on_failed(void *user, const struct berth_error *err UNUSED)
@@ -199,7 +224,8 @@ static void client_start(struct actor *self, const void *args)
     struct client *client = actor_state(self);
     struct client_args *given = (struct client_args *)args;
     client->process = given->process;
-    client->stream = stream_open(actor_loop(self), fd_take(&given->fd));
+    client->fd = fd_take(&given->fd);
+    client->stream = stream_open(actor_loop(self), client->fd);
     if (client->stream != NULL)
         stream_start(client->stream, &events, self);
     else

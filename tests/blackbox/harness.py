@@ -13,7 +13,7 @@ from pathlib import Path
 
 import pytest
 
-from wire import DEADLINE, Http, Mcp, connect_unix
+from wire import DEADLINE, Http, Mcp
 
 ROOT = Path(__file__).resolve().parents[2]
 BIN = Path(os.environ.get("BERTH_BIN") or ROOT / "build/bin").resolve()
@@ -151,11 +151,6 @@ class Berth(Api):
     def claims(self):
         """Those of every namespace."""
         return self.get("/v1/resources/sandboxclaims").json["items"]
-
-    def debug(self):
-        """A connection to debug.sock, as a text file."""
-        with connect_unix(self.state / "debug.sock") as sock:
-            return sock.makefile("rw", buffering=1)
 
     # The service.
 

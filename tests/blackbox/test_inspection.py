@@ -4,9 +4,11 @@ import json
 import os
 import pty
 import select
+import socket
 import termios
 
-from wire import DEADLINE
+from harness import wait_for
+from wire import DEADLINE, connect_unix
 
 
 def test_actors_lists_each_with_its_mailbox(berth):
@@ -23,12 +25,32 @@ def test_actors_lists_each_with_its_mailbox(berth):
     assert row[titles.index("STATE"):].startswith(actor["state"])
 
 
-def test_the_debug_socket_speaks_json_lines(berth):
-    with berth.debug() as debug:
-        debug.write('nonsense\n{"command":"actors","match":"store"}\n')
-        debug.flush()
-        assert json.loads(debug.readline())["error"]["reason"] == "BadRequest"
-        assert [item["kind"] for item in json.loads(debug.readline())["items"]] == ["store"]
+def say(berth, data):
+    """Sends it and half-closes, as socat does. Returns the answers, as a file."""
+    with connect_unix(berth.state / "debug.sock") as sock:
+        sock.sendall(data)
+        sock.shutdown(socket.SHUT_WR)
+        return sock.makefile("rb")
+
+
+def test_the_debug_socket_answers_each_line(berth):
+    bad = [b"nonsense", b"[]", b"\xff\0", b'{"command":"trace"}', b'{"command":"actors","match":1}',
+           b'{"command":"actors","actor":"store"}']
+    with say(berth, b"\r\n\n".join([*bad, b'{"command":"actors","match":"store"}'])) as answers:
+        *refusals, listing = map(json.loads, answers)
+    assert [each["error"]["reason"] for each in refusals] == ["BadRequest"] * len(bad)
+    assert [item["kind"] for item in listing["items"]] == ["store"]
+    with say(berth, b" " * 4096 + b'{"command":"actors"}\n') as answers:
+        assert json.loads(answers.readline())["error"]["reason"] == "TooLarge"
+
+
+def test_a_trace_outlasts_a_half_close_but_not_a_hangup(berth):
+    with (say(berth, b'{"command":"trace","actor":"api"}') as busy,
+          say(berth, b'{"command":"trace","actor":"absent"}') as silent):
+        assert "tracing" in json.loads(busy.readline()) and silent.readline()
+        berth.claims()
+        assert json.loads(busy.readline())["actor"] == "api/main"
+    wait_for(lambda: len(berth.json("actors", "debug-client")["items"]) == 1)
 
 
 def test_top_prints_one_sample_to_a_pipe(berth):
