@@ -14,12 +14,12 @@ static const char *claim_of(const struct api_request *request)
 
 /* Renewing and ending. */
 
-static void renew(struct actor *self, struct actor_timer *timer);
+static void on_due(struct actor *self, struct actor_timer *timer);
 
 static void renew_later(struct relay *relay)
 {
     struct actor *self = relay->request->api->self;
-    actor_timer_start(self, &relay->renew_timer, actor_now(self) + relay->renew_every_ms, renew);
+    actor_timer_start(self, &relay->renew_timer, actor_now(self) + relay->renew_every_ms, on_due);
 }
 
 /* A claim that has gone has taken its sandbox along, which ends the relay by itself. */
@@ -37,11 +37,30 @@ static void on_renewed(struct actor *self UNUSED, void *context, void *reply,
     renew_later(relay);
 }
 
-static void renew(struct actor *self, struct actor_timer *timer)
+static void renew(struct relay *relay)
+{
+    const struct sandbox_query query = {.verb = SANDBOX_RENEW, .key = relay->key};
+    relay->renewal = sandbox_call(relay->request->api->self, &query, on_renewed, relay);
+}
+
+/* A caller is not read while its sandbox takes nothing, and so can leave unnoticed. */
+static bool hears_caller(struct relay *relay)
+{
+    if (relay->splice != NULL)
+        return splice_hears_a(relay->splice);
+    bool heard = relay->stirred || !relay->held_back;
+    relay->stirred = false;
+    return heard;
+}
+
+/* A sandbox cannot keep itself alive by holding a relay open. */
+static void on_due(struct actor *self UNUSED, struct actor_timer *timer)
 {
     struct relay *relay = CONTAINER_OF(timer, struct relay, renew_timer);
-    const struct sandbox_query query = {.verb = SANDBOX_RENEW, .key = relay->key};
-    relay->renewal = sandbox_call(self, &query, on_renewed, relay);
+    if (hears_caller(relay))
+        renew(relay);
+    else
+        renew_later(relay);
 }
 
 static void stop(struct relay *relay)
@@ -58,7 +77,7 @@ void relay_end(struct relay *relay)
     stop(relay);
     relay->ended = true;
     if (relay->is_use && relay->renew_every_ms > 0)
-        renew(relay->request->api->self, &relay->renew_timer);
+        renew(relay);
     else
         request_free(relay->request);
 }

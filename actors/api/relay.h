@@ -17,7 +17,7 @@ struct relay {
     struct sandbox_key key;
     char *port; /* NULL for the channel. */
 
-    bool is_use;            /* It renews the claim while it lasts. */
+    bool is_use;            /* It renews the claim while its caller is there. */
     int64_t renew_every_ms; /* 0 until the sandbox has been found. */
     struct actor_timer renew_timer;
     struct sandbox_call *renewal;
@@ -25,6 +25,8 @@ struct relay {
 
     struct http_client *client; /* To a port. */
     struct http_call *call;
+    bool held_back;    /* The body is paused until the sandbox has taken what is queued. */
+    bool stirred;      /* Some of it has come since the last renewal. */
     struct dial *dial; /* To the channel. */
     struct splice *splice;
 };

@@ -3,7 +3,7 @@
 
 #include <strings.h>
 
-#define CHANNEL_PROTOCOL "berth-channel"
+#include "proto/channel/channel.h"
 
 static void on_spliced(void *user, const struct berth_error *err UNUSED)
 {

@@ -15,8 +15,11 @@
 static void on_caller_data(void *user, const char *bytes, size_t length)
 {
     struct api_request *request = user;
-    http_call_write(request->relay->call, bytes, length);
-    if (http_call_is_full(request->relay->call))
+    struct relay *relay = request->relay;
+    http_call_write(relay->call, bytes, length);
+    relay->stirred = true;
+    relay->held_back = http_call_is_full(relay->call);
+    if (relay->held_back)
         http_pause_body(request->http);
 }
 
@@ -58,7 +61,9 @@ static void on_sandbox_data(void *user, const char *bytes, size_t length)
 
 static void on_sandbox_drained(void *user)
 {
-    http_resume_body(((struct api_request *)user)->http);
+    struct api_request *request = user;
+    request->relay->held_back = false;
+    http_resume_body(request->http);
 }
 
 static void on_sandbox_done(void *user, struct http_response *response UNUSED,

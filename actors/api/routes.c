@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "proto/channel/channel.h"
 #include "proto/limits.h"
 #include "runtime/base/text.h"
 #include "runtime/http/url.h"
@@ -31,7 +32,7 @@ const struct route api_routes[] = {
      ACCESS_RUNTIME, .query = {"namespace"}, .handle = handle_port,
      .answers = {{0, NULL, "Whatever the sandbox answers"}}},
     {"GET", "/v1/claims/{claim}/channel", "openChannel",
-     "Reach a sandbox's first process, with Upgrade: berth-channel",
+     "Reach a sandbox's first process, with Upgrade: " CHANNEL_PROTOCOL,
      ACCESS_RUNTIME, .query = {"namespace"}, .handle = handle_channel,
      .answers = {{101, NULL, "The connection now carries the channel's bytes"}}},
 

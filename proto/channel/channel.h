@@ -14,6 +14,9 @@
 #include "runtime/base/error.h"
 #include "runtime/base/strlist.h"
 
+/* What an HTTP request upgrades to, to have the service relay it. */
+#define CHANNEL_PROTOCOL "berth-channel"
+
 enum {
     CHANNEL_VERSION = 1,
     CHANNEL_DATA_LIMIT = 64 << 10, /* The payload of any frame but RUN. */

@@ -14,6 +14,7 @@ struct splice {
     splice_done *done;
     void *user;
     struct berth_error err;
+    bool stirred; /* For splice_hears_a. */
 };
 
 void splice_close(struct splice *splice)
@@ -24,6 +25,14 @@ void splice_close(struct splice *splice)
     stream_close(splice->b.stream);
     berth_error_clear(&splice->err);
     free(splice);
+}
+
+bool splice_hears_a(struct splice *splice)
+{
+    bool read = !splice->a.ended && stream_queued(splice->b.stream) == 0;
+    bool heard = !splice->a.failed && (read || splice->stirred);
+    splice->stirred = false;
+    return heard;
 }
 
 static bool is_flushed(const struct side *side)
@@ -49,6 +58,8 @@ static void finish_if_over(struct splice *splice)
 static void on_data(void *user, const char *bytes, size_t length)
 {
     struct side *side = user;
+    /* Once `a` has ended, a write to it fails if its peer has left. */
+    side->splice->stirred |= side == &side->splice->a || side->splice->a.ended;
     stream_write(side->other->stream, bytes, length);
     if (!side->other->failed && stream_is_full(side->other->stream))
         stream_pause(side->stream);

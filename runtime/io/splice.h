@@ -13,3 +13,7 @@ typedef void splice_done(void *user, const struct berth_error *err);
 /* Takes both streams. `done` may be NULL. */
 struct splice *splice_start(struct stream *a, struct stream *b, splice_done *done, void *user);
 void splice_close(struct splice *splice);
+
+/* Whether the peer of `a` is known to be there. One that has half-closed, or is being held back,
+ * can leave unnoticed; it is known only by the bytes that have moved since this was last asked. */
+bool splice_hears_a(struct splice *splice);

@@ -40,6 +40,9 @@ class Handler(http.server.BaseHTTPRequestHandler):
         else:
             self.answer({"path": self.path, "headers": dict(self.headers), "written": self.written})
 
+    def do_PUT(self):
+        time.sleep(3600)
+
     def do_POST(self):
         body = self.rfile.read(int(self.headers["Content-Length"]))
         time.sleep(float(self.headers.get("X-Sleep", 0)))
@@ -149,6 +152,27 @@ def test_a_call_in_flight_keeps_its_claim_and_an_open_get_does_not(served):
     with open_get(port, "/quiet"):
         assert port.post("/", b"", {"X-Sleep": "4"}).status == 200
         wait_for(lambda: served.claims() == [])
+
+
+def test_a_silent_sandbox_cannot_keep_the_claim_of_callers_who_left(served):
+    port = web(served, idleTimeout="2s")
+    channel = Http(port.address.replace("/ports/web", "/channel"), port.token)
+    connect = bytes([2, 0, 0, 3, 1]) + (8000).to_bytes(2, "big")
+    with (open_get(channel, "", UPGRADE) as quiet, open_get(channel, "", UPGRADE) as stuck,
+          port.connect() as upload):
+        for sock in (quiet, stuck):
+            sock.sendall(connect + b"PUT / HTTP/1.0\r\n\r\n")
+            with sock.makefile("rb") as answer:
+                while answer.readline().strip():
+                    pass
+                assert answer.read(4) == bytes([32, 0, 0, 0])
+        upload.sendall(f"PUT {port.url.path} HTTP/1.1\r\nAuthorization: Bearer {port.token}\r\n"
+                       f"Content-Length: {32 << 20}\r\n\r\n".encode())
+        for sock in (stuck, upload):
+            sock.settimeout(0.2)
+            with pytest.raises(TimeoutError):
+                sock.sendall(bytes(32 << 20))
+    wait_for(lambda: served.claims() == [])
 
 
 def test_open_relays_end_with_their_token(served):

@@ -143,7 +143,7 @@ static struct http_call *start_upgrade(const struct link *link, struct request *
         .method = "GET",
         .target = link->path,
         .headers = link->authorization != NULL ? headers : NULL,
-        .upgrade = "berth-channel",
+        .upgrade = CHANNEL_PROTOCOL,
         .timeout_ms = UPGRADE_TIMEOUT_MS,
     };
     return http_call_start(link->http, &options, &events, request);
