@@ -4,7 +4,7 @@ import contextlib
 import shlex
 from pathlib import Path
 
-from harness import resource
+from sandboxes import use_class
 
 MIB = 1 << 20
 
@@ -14,7 +14,7 @@ def shell(berth, session="s", **overrides):
     overrides = {name: [str(each) for each in value] if isinstance(value, list)
                  else str(value) if isinstance(value, Path) else value
                  for name, value in overrides.items()}
-    return berth.mcp(berth.acquire(session, **({"overrides": overrides} if overrides else {})))
+    return berth.mcp(berth.acquire(session, overrides=overrides))
 
 
 def python(box, source):
@@ -27,14 +27,12 @@ def succeeds(box, command):
 
 
 def set_class(berth, memory="1Gi", cpu="2", **spec):
-    """Replaces the class of the built-in sandbox."""
-    limits = {"resources": {"limits": {"cpu": cpu, "memory": memory}}}
-    berth.apply(resource("SandboxClass", "codegen", limits | spec))
+    use_class(berth, resources={"limits": {"cpu": cpu, "memory": memory}}, **spec)
 
 
 def refusal(berth, session="s", **overrides):
     """Why an acquire fails."""
-    response = berth.sandboxes("acquire", session, **({"overrides": overrides} if overrides else {}))
+    response = berth.sandboxes("acquire", session, overrides=overrides)
     assert (response.status, response.reason) == (502, "ClaimFailed")
     return response.message
 

@@ -1,4 +1,4 @@
-"""A repository under --dir: ordinary work succeeds, and what git would run outside stays as it is."""
+"""A repository under --dir: ordinary work succeeds, and what git would run outside is guarded."""
 
 import os
 import shutil

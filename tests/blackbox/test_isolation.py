@@ -10,7 +10,8 @@ from pathlib import Path
 
 import pytest
 
-from confinement import MIB, conditions, descendants, python, refusal, set_class, shell, succeeds
+from confinement import (MIB, conditions, descendants, python, refusal, set_class, shell, spawner,
+                         succeeds)
 from harness import BIN, need_program
 
 CONNECT = """
@@ -153,7 +154,7 @@ def test_the_environment_is_only_what_was_asked_for(idle_berth):
     assert not {"SERVICE_ONLY", "BERTH_STATE"} & set(env)
     for pid in descendants(idle_berth.pid):
         assert secret.encode() not in Path(f"/proc/{pid}/cmdline").read_bytes()
-    assert b"SERVICE_ONLY" not in Path(f"/proc/{descendants(idle_berth.pid)[0]}/environ").read_bytes()
+    assert b"SERVICE_ONLY" not in Path(f"/proc/{spawner(idle_berth)}/environ").read_bytes()
 
 
 def test_everyday_tools_work_and_a_second_sandbox_sees_none_of_it(berth):
@@ -163,7 +164,8 @@ def test_everyday_tools_work_and_a_second_sandbox_sees_none_of_it(berth):
     assert box.bash("whoami").strip() == "sandbox"
     assert box.bash("mktemp").startswith("/tmp/")
     assert box.bash("""node -p 'fs.mkdtempSync(os.tmpdir() + "/n")'""").startswith("/tmp/n")
-    assert python(box, "import multiprocessing as m; m.Lock(); print(m.Manager().list([7])[0])") == "7"
+    shared = "import multiprocessing as m; m.Lock(); print(m.Manager().list([7])[0])"
+    assert python(box, shared) == "7"
     assert succeeds(box, "echo 'int main(void) { return 0; }' > a.c && "
                          "gcc -fsanitize=address a.c && ./a.out")
     box.bash("touch ~/mine /dev/shm/mine; "
@@ -219,7 +221,8 @@ def test_home_and_state_are_hidden_or_refused(new_berth, tmp_path):
 
     box = shell(berth, ro=[tmp_path], dir=home / "project")
     assert box.bash(f"find {tmp_path} ! -type d").split() == [f"{tmp_path}/seen"]
-    assert shell(berth, "deep", ro=[home / "deep"]).bash(f"ls -A {berth.state} | wc -l").strip() == "0"
+    box = shell(berth, "deep", ro=[home / "deep"])
+    assert box.bash(f"ls -A {berth.state} | wc -l").strip() == "0"
 
     (tmp_path / "link").symlink_to(home)
     for number, (overrides, why) in enumerate([

@@ -21,8 +21,8 @@ def run_files(berth):
 
 
 def cgroups(berth):
-    """Its spawner's pool, then each sandbox's cgroup. None where none can be written."""
-    pools = [Path(each) for each in (berth.state / "run/bwrap/cgroups").read_text().split("\0")[:-1]]
+    """Its spawner's pool, then each sandbox's cgroup. Empty where none can be written."""
+    pools = map(Path, (berth.state / "run/bwrap/cgroups").read_text().split("\0")[:-1])
     return [each for pool in pools if pool.exists() for each in [pool, *pool.glob("*/")]]
 
 
@@ -46,6 +46,13 @@ def test_nothing_is_left_once_a_release_is_answered(berth):
     assert [each.name for each in run_files(berth)] == ["cgroups"]
     assert all(each.name.startswith("berth-") for each in cgroups(berth))
     assert str(berth.state) not in Path("/proc/self/mountinfo").read_text()
+
+
+def test_nothing_is_left_once_the_service_has_stopped(berth):
+    processes, groups = busy_sandbox(berth), cgroups(berth)
+    berth.stop()
+    assert not any(map(is_running, processes))
+    assert run_files(berth) == [] and not any(each.exists() for each in groups)
 
 
 def test_the_spawner_clears_up_after_a_killed_service(berth):
