@@ -26,8 +26,8 @@ print(made)
 
 BUSY_LOOP = """
 import time
-began = time.monotonic()
-while time.process_time() < 0.3:
+began, used = time.monotonic(), time.process_time()
+while time.process_time() < used + 0.3:
     pass
 print(time.monotonic() - began)
 """

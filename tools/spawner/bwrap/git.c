@@ -4,6 +4,7 @@
  * mounted on itself. Paths here are relative to the workspace. */
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -15,7 +16,6 @@
 #include "runtime/base/fd.h"
 #include "runtime/base/text.h"
 #include "tools/spawner/bwrap/view.h"
-#include "tools/spawner/kernel.h"
 
 #define POINTER_PREFIX "gitdir: "
 
@@ -76,10 +76,13 @@ static char *find_git_dir(int workspace, const char *workspace_path)
     if (!S_ISREG(type))
         return S_ISDIR(type) ? mem_strdup(".git") : NULL;
 
-    AUTO(mem_free) char *pointer = kernel_read(workspace, ".git");
-    if (!text_starts_with(pointer, POINTER_PREFIX))
+    /* Another sandbox on this directory may have just made it a FIFO. */
+    AUTO(fd_close) int file = openat(workspace, ".git", O_NONBLOCK | O_NOFOLLOW | O_CLOEXEC);
+    AUTO(buf_free) struct buf pointer = {0};
+    if (fd_read_all(file, PATH_MAX, &pointer) < 0 ||
+        !text_starts_with(buf_text(&pointer), POINTER_PREFIX))
         return NULL;
-    char *target = pointer + strlen(POINTER_PREFIX);
+    char *target = pointer.data + strlen(POINTER_PREFIX);
     target[strcspn(target, "\r\n")] = '\0';
     AUTO(mem_free) char *path = mem_format("%s/%s", target[0] == '/' ? "" : workspace_path, target);
     AUTO(mem_free) char *real = realpath(path, NULL);

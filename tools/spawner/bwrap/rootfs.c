@@ -26,6 +26,7 @@ static const char *const system_paths[] = {
     "/etc/pki/ca-trust", "/etc/pki/tls/certs", "/etc/pki/tls/cert.pem", "/etc/pki/tls/openssl.cnf",
     "/etc/ca-certificates/extracted",
     "/etc/fonts", "/etc/chromium.d", "/etc/java", "/etc/java*-openjdk", "/etc/maven/m2.conf",
+    "/etc/maven/logging/simplelogger.properties",
 };
 // clang-format on
 
