@@ -141,9 +141,11 @@ static void on_use(struct claim *claim, const struct claim_event *event)
 static void on_acquire_failed(struct claim *claim, const struct claim_event *event)
 {
     const struct claim_record *record = &claim->record;
-    if (record->spec.replaces == NULL ||
-        !text_equal(record->status.revision, claim->terms.revision) ||
-        event->now_ms >= record->status.since_ms + CLAIM_RETRY_AFTER_MS)
+    bool stands = record->spec.replaces != NULL &&
+                  text_equal(record->status.revision, claim->terms.revision) &&
+                  event->now_ms < record->status.since_ms + CLAIM_RETRY_AFTER_MS;
+    /* One that failed at birth first tells those who made it. */
+    if (!stands && record->uid != NULL)
         reap(claim, event->now_ms, CLAIM_REASON_REPLACED);
     else
         use(claim, event->now_ms);

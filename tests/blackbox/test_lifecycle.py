@@ -223,6 +223,7 @@ def test_a_registry_says_what_it_lacks_and_recovers(deployment):
     await_validity("False", "shared")
     response = deployment.api.sandboxes("acquire")
     assert refusal(response) == (502, "ClaimFailed") and "shared" in response.message
+    assert "replaces" not in deployment.claim()["spec"]
 
     without_mcp = {"resources": LIMITS, "ports": [{"name": "web", "port": 80}]}
     deployment.apply(resource("ClusterSandboxClass", "shared", without_mcp))
