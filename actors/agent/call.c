@@ -94,7 +94,8 @@ static void on_no_agent(struct actor *self, struct actor_timer *timer)
 {
     struct sandbox_call *call = CONTAINER_OF(timer, struct sandbox_call, pause);
     AUTO(berth_error_clear) struct berth_error err = {0};
-    berth_fail(&err, BERTH_REASON_UNKNOWN_RUNTIME, "there is no runtime \"%s\" in the namespace %s",
+    berth_fail(&err, BERTH_REASON_UNKNOWN_RUNTIME,
+               "there is no runtime \"%s\" in the namespace %s; see `berth get runtimes`",
                call->key.runtime, call->key.namespace);
     finish(self, call, NULL, &err);
 }

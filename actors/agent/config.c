@@ -76,8 +76,8 @@ const struct catalog_entry *agent_config_admit(const struct agent_config *config
     const struct catalog_entry *entry = catalog_find(config->catalog, handle);
     if (entry == NULL)
         berth_fail(err, BERTH_REASON_UNKNOWN_SANDBOX,
-                   "the registry %s declares no sandbox \"%.*s\"", config->runtime.registry,
-                   (int)strcspn(handle, "/"), handle);
+                   "the registry %s declares no sandbox \"%.*s\"; see `berth get registries`",
+                   config->runtime.registry, (int)strcspn(handle, "/"), handle);
     return entry;
 }
 

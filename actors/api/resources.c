@@ -1,8 +1,11 @@
 /* Reading and deleting resources. */
+#include <string.h>
+
 #include "actors/api/apply.h"
 #include "actors/api/sandboxes.h"
 #include "actors/store/store.h"
 #include "proto/nearest.h"
+#include "runtime/base/text.h"
 
 static int read_kind(const char *plural, enum kind *kind, struct berth_error *err)
 {
@@ -16,6 +19,14 @@ static int read_kind(const char *plural, enum kind *kind, struct berth_error *er
     return berth_fail(err, BERTH_REASON_NOT_FOUND, "there is no kind \"%s\"; %s", plural, hint);
 }
 
+/* A misspelt namespace would otherwise mean the default one, even to a DELETE. */
+static int check_query(const char *query, struct berth_error *err)
+{
+    if (*query == '\0' || (text_starts_with(query, "namespace=") && strchr(query, '&') == NULL))
+        return 0;
+    return berth_fail(err, BERTH_REASON_BAD_REQUEST, "the query may hold only namespace=NAME");
+}
+
 /* Reads what the path and query name: one resource, or the next page of a kind. */
 static void read_resources(struct api_request *request, request_step *next)
 {
@@ -24,6 +35,7 @@ static void read_resources(struct api_request *request, request_step *next)
     const char *name = request->match.params.items[1];
     enum kind kind;
     if (read_kind(request->match.params.items[0], &kind, &err) < 0 ||
+        check_query(request->http->query, &err) < 0 ||
         request_namespace(request, &namespace, &err) < 0) {
         request_fail(request, &err);
         return;

@@ -95,6 +95,7 @@ def test_resources_are_applied_all_or_none(berth):
     assert results(runtime("a"), changed) == ["unchanged", "configured"]
     assert berth.get("/v1/sandboxes?runtime=a").json["items"][0]["name"] == "codegen"
 
+    assert berth.request("DELETE", "/v1/resources/agentruntimes/a?namespce=team").status == 400
     assert berth.request("DELETE", "/v1/resources/agentruntimes/a").json["result"] == "deleted"
     assert berth.get("/v1/sandboxes?runtime=a").reason == "UnknownRuntime"
     kept = berth.get("/v1/resources/agentruntimes/a?namespace=team").json
