@@ -232,6 +232,20 @@ def test_a_queued_command_runs_when_a_slot_is_free(berth):
     assert process.communicate(timeout=DEADLINE) == (b"my turn\n", b"")
 
 
+def test_a_signal_ends_the_wait_although_the_service_hangs(berth):
+    use_runtime(berth, maxConcurrent=1)
+    berth.acquire()
+    process = berth.start("run", "true")
+    wait_for(lambda: len(berth.claims()) == 2, "the command to queue")
+    berth.service.send_signal(signal.SIGSTOP)
+    try:
+        os.waitid(os.P_PID, berth.service.pid, os.WSTOPPED)
+        process.terminate()
+        assert process.wait(DEADLINE) == -signal.SIGTERM
+    finally:
+        berth.service.send_signal(signal.SIGCONT)
+
+
 def test_it_starts_the_service_on_demand(idle_berth):
     done = idle_berth.run("run", "echo", "hello")
     assert (done.returncode, done.stdout, done.stderr) == (0, "hello\n", "")

@@ -1,6 +1,14 @@
 #include "tools/berth/interrupts.h"
 
 #include <signal.h>
+#include <unistd.h>
+
+#include "runtime/base/mem.h"
+
+enum {
+    LOOK_SECONDS = 1,
+    PATIENCE_SECONDS = 4,
+};
 
 static const int numbers[INTERRUPT_COUNT] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM};
 
@@ -22,9 +30,29 @@ static void change_mask(int how)
     pthread_sigmask(how, &set, NULL);
 }
 
+static void call_after(unsigned seconds, void (*handler)(int))
+{
+    sigaction(SIGALRM, &(struct sigaction){.sa_handler = handler, .sa_flags = SA_RESTART}, NULL);
+    alarm(seconds);
+}
+
+static void let_through(UNUSED int number)
+{
+    change_mask(SIG_UNBLOCK);
+}
+
+static void look(UNUSED int number)
+{
+    if (interrupts_pending())
+        call_after(PATIENCE_SECONDS, let_through);
+    else
+        alarm(LOOK_SECONDS);
+}
+
 void interrupts_hold(void)
 {
     change_mask(SIG_BLOCK);
+    call_after(LOOK_SECONDS, look);
 }
 
 bool interrupts_pending(void)
@@ -37,6 +65,7 @@ bool interrupts_pending(void)
 
 int interrupts_take(void)
 {
+    alarm(0);
     sigset_t set = interrupt_set();
     int number = sigtimedwait(&set, NULL, &(struct timespec){0});
     return number > 0 ? number : 0;
@@ -64,7 +93,7 @@ void interrupts_watch(struct interrupt_watch *watch, uv_loop_t *loop, uv_signal_
 
 void interrupts_unwatch(struct interrupt_watch *watch)
 {
-    interrupts_hold();
+    change_mask(SIG_BLOCK);
     for (size_t i = 0; i < INTERRUPT_COUNT; i++)
         uv_close((uv_handle_t *)&watch->handles[i], NULL);
     interrupts_allow();

@@ -10,7 +10,8 @@ enum {
     INTERRUPT_EXIT_BASE = 128, /* A shell's status for one is this plus its number. */
 };
 
-/* From now on they wait, for a watch or to be taken. */
+/* From now on they wait, for a watch or to be taken. Until the first take, one that has waited
+ * for a few seconds ends the process after all: whatever it is waiting for is hung. */
 void interrupts_hold(void);
 bool interrupts_pending(void);
 int interrupts_take(void); /* The number of one that waits, or 0. */
