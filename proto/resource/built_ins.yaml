@@ -15,7 +15,8 @@ spec:
   - {name: GOCACHE, value: /sandbox-cache/go-build}
   - {name: GOMODCACHE, value: /sandbox-cache/go/pkg/mod}
   resources:
-    limits: {cpu: "2", memory: 4Gi}
+    # Local scratch counts as memory, and a volume gets at most half of it.
+    limits: {cpu: "2", memory: 8Gi}
   filesystem:
     scratch:
     - {mountPath: /sandbox-cache, sizeLimit: 4Gi}

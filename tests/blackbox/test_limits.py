@@ -88,6 +88,13 @@ def test_scratch_is_bounded_and_goes_with_the_sandbox(berth):
     assert not succeeds(shell(berth), "test -e /cache/f")
 
 
+def test_the_built_in_class_has_its_whole_cache(berth):
+    lines = shell(berth).bash("df -B1 --output=size /sandbox-cache; "
+                              "printenv HOME GOPATH GOCACHE GOMODCACHE").split()
+    assert int(lines[1]) == 4096 * MIB
+    assert [each.split("/")[1] for each in lines[2:]] == ["sandbox-cache"] * 4
+
+
 def test_a_flood_of_output_costs_little_and_starves_nobody(berth):
     server = "yes & exec /usr/bin/python3 -m http.server -b 127.0.0.1 8080"
     set_class(berth, command=["sh", "-c", server])
