@@ -88,6 +88,19 @@ def test_servers_outside_are_out_of_reach(berth, tmp_path):
             assert (outside.strip(), python(box, client)) == ("connected", outcome)
 
 
+def test_a_read_only_path_with_a_socket_or_a_fifo_is_refused(berth, tmp_path):
+    (tmp_path / "a/b").mkdir(parents=True)
+    opening = tmp_path / "a/b/opening"
+    for kind, name in {stat.S_IFSOCK: "socket", stat.S_IFIFO: "FIFO"}.items():
+        os.mknod(opening, kind | 0o666)
+        for shown in (tmp_path, opening):
+            error = berth.fails("run", "--ro", shown, "true", status=125)
+            assert f"{opening} to a sandbox: it is a {name}" in error
+        opening.unlink()
+    opening.symlink_to(berth.state / "api.sock")
+    berth.run("run", "--ro", tmp_path, "test", "!", "-e", opening)
+
+
 def test_there_is_no_route_and_no_resolver(berth):
     box = shell(berth)
     routes = box.bash("cat /proc/net/route; cat /proc/net/ipv6_route 2>/dev/null || true")

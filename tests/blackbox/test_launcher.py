@@ -1,6 +1,7 @@
 """Starting and ending sandboxes when things go wrong, and `berth doctor` and `berth launchers`."""
 
 import contextlib
+import ctypes
 import os
 import shutil
 import signal
@@ -150,6 +151,30 @@ def test_without_a_working_bwrap_nothing_runs_and_the_error_has_the_remedy(
 
     doctor = idle_berth.run("doctor", env=env, check=False)
     assert doctor.returncode == 1 and remedy in doctor.stdout
+
+
+def test_a_filesystem_without_idmapped_mounts_serves_for_workspaces(idle_berth, tmp_path):
+    """Only root's service would map one, and only root can give it a ramfs, which has none."""
+    def mount_ramfs():
+        libc, new_namespace, all_private = ctypes.CDLL(None), 0x20000, 0x44000
+        assert libc.unshare(new_namespace) == libc.mount(None, b"/", None, all_private, None) == 0
+        assert libc.mount(b"test", bytes(berth.content), b"ramfs", 0, None) == 0
+
+    berth, source, outside = idle_berth, tmp_path / "source", tmp_path / "outside"
+    (source / "deep").mkdir(parents=True)
+    (source / "deep/file").write_text("first\n")
+    outside.touch()
+    (source / "link").symlink_to(outside)
+    berth.state.mkdir(0o700)
+    berth.content.mkdir()
+    berth.serve(preexec_fn=mount_ramfs if os.geteuid() == 0 else None)
+
+    berth.run("run", "--session", "s", "--from", source, "sh", "-ec",
+              "echo second >> deep/file; touch new deep/new")
+    result = Path(f"/proc/{berth.pid}/root{berth.content}") / berth.release()["syncedTo"]
+    assert (result / "deep/file").read_text() == "first\nsecond\n"
+    assert {each.lstat().st_uid for each in [*result.rglob("*"), *tmp_path.rglob("*")]} == {
+        os.geteuid()}
 
 
 def test_a_command_that_cannot_start_fails_the_claim_with_its_cause(berth):

@@ -13,6 +13,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "actors/content/walk.h"
 #include "proto/names.h"
 #include "proto/reasons.h"
 #include "runtime/base/fd.h"
@@ -89,7 +90,25 @@ static int map_owner(const struct stage *stage, int tree, const struct stat *inf
 static bool needs_owner(const struct stat *info, enum stage_access access)
 {
     mode_t wanted = S_IROTH | ((info->st_mode & S_IXUSR) != 0 ? S_IXOTH : 0);
-    return access == STAGE_WRITE || (info->st_mode & wanted) != wanted;
+    return access != STAGE_READ || (info->st_mode & wanted) != wanted;
+}
+
+static enum walk_verdict give_entry(UNUSED void *context, int parent, const char *name)
+{
+    return fchownat(parent, name, HOST_ID, HOST_ID, AT_SYMLINK_NOFOLLOW);
+}
+
+static enum walk_verdict give_file(void *context, const struct walk_entry *entry)
+{
+    return S_ISDIR(entry->stat.st_mode) ? WALK_ON : give_entry(context, entry->parent, entry->name);
+}
+
+/* In place of a mapping, on a filesystem that has none. Nothing runs in the directory yet, and its
+ * files have no names outside it. The top goes last, so its owner tells that all is done. */
+static int give_away(int directory, const struct stat *info)
+{
+    static const struct walk_visitor giver = {.visit = give_file, .leave = give_entry};
+    return info->st_uid == HOST_ID ? 0 : walk_tree(directory, ".", &giver, NULL, NULL);
 }
 
 static char *mount_point(unsigned number)
@@ -105,11 +124,12 @@ static int mount_on_stage(struct stage *stage, int source, const char *path,
     struct stat info;
     if (tree < 0 || fstat(tree, &info) < 0)
         return berth_fail_errno(err, BERTH_REASON_LAUNCH_FAILED, "cannot mount %s", path);
-    if (needs_owner(&info, access) && map_owner(stage, tree, &info) < 0)
+    if (needs_owner(&info, access) && map_owner(stage, tree, &info) < 0 &&
+        (access != STAGE_OWN || give_away(source, &info) < 0))
         return berth_fail_errno(err, BERTH_REASON_LAUNCH_FAILED,
                                 "as root, berth needs %s on a filesystem with idmapped mounts "
-                                "(move it to ext4, XFS or Btrfs, or run berth as an ordinary "
-                                "user), and the kernel refused one",
+                                "(move it to ext4, XFS or Btrfs, use --from in place of --dir, or "
+                                "run berth as an ordinary user), and the kernel refused one",
                                 path);
 
     AUTO(mem_free) char *point = mount_point(++stage->used);

@@ -15,7 +15,8 @@ struct stage {
 
 enum stage_access {
     STAGE_READ,
-    STAGE_WRITE /* What the sandbox makes there belongs to the directory's owner. */
+    STAGE_WRITE, /* What the sandbox makes there belongs to the directory's owner. */
+    STAGE_OWN    /* The same, for a directory of berth's own, which may be given to the sandbox. */
 };
 
 /* Once, in the spawner. The rest are for its child. */

@@ -109,7 +109,8 @@ static int add_workspace(struct view *view, struct berth_error *err)
     if (job->borrowed && check_borrowed(view, job->workspace, err) < 0)
         return -1;
     AUTO(mem_free) char *real = job->borrowed ? NULL : realpath(job->workspace, NULL);
-    int fd = stage_open(&view->stage, real != NULL ? real : job->workspace, STAGE_WRITE, err);
+    int fd = stage_open(&view->stage, real != NULL ? real : job->workspace,
+                        job->borrowed ? STAGE_WRITE : STAGE_OWN, err);
     if (fd < 0)
         return -1;
     options_add_fd(&view->options, "--bind-fd", fd, job->mount_path);
@@ -124,7 +125,7 @@ static int add_shown_paths(struct view *view, struct berth_error *err)
         const char *path = job->ro.items[i];
         if (path_is_within(path, job->mount_path))
             return refuse(path, "the workspace is mounted there; change workspace.mountPath", err);
-        if (view_show(view, path, path, err) < 0)
+        if (view_show(view, path, path, err) < 0 || openings_refuse(view->places, path, err) < 0)
             return -1;
     }
     return 0;

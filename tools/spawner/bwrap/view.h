@@ -25,6 +25,8 @@ int view_build(struct view *view, struct berth_error *err);
 int view_show(struct view *view, const char *source, const char *dest, struct berth_error *err);
 /* Covers those directories where they lie under a `source` that is shown at `dest`. */
 void view_hide_private(struct view *view, const char *source, const char *dest);
+/* Fails if a socket or a FIFO would be in view under `path`. */
+int openings_refuse(const struct places *places, const char *path, struct berth_error *err);
 /* The machine's system directories or the class's rootfs, and /etc. */
 int rootfs_add(struct view *view, struct berth_error *err);
 /* Makes read-only what git would obey outside. `workspace` is the descriptor of its mount. */
