@@ -115,7 +115,7 @@ spec:
                 type: integer
                 format: int64
               conditions:
-                description: What berth has to say about the runtime.
+                description: "`Ready`, which is False while its acquires are refused."
                 type: array
                 x-kubernetes-list-type: map
                 x-kubernetes-list-map-keys: [type]

@@ -8,6 +8,7 @@ struct plane {
     struct actor_ref store, content;
     const struct berth_launcher *const *launchers; /* Ends in NULL. The first is the default. */
     struct berth_launcher_env env;
+    json_t *built_ins; /* Admitted resources that exist until replaced; NULL for berth's own. */
 };
 
 /* That, and the actors that were made from it. It outlives the reconciler's children. */

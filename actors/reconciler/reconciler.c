@@ -11,7 +11,7 @@
 #include "actors/reaper/reaper.h"
 #include "actors/reconciler/review.h"
 #include "actors/registry/registry.h"
-#include "actors/store/store.h"
+#include "actors/store/status.h"
 #include "proto/resource/admit.h"
 #include "runtime/base/backoff.h"
 #include "runtime/base/map.h"
@@ -249,6 +249,17 @@ static void review_registries(struct actor *self)
     review_all(self, &registry_kind, reconciler->classes);
 }
 
+static void publish_readiness(struct actor *self, const struct agent_config *config)
+{
+    const struct reconciler *reconciler = actor_state(self);
+    const struct berth_error *refusal = &config->refusal;
+    bool ready = refusal->reason == NULL;
+    AUTO(conditions_free) struct conditions conditions = {0};
+    conditions_set(&conditions, "Ready", ready, ready ? "Ready" : refusal->reason,
+                   ready ? "it may acquire sandboxes" : refusal->message, 0);
+    status_publish(self, reconciler->links->plane->store, config->object, NULL, &conditions);
+}
+
 static void configure_agent(struct actor *self, struct member *member)
 {
     const struct reconciler *reconciler = actor_state(self);
@@ -266,6 +277,7 @@ static void configure_agent(struct actor *self, struct member *member)
     const struct agent_config *config = agent_config_new(
         object, &runtime, registry != NULL ? registry->reviewed->catalog : NULL,
         reconciler->classes, find(reconciler, KIND_WORKSPACE, "", runtime.workspace) != NULL);
+    publish_readiness(self, config);
     ask(self, member->actor, agent_configure(config), on_reviewed, member);
 }
 
@@ -369,7 +381,8 @@ static void start(struct actor *self, const void *args)
 {
     struct reconciler *reconciler = actor_state(self);
     reconciler->links = args;
-    reconciler->built_ins = resource_built_ins();
+    json_t *given = reconciler->links->plane->built_ins;
+    reconciler->built_ins = given != NULL ? json_incref(given) : resource_built_ins();
     for (size_t i = 0; i < COUNT(watched); i++)
         actor_send(self, reconciler->links->plane->store,
                    store_watch(watched[i].kind, actor_self(self)));

@@ -1,4 +1,4 @@
-/* The status of a class or a registry. */
+/* The status of a class, a registry or a runtime. */
 #pragma once
 
 #include "actors/store/store.h"

@@ -123,6 +123,17 @@ def test_describe_says_why_a_registry_is_not_valid(berth):
     assert row.split()[:3] == ["team", "build,review", "False"]
 
 
+def test_describe_says_why_a_runtime_is_not_ready(berth):
+    def condition(status):
+        lines = berth.run("describe", "runtime", "a").stdout.splitlines()
+        return next((line for line in lines if line.split()[:2] == ["Ready", status]), None)
+
+    berth.apply(resource("AgentRuntime", "a", {"workspaceRef": {"name": "absent"}, "sandbox": {}}))
+    assert "Workspace absent" in wait_for(lambda: condition("False"))
+    berth.apply(resource("Workspace", "absent", {}))
+    wait_for(lambda: condition("True"))
+
+
 def test_delete_goes_on_past_what_is_missing(berth):
     berth.apply(runtime("a"))
     assert "missing" in berth.fails("delete", "runtime", "missing", "a", status=1)

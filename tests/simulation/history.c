@@ -45,16 +45,30 @@ static uint32_t pick(struct world *world, uint32_t bound)
     return rng_below(&world->rng, bound);
 }
 
+/* Reading the schemas would take half of each history's time, so its results are kept. */
+static json_t *built_ins, *admitted;
+
+/* Takes `resource`, and returns a copy of it as admitted. */
+static json_t *admit(struct world *world, json_t *resource)
+{
+    AUTO(mem_free) char *text = json_dumps(resource, JSON_COMPACT);
+    if (json_object_get(admitted, text) == NULL) {
+        AUTO(berth_error_clear) struct berth_error err = {0};
+        int result = resource_admit(resource, NULL, &err);
+        world_require(world, result == 0, "%s was refused: %s", text, err.message);
+        json_object_set(admitted, text, resource);
+    }
+    json_decref(resource);
+    return json_deep_copy(json_object_get(admitted, text));
+}
+
 /* Takes `spec`. */
 static void apply(struct world *world, enum kind kind, const char *name, json_t *spec)
 {
-    AUTO(berth_error_clear) struct berth_error err = {0};
     json_t *resource = object_skeleton(kind, BERTH_DEFAULT_NAME, name);
     json_object_set_new(resource, "spec", spec);
-    int admitted = resource_admit(resource, NULL, &err);
-    world_require(world, admitted == 0, "%s was refused: %s", name, err.message);
     actor_system_send(world->system, world->plane.store,
-                      store_write_add(store_write(), STORE_APPLY, resource));
+                      store_write_add(store_write(), STORE_APPLY, admit(world, resource)));
 }
 
 static void apply_class(struct world *world)
@@ -103,8 +117,11 @@ static void boot(struct world *world, int64_t now_ms)
     struct actor_system_options options = {.log = on_log, .log_context = world};
     world->system = actor_sim_new(&options, rng_next(&world->rng), now_ms);
     callers_spawn(world);
-    world->plane = (struct plane){
-        sqlite_store_spawn(world->store, world->system), {0}, launchers, .env.context = world};
+    world->plane = (struct plane){sqlite_store_spawn(world->store, world->system),
+                                  {0},
+                                  launchers,
+                                  .env.context = world,
+                                  .built_ins = built_ins};
     world->plane.content = disk_spawn(world);
     world->reconciler = plane_spawn(world->system, &world->plane);
 }
@@ -263,6 +280,10 @@ char *history_run(uint64_t seed, bool verbose, struct tally *tally, uint64_t *di
     world.edits_class = pick(&world, 4) == 0;
     world.store = sqlite_store_open(":memory:", NULL);
     invariants_watch(&world);
+    if (built_ins == NULL) {
+        built_ins = resource_built_ins();
+        admitted = json_object();
+    }
 
     boot(&world, EPOCH_MS);
     configure(&world);
