@@ -105,13 +105,21 @@ static void let_go(void *context)
 /* The backend. A call is its own ticket: the session's messages come in order, so none about a
  * call follows its answer. */
 
+struct waiting_call {
+    struct list_node node;
+    struct mcp_call *call; /* Its `data` points here. */
+};
+
+static void start_waiting_calls(struct conversation *conversation);
+
 static void on_answer(UNUSED struct actor *self, void *context, void *reply,
                       const struct berth_error *err)
 {
     struct mcp_call *call = context;
     struct conversation *conversation = call->context;
     struct session_result *answer = reply;
-    conversation->calls--;
+    conversation->running--;
+    start_waiting_calls(conversation); /* First, since the answer may end the conversation. */
     if (err == NULL)
         mcp_call_finish(call, mem_take(&answer->result));
     else if (berth_error_is(err, BERTH_REASON_BAD_TOOL_CALL))
@@ -120,27 +128,59 @@ static void on_answer(UNUSED struct actor *self, void *context, void *reply,
         mcp_call_fail(call, JSONRPC_INTERNAL_ERROR, "berth: %s: %s", err->reason, err->message);
 }
 
+static void stop_waiting(struct mcp_call *call)
+{
+    struct conversation *conversation = call->context;
+    AUTO(mem_free) struct waiting_call *waiting = mem_take(&call->data);
+    list_remove(&conversation->waiting, &waiting->node);
+}
+
 static void ask_session(struct mcp_call *call)
 {
     struct conversation *conversation = call->context;
-    if (conversation->calls >= CONVERSATION_CALL_LIMIT) {
-        mcp_call_fail(call, JSONRPC_SERVER_ERROR,
-                      "a conversation may have %d calls in flight; wait for one to end",
-                      CONVERSATION_CALL_LIMIT);
-        return;
-    }
     struct session_request *request = message_new(&session_request_type);
     request->ticket = call;
     request->tool = mem_strdup(call->tool);
     request->arguments = json_incref(call->arguments);
     request->wants_progress = call->wants_progress;
-    conversation->calls++;
+    conversation->running++;
     actor_ask(conversation->all->self, conversation->session, request, NO_DEADLINE, on_answer,
               call);
 }
 
+static void start_waiting_calls(struct conversation *conversation)
+{
+    list_each(node, &conversation->waiting) {
+        if (conversation->running == CONVERSATION_RUNNING_LIMIT)
+            return;
+        struct mcp_call *call = CONTAINER_OF(node, struct waiting_call, node)->call;
+        stop_waiting(call);
+        ask_session(call);
+    }
+}
+
+static void accept_call(struct mcp_call *call)
+{
+    struct conversation *conversation = call->context;
+    size_t limit = conversation->all->call_limit;
+    if (conversation->running + conversation->waiting.count >= limit) {
+        mcp_call_fail(call, JSONRPC_SERVER_ERROR,
+                      "a conversation may have %zu calls in flight; wait for one to end", limit);
+        return;
+    }
+    struct waiting_call *waiting = call->data = mem_zalloc(sizeof *waiting);
+    waiting->call = call;
+    list_append(&conversation->waiting, &waiting->node);
+    start_waiting_calls(conversation);
+}
+
 static void cancel(struct mcp_call *call)
 {
+    if (call->data != NULL) {
+        stop_waiting(call);
+        mcp_call_fail(call, JSONRPC_SERVER_ERROR, "the request was cancelled");
+        return;
+    }
     const struct conversation *conversation = call->context;
     struct session_cancel *message = message_new(&session_cancel_type);
     message->ticket = call;
@@ -158,8 +198,8 @@ const struct mcp_backend conversation_backend = {
     .instructions = "These tools run inside sandboxes, apart from the user's machine. A sandbox "
                     "reaches no network unless the user has opened one for it. What you leave in "
                     "its workspace is saved for the user.",
-    .list_tools = ask_session,
-    .call_tool = ask_session,
+    .list_tools = accept_call,
+    .call_tool = accept_call,
     .cancel = cancel,
     .closed = let_go,
 };

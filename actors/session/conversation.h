@@ -6,16 +6,17 @@
 #include "runtime/base/map.h"
 
 enum {
-    CONVERSATION_CALL_LIMIT = 64 /* In flight. One more is refused. */
+    CONVERSATION_RUNNING_LIMIT = 64 /* Further calls wait their turn. */
 };
 
-/* Embedded in an actor's state. Its owner fills in the first five members, and has
+/* Embedded in an actor's state. Its owner fills in the first six members, and has
  * conversations_on_progress among its handlers. */
 struct conversations {
     struct actor *self;
     const struct session_settings *settings;
     const char *session; /* The one that they all work in, or NULL to make up one for each. */
     int64_t idle_ms;     /* How long a named one outlasts its last holder. 0: until they close. */
+    size_t call_limit;   /* For each, running and waiting. One more is refused. */
     void (*finished)(struct conversations *all); /* They are closed, and the last has ended. */
 
     struct map named;
@@ -30,7 +31,8 @@ struct conversation {
     const char *name; /* Its key in `named`, or NULL. */
     char *user;
     struct actor_ref session;
-    size_t holders, calls;
+    size_t holders, running;
+    struct list waiting; /* Calls that the session has not been given yet. */
     struct actor_timer expiry;
 };
 

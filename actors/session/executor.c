@@ -9,7 +9,10 @@
 #include "runtime/actor/system.h"
 
 enum {
-    CALL_LIMIT = 2048 /* Over all conversations. */
+    CALL_LIMIT = 2048, /* Over all conversations. */
+    /* A cancellation comes down the same pipe as the calls, so it is read well past those that run.
+     * Only a script gets this far ahead, and is then made to wait. */
+    STDIO_WINDOW = 1024,
 };
 
 static const int stop_signals[] = {SIGINT, SIGTERM, SIGHUP};
@@ -120,8 +123,7 @@ static int open_door(struct actor *self, const struct executor_options *options,
         return -1;
     struct conversation *conversation = conversation_hold(&executor->conversations, NULL, NULL);
     struct mcp_session *session = mcp_session_open(&executor->server, conversation);
-    executor->lines =
-        mcp_lines_start(input, output, session, CONVERSATION_CALL_LIMIT, on_lines_ended, self);
+    executor->lines = mcp_lines_start(input, output, session, STDIO_WINDOW, on_lines_ended, self);
     return 0;
 }
 
@@ -137,6 +139,8 @@ static void start(struct actor *self, const void *args)
         .session = options->session,
         /* The user's own session must not pass to another user by expiring. */
         .idle_ms = http != NULL && options->session == NULL ? http->conversation_idle_ms : 0,
+        /* A cancelled call leaves the window a moment before it leaves the count. */
+        .call_limit = http != NULL ? CONVERSATION_RUNNING_LIMIT : CALL_LIMIT,
         .finished = on_finished,
     };
     service_open(&executor->service, self, &options->settings.service);

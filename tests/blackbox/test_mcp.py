@@ -92,6 +92,19 @@ def test_more_calls_than_fit_wait_their_turn(berth):
     assert len(list(synced(done.stderr)[0].iterdir())) == 200
 
 
+def test_a_full_conversation_still_hears_cancellations(berth):
+    berth.apply(runtime(maxConcurrent=1))
+    berth.acquire("holder")
+    client = talk(berth)
+    held = [client.begin("Bash", command="touch ran") for _ in range(70)]
+    last = client.begin("Bash", command="ls")
+    for each in reversed(held):
+        client.cancel(each)
+    client.progress(last, "position 1")
+    berth.release("holder")
+    assert client.result(last).text == ""
+
+
 def test_a_client_that_does_not_read_is_not_read_from(berth):
     process = berth.start("mcp")
     os.set_blocking(process.stdin.fileno(), False)
