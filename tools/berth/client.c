@@ -14,7 +14,8 @@
 
 enum {
     TOKEN_FILE_LIMIT = 1 << 15,
-    REMOTE_READ_TIMEOUT_MS = 30000,
+    APPLY_TIMEOUT_MS = 5 * 60 * 1000,
+    SYNC_TIMEOUT_MS = 3600 * 1000,
     ANSWER_LIMIT = 1 << 30, /* A listing of every claim can be large. */
 };
 
@@ -119,10 +120,29 @@ static int fetch(const struct client *client, const struct http_call_options *op
     return result;
 }
 
+/* Deleting a claim is a release, and either waits for a whole workspace to be copied. */
+static int64_t timeout_ms(const char *method, const char *path)
+{
+    if (text_equal(method, "DELETE") || text_equal(path, "/v1/sandboxes/promote") ||
+        text_equal(path, "/v1/sandboxes/release"))
+        return SYNC_TIMEOUT_MS;
+    return text_equal(path, "/v1/resources") ? APPLY_TIMEOUT_MS : CLIENT_TIMEOUT_MS;
+}
+
+int client_fail_stuck(const char *state_dir, struct berth_error *err)
+{
+    return berth_fail(err, BERTH_REASON_TIMEOUT,
+                      "the service did not answer in time; if it is stuck, kill the process that "
+                      "%s/" SERVICE_LOCK " names, which loses no work",
+                      state_dir);
+}
+
 static int add_remedy(const struct client *client, struct berth_error *err)
 {
     if (err == NULL)
         return -1;
+    if (client->state_dir != NULL && berth_error_is(err, BERTH_REASON_TIMEOUT))
+        return client_fail_stuck(client->state_dir, err);
     if (client->state_dir != NULL)
         return berth_fail(err, err->reason, "lost the service (%s); see %s/" SERVICE_LOG,
                           err->message, client->state_dir);
@@ -153,10 +173,8 @@ int client_send(const struct client *client, const char *method, const char *pat
         .body = text.data,
         .body_length = (int64_t)text.length,
         .limit = ANSWER_LIMIT,
+        .timeout_ms = timeout_ms(method, path),
     };
-    /* A write may have to copy a workspace, but a read that takes long has met a dead peer. */
-    if (client->state_dir == NULL && text_equal(method, "GET"))
-        options.timeout_ms = REMOTE_READ_TIMEOUT_MS;
 
     AUTO(http_response_free) struct http_response response = {0};
     if (fetch(client, &options, &response, err) < 0)

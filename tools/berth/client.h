@@ -4,6 +4,10 @@
 #include "proto/api/listing.h"
 #include "proto/api/sandbox.h"
 
+enum {
+    CLIENT_TIMEOUT_MS = 30 * 1000 /* For an answer that needs no long work. */
+};
+
 struct client {
     char *address;   /* unix:PATH, or an http or https URL with no slash at its end. */
     char *state_dir; /* Absolute; NULL for a remote service. */
@@ -29,6 +33,8 @@ int client_call(const struct client *client, const char *method, const char *pat
 /* The same, but it borrows `body`, and does not start a local service that has gone. */
 int client_send(const struct client *client, const char *method, const char *path,
                 const json_t *body, json_t **answer, struct berth_error *err);
+/* Says that the local service let a timeout pass, and what to do. */
+int client_fail_stuck(const char *state_dir, struct berth_error *err);
 
 /* The sandbox routes. Each fills a zeroed struct that the caller frees. */
 

@@ -1,5 +1,6 @@
 #include "tools/berth/inspector.h"
 
+#include <poll.h>
 #include <sys/socket.h>
 
 #include "actors/service/files.h"
@@ -18,6 +19,7 @@ int inspector_open(struct inspector *inspector, struct berth_error *err)
                           "only the service's owner can inspect it; unset BERTH_URL, and run this "
                           "on its machine");
 
+    inspector->state_dir = mem_strdup(client.state_dir);
     AUTO(mem_free) char *path = mem_format("%s/" SERVICE_DEBUG_SOCKET, client.state_dir);
     AUTO(fd_close) int fd = socket_connect_unix(path, err);
     if (fd < 0)
@@ -33,6 +35,7 @@ void inspector_close(struct inspector *inspector)
 {
     if (inspector->socket != NULL)
         fclose(mem_take(&inspector->socket));
+    mem_free(&inspector->state_dir);
 }
 
 json_t *inspector_read(struct inspector *inspector, struct berth_error *err)
@@ -61,7 +64,11 @@ json_t *inspector_ask(struct inspector *inspector, const char *command, const ch
     buf_add_char(&line, '\n');
     /* If this fails, the reading says why. */
     send(fileno(inspector->socket), line.data, line.length, MSG_NOSIGNAL);
-    return inspector_read(inspector, err);
+    struct pollfd answer = {.fd = fileno(inspector->socket), .events = POLLIN};
+    if (poll(&answer, 1, CLIENT_TIMEOUT_MS) != 0)
+        return inspector_read(inspector, err);
+    client_fail_stuck(inspector->state_dir, err);
+    return NULL;
 }
 
 static const char *text_of(const json_t *object, const char *key)

@@ -7,6 +7,7 @@
 
 struct inspector {
     FILE *socket;
+    char *state_dir;
 };
 
 /* Starts the service if none runs. The caller closes it whether or not this succeeds. */
