@@ -60,8 +60,9 @@ def test_a_package_s_own_eslint_is_used_and_a_broken_linter_is_an_error(bare):
     assert bare.refused("run_lint").endswith("no configuration\nexit: 2")
 
 
-def test_cmake(codegen):
+def test_cmake(new_codegen, tmp_path):
     need_program("cmake")
+    codegen = new_codegen(env={"XDG_CACHE_HOME": str(tmp_path / "a cache")})
     codegen.files({
         "CMakeLists.txt": "cmake_minimum_required(VERSION 3.20)\nproject(p C)\nenable_testing()\n"
                           "add_executable(p p.c)\nadd_test(NAME runs COMMAND p)\n",
@@ -74,7 +75,7 @@ def test_cmake(codegen):
     codegen.files({"p.c": "int main(void) { return missing; }\n"})
     text = codegen.ok("run_typecheck")
     assert "missing" in text and not text.endswith("exit: 0")
-    assert sorted(os.listdir(codegen.workspace)) == [".berth-build", "CMakeLists.txt", "p.c"]
+    assert sorted(os.listdir(codegen.workspace)) == ["CMakeLists.txt", "p.c"]
 
 
 def test_make(codegen):

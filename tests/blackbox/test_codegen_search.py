@@ -74,6 +74,8 @@ def test_glob_keeps_the_newest_and_says_that_there_are_more(codegen):
     ({"pattern": "int", "path": "main.c", "output_mode": "count"}, "main.c:2\n"),
     ({"pattern": "int", "path": "main.c", "head_limit": 2},
      "main.c:1:int Main;\nmain.c:2:int other;\n"),
+    ({"pattern": "int", "output_mode": "count", "head_limit": 2},
+     ".hidden/c.c:1\nmain.c:2\n[truncated: there are more matches]\n"),
     ({"pattern": "int", "head_limit": 1},
      ".hidden/c.c:1:int c;\n[truncated: there are more matches]\n"),
 ])
@@ -105,6 +107,16 @@ def test_grep_copes_with_odd_files(codegen):
     assert "left out" in codegen.ok("Grep", pattern="hit")
     assert "binary" in codegen.ok("Grep", pattern="hit", path="binary")
     assert codegen.ok("Glob", pattern="two*") == "two\\x0alines\n"
+
+
+@pytest.mark.parametrize("mode", ["content", "count", "files_with_matches"])
+def test_grep_reports_only_what_the_workspace_s_file_holds(new_codegen, tmp_path, mode):
+    """The stand-in reports what ripgrep would, had a swapped link led it to another file."""
+    (tmp_path / "rg").write_text("#!/bin/sh\nprintf './a\\0%s\\n' 1:0:outside\n")
+    (tmp_path / "rg").chmod(0o755)
+    codegen = new_codegen(env={"PATH": str(tmp_path)})
+    codegen.files({"a": "inside\n"})
+    assert codegen.ok("Grep", pattern="side", output_mode=mode).startswith("[1 matches are left")
 
 
 def test_grep_bounds_its_result(codegen):

@@ -1,4 +1,5 @@
-/* Grep. ripgrep's records are NAME\0LINE:OFFSET:TEXT for content, and otherwise NAME\0COUNT. */
+/* Grep. In every mode ripgrep's records are NAME\0LINE:OFFSET:TEXT, and one counts only if the
+ * workspace's file has that text there. */
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -28,6 +29,7 @@ struct grep {
     /* The file of the last record: ripgrep's name for it, ours, and a descriptor or -1. */
     char *name, *path;
     int fd;
+    size_t count; /* Of its matches so far, in MODE_COUNT. */
 };
 
 static void open_file(struct grep *grep, const char *name)
@@ -50,7 +52,7 @@ static bool file_has(int fd, off_t offset, const char *bytes, size_t length)
     return pread(fd, found, length, offset) == (ssize_t)length && memcmp(found, bytes, length) == 0;
 }
 
-static bool add_content(struct grep *grep, const char *fields, const char *end)
+static bool add_match(struct grep *grep, const char *fields, const char *end)
 {
     char *at = NULL;
     long long line = strtoll(fields, &at, 10);
@@ -60,22 +62,26 @@ static bool add_content(struct grep *grep, const char *fields, const char *end)
     if (*at++ != ':' || !file_has(grep->fd, offset, at, (size_t)(end - at)))
         return false;
 
-    size_t length = (size_t)(end - at);
-    buf_printf(&grep->text, "%s:%lld:", grep->path, line);
-    bool whole = reply_add_start(&grep->text, at, length, LINE_LIMIT) == length;
-    buf_add_text(&grep->text, whole ? "\n" : " [truncated: the line goes on]\n");
+    if (grep->count == 0)
+        grep->lines_left--;
+    if (grep->mode == MODE_COUNT) {
+        grep->count++;
+    } else if (grep->mode == MODE_FILES) {
+        reply_add_line(&grep->text, "%s", grep->path);
+    } else {
+        size_t length = (size_t)(end - at);
+        buf_printf(&grep->text, "%s:%lld:", grep->path, line);
+        bool whole = reply_add_start(&grep->text, at, length, LINE_LIMIT) == length;
+        buf_add_text(&grep->text, whole ? "\n" : " [truncated: the line goes on]\n");
+    }
     return true;
 }
 
-static bool add_record(struct grep *grep, const char *fields, const char *end)
+static void end_count(struct grep *grep)
 {
-    if (grep->mode == MODE_CONTENT)
-        return add_content(grep, fields, end);
-    if (grep->mode == MODE_COUNT)
-        reply_add_line(&grep->text, "%s:%s", grep->path, fields);
-    else
-        reply_add_line(&grep->text, "%s", grep->path);
-    return true;
+    if (grep->count > 0)
+        reply_add_line(&grep->text, "%s:%zu", grep->path, grep->count);
+    grep->count = 0;
 }
 
 static bool on_record(struct search *search, struct buf *record)
@@ -87,15 +93,15 @@ static bool on_record(struct search *search, struct buf *record)
             reply_add_line(&grep->text, "[the file is binary, and matches]");
         return true;
     }
-    if (grep->lines_left == 0 || grep->text.length >= TEXT_LIMIT) {
+    if (!text_equal(grep->name, record->data))
+        end_count(grep);
+    if (grep->count == 0 && (grep->lines_left == 0 || grep->text.length >= TEXT_LIMIT)) {
         reply_add_line(&grep->text, "[truncated: there are more matches]");
         return false;
     }
     open_file(grep, record->data);
-    if (grep->fd >= 0 &&
-        add_record(grep, record->data + name_length + 1, record->data + record->length))
-        grep->lines_left--;
-    else
+    if (grep->fd < 0 ||
+        !add_match(grep, record->data + name_length + 1, record->data + record->length))
         grep->unconfirmed++;
     return true;
 }
@@ -103,6 +109,7 @@ static bool on_record(struct search *search, struct buf *record)
 static void on_finish(struct search *search, struct buf *text)
 {
     struct grep *grep = CONTAINER_OF(search, struct grep, search);
+    end_count(grep);
     *text = grep->text;
     if (grep->unconfirmed > 0)
         reply_add_line(text,
@@ -153,7 +160,7 @@ void tool_grep(struct mcp_call *call)
     add_option(&options, "--regexp", json_get_text(call->arguments, "pattern"));
     strlist_add(&options, "--with-filename");
     strlist_add(&options, "--encoding=none"); /* Offsets must be the file's own. */
-    strlist_add(&options, grep->mode == MODE_CONTENT ? "--line-number" : "--count");
+    strlist_add(&options, "--line-number");
     strlist_add(&options, "--byte-offset");
     if (grep->mode == MODE_FILES)
         strlist_add(&options, "--max-count=1");

@@ -13,14 +13,12 @@ enum {
     WORD_LIMIT = 8,
 };
 
-/* CMake builds in a directory of its own, which leaves the user's builds alone and hides from git.
+/* CMake builds in the cache, with a directory for each workspace, so it adds nothing to the work.
  */
 #define CMAKE_SCRIPT(directory, configure, then)                                                   \
     "sh", "-c",                                                                                    \
-        "cmake --version >/dev/null && mkdir -p .berth-build && "                                  \
-        "echo '*' >.berth-build/.gitignore && "                                                    \
-        "cmake -S . -B .berth-build/" directory configure " && "                                   \
-        "cmake --build .berth-build/" directory then
+        "b=${XDG_CACHE_HOME:-${HOME:?}/.cache}/berth-build$(pwd -P)/" directory " && "             \
+        "cmake -S . -B \"$b\"" configure " && cmake --build \"$b\"" then
 
 struct kind {
     const char *language;
@@ -131,9 +129,8 @@ static const struct kind kinds[] = {
         .markers = {"CMakeLists.txt"},
         .commands =
             {
-                {CMAKE_SCRIPT(
-                    "main", "",
-                    " && cd .berth-build/main && ctest --output-on-failure --no-tests=error")},
+                {CMAKE_SCRIPT("main", "",
+                              " && cd \"$b\" && ctest --output-on-failure --no-tests=error")},
                 {CMAKE_SCRIPT("lint",
                               " '-DCMAKE_C_FLAGS=-Wall -Wextra' '-DCMAKE_CXX_FLAGS=-Wall -Wextra'",
                               " --clean-first")},
