@@ -76,6 +76,14 @@ def test_a_sandbox_returns_on_its_files_after_a_kill(berth, victim):
     assert shell(berth).bash("cat file").strip() == "kept"
 
 
+def test_a_sandbox_returns_although_it_locked_its_workspace(berth):
+    before = berth.acquire()["addresses"]
+    shell(berth).bash("echo kept > file; chmod 0 .")
+    os.kill(descendants(berth.pid)[2], signal.SIGKILL)
+    wait_for(lambda: berth.acquire()["addresses"] != before, "another start")
+    assert shell(berth).bash("cat file").strip() == "kept"
+
+
 def test_a_new_service_sweeps_after_both_were_killed(berth):
     processes, groups = busy_sandbox(berth), cgroups(berth)
     files = [each for each in run_files(berth) if each.name != "cgroups"]

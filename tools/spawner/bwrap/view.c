@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
+#include <sys/stat.h>
 
 #include "actors/launcher/bwrap/program.h"
 #include "proto/names.h"
@@ -103,14 +104,27 @@ static int check_borrowed(const struct view *view, const char *path, struct bert
     return 0;
 }
 
+static int open_borrowed(struct view *view, const char *path, struct berth_error *err)
+{
+    return check_borrowed(view, path, err) < 0 ? -1
+                                               : stage_open(&view->stage, path, STAGE_WRITE, err);
+}
+
+static int open_own(struct view *view, const char *path, struct berth_error *err)
+{
+    AUTO(mem_free) char *real = realpath(path, NULL);
+    struct stat info;
+    /* An earlier start may have locked itself out. */
+    if (real == NULL || stat(real, &info) < 0 ||
+        ((info.st_mode & S_IXUSR) == 0 && chmod(real, info.st_mode | S_IRWXU) < 0))
+        return berth_fail_errno(err, BERTH_REASON_LAUNCH_FAILED, "cannot open %s", path);
+    return stage_open(&view->stage, real, STAGE_OWN, err);
+}
+
 static int add_workspace(struct view *view, struct berth_error *err)
 {
     const struct spawn_job *job = view->job;
-    if (job->borrowed && check_borrowed(view, job->workspace, err) < 0)
-        return -1;
-    AUTO(mem_free) char *real = job->borrowed ? NULL : realpath(job->workspace, NULL);
-    int fd = stage_open(&view->stage, real != NULL ? real : job->workspace,
-                        job->borrowed ? STAGE_WRITE : STAGE_OWN, err);
+    int fd = (job->borrowed ? open_borrowed : open_own)(view, job->workspace, err);
     if (fd < 0)
         return -1;
     options_add_fd(&view->options, "--bind-fd", fd, job->mount_path);
