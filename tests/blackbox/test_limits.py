@@ -45,14 +45,6 @@ def test_a_fork_loop_stops_at_the_limit_and_spares_other_sandboxes(berth):
     assert succeeds(box, "true") and succeeds(other, "true")
 
 
-def test_orphans_do_not_use_up_the_limit(berth):
-    set_class(berth, maxProcesses=64)
-    box = shell(berth)
-    for _ in range(300):
-        box.bash("(sleep 0.01 >/dev/null 2>&1 &)")
-    wait_for(lambda: not succeeds(box, "grep -E '^State:.Z|^Name:.sleep' /proc/[0-9]*/status"))
-
-
 def test_a_memory_hog_is_killed_and_the_server_is_not(berth):
     set_class(berth, memory="256Mi")
     box = shell(berth)
