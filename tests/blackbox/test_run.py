@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 
 from harness import wait_for
-from sandboxes import commands_in_session, in_session, read_line, sh, use_runtime
+from sandboxes import commands_in_session, in_session, read_line, sh, use_class, use_runtime
 from wire import DEADLINE
 
 NOISE = random.Random(1).randbytes(3 << 20)
@@ -76,6 +76,12 @@ def test_a_sandbox_that_dies_under_a_command_is_125(berth):
     _, errors = process.communicate(timeout=DEADLINE)
     assert process.returncode == 125
     assert b"lost the sandbox" in errors
+
+
+def test_a_sandbox_that_is_ended_under_a_command_says_why(berth):
+    use_class(berth, filesystem={"workspace": {"sizeLimit": "1Mi"}})
+    done = sh(berth, "head -c 2M /dev/zero > large; sleep 1000", check=False)
+    assert done.returncode == 125 and "WorkspaceTooLarge" in done.stderr
 
 
 def test_options_end_at_the_command(berth):

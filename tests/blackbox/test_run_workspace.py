@@ -99,6 +99,13 @@ def test_ro_shows_a_toolchain_that_cannot_be_changed(berth, project):
     assert "Read-only" in berth.fails("run", "--ro", project, "rm", tool, status=1)
 
 
+def test_ro_through_a_link_says_where_it_is_shown(berth, project, tmp_path):
+    (tmp_path / "current").symlink_to(project)
+    done = berth.run("run", "--ro", tmp_path / "current", "cat", project / "README")
+    assert done.stdout == "first\n" and f"is shown as {project}" in done.stderr
+    assert berth.run("run", "--ro", f"{project}/", "true").stderr == ""
+
+
 def test_only_named_variables_go_in(berth):
     done = berth.run("run", "--env", "GIVEN=a b=c", "--env", "PASSED", "--env", "EMPTY=", "env",
                      env={"PASSED": "mine", "PRIVATE": "hidden"})

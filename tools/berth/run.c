@@ -7,6 +7,7 @@
 #include "tools/berth/commands.h"
 #include "tools/berth/interrupts.h"
 #include "tools/berth/output.h"
+#include "tools/berth/selection.h"
 #include "tools/berth/target.h"
 
 /* As `env`, `timeout` and `docker run` have them. */
@@ -25,6 +26,21 @@ static int report_failure(const struct berth_error *err)
                                                                   : EXIT_OWN_FAILURE;
 }
 
+/* The claim knows why its sandbox went, and may be about to go too. Only the owner can read it. */
+static void note_cause(const struct client *client, const struct sandbox_key *key, char *claim)
+{
+    AUTO(mem_free)
+    char *path = selector_path(&(struct selector){KIND_CLAIM, key->namespace, claim});
+    AUTO(json_drop) json_t *answer = NULL;
+    if (client->state_dir == NULL || client_send(client, "GET", path, NULL, &answer, NULL) < 0)
+        return;
+    const json_t *status = json_object_get(answer, "status");
+    const char *reason = json_get_text(status, "reason");
+    const char *message = json_get_text(status, "message");
+    if (reason != NULL && message != NULL && message[0] != '\0')
+        output_note("%s: %s", reason, message);
+}
+
 static int run_in(const struct client *client, const struct target *target,
                   const struct claim_grant *grant, const struct strlist *argv)
 {
@@ -33,7 +49,11 @@ static int run_in(const struct client *client, const struct target *target,
                     grant->previous_work);
     AUTO(berth_error_clear) struct berth_error err = {0};
     int status = attach_run(client, &target->key, grant, argv, &err);
-    return status >= 0 ? status : report_failure(&err);
+    if (status < 0)
+        status = report_failure(&err);
+    if (berth_error_is(&err, BERTH_REASON_SANDBOX_EXITED))
+        note_cause(client, &target->key, grant->claim);
+    return status;
 }
 
 static int release(const struct client *client, const struct sandbox_key *key,

@@ -7,6 +7,7 @@
 #include "proto/names.h"
 #include "runtime/base/random.h"
 #include "runtime/base/text.h"
+#include "tools/berth/output.h"
 
 #define DEFAULT_INSTANCE "default"
 
@@ -104,6 +105,9 @@ static int parse_ro(const struct strlist *paths, struct strlist *out, struct ber
         AUTO(mem_free) char *path = resolve(&ro_flag, paths->items[i], err);
         if (path == NULL)
             return -1;
+        const char *given = paths->items[i];
+        if (given[0] == '/' && !path_is_within(given, path))
+            output_note("--ro %s is shown as %s", given, path);
         if (!strlist_has(out, path))
             strlist_add(out, path);
     }
