@@ -65,6 +65,7 @@ static int detach(const struct background *background, struct berth_error *err)
                                       RLIMIT_NPROC};
     for (size_t i = 0; i < COUNT(limits); i++)
         limit_raise(limits[i]);
+    umask(022); /* Before the log is made. */
 
     AUTO(fd_close) int null = open("/dev/null", O_RDONLY | O_CLOEXEC);
     if (null < 0 || dup2(null, STDIN_FILENO) < 0 || setsid() < 0 || chdir("/") < 0)
