@@ -6,6 +6,10 @@
 
 #include "proto/limits.h"
 
+enum {
+    TAIL_LENGTH = 256
+};
+
 struct mcp_lines {
     struct stream *input;
     struct stream *output; /* NULL while it closes. */
@@ -16,7 +20,6 @@ struct mcp_lines {
     void *user;
 
     struct buf line;
-    bool too_long; /* The rest of this line is skipped. */
     bool paused, input_ended;
 };
 
@@ -72,36 +75,23 @@ static void on_answer(struct mcp_sink *sink, const struct buf *text, UNUSED int 
     go_on(lines);
 }
 
-static void refuse_long_line(struct mcp_lines *lines)
-{
-    AUTO(json_drop)
-    json_t *error = jsonrpc_error(NULL, JSONRPC_INVALID_REQUEST,
-                                  "the line is past the limit of %d MiB for one message",
-                                  LIMIT_MCP_MESSAGE >> 20);
-    AUTO(buf_free) struct buf text = {0};
-    json_write(&text, error);
-    write_line(lines, &text);
-}
-
+/* A line that is too long loses its middle, and is still too long. Its end is kept since the
+ * refusal needs the id, which many clients write last. */
 static void add_to_line(struct mcp_lines *lines, const char *bytes, size_t length)
 {
-    if (lines->too_long)
+    struct buf *line = &lines->line;
+    buf_add(line, bytes, length);
+    if (line->length <= LIMIT_MCP_MESSAGE + TAIL_LENGTH)
         return;
-    if (lines->line.length + length <= LIMIT_MCP_MESSAGE) {
-        buf_add(&lines->line, bytes, length);
-        return;
-    }
-    lines->too_long = true;
-    buf_free(&lines->line);
-    refuse_long_line(lines);
+    memmove(line->data + LIMIT_MCP_MESSAGE, line->data + line->length - TAIL_LENGTH, TAIL_LENGTH);
+    buf_truncate(line, LIMIT_MCP_MESSAGE + TAIL_LENGTH);
 }
 
 static void end_line(struct mcp_lines *lines)
 {
     AUTO(buf_free) struct buf line = lines->line;
     lines->line = (struct buf){0};
-    lines->too_long = false;
-    if (strspn(buf_text(&line), " \t\r") == line.length)
+    if (line.length <= LIMIT_MCP_MESSAGE && strspn(buf_text(&line), " \t\r") == line.length)
         return;
     lines->outstanding++;
     mcp_session_receive(lines->session, line.data, line.length, &lines->sink);

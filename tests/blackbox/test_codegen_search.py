@@ -39,6 +39,10 @@ def test_glob_lists_newest_first_and_honours_gitignore(tree, arguments, found):
     assert tree.ok("Glob", **arguments).split() == found.split()
 
 
+def test_glob_says_that_it_has_no_braces(tree):
+    assert tree.ok("Glob", pattern="*.{c,h}").startswith("[no match: braces")
+
+
 def test_what_is_above_the_workspace_hides_nothing(tree):
     (tree.scratch / ".gitignore").write_text("*.c\n")
     assert tree.ok("Glob", pattern="main.c") == "main.c\n"

@@ -78,10 +78,11 @@ def test_a_terminal_is_served_and_stays_blocking(berth):
 
 
 def test_bad_lines_get_errors_and_the_conversation_goes_on(berth):
-    lines = ["{nonsense", "", "\0", "7", "x" * (33 << 20), PING.replace("\n", "\r\n")]
+    too_long = '{"params":{"content":"%s"},"id":9}' % ("x" * (33 << 20))
+    lines = ["{nonsense", "", "\0", "7", too_long, PING.replace("\n", "\r\n")]
     *errors, last = answers(berth.run("mcp", input="\n".join(lines)).stdout)
     assert [error["error"]["code"] for error in errors] == [-32700, -32700, -32600, -32600]
-    assert "32 MiB" in errors[-1]["error"]["message"]
+    assert "32 MiB" in errors[-1]["error"]["message"] and errors[-1]["id"] == 9
     assert last == PONG
 
 

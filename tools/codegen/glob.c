@@ -72,6 +72,9 @@ static void on_finish(struct search *search, struct buf *text)
     if (glob->total > glob->count)
         reply_add_line(text, "[truncated: these are the newest %zu of %zu files]", glob->count,
                        glob->total);
+    if (glob->total == 0 && strchr(glob->pattern, '{') != NULL)
+        reply_add_line(text,
+                       "[no match: braces are plain characters here, so ask for each choice]");
 }
 
 /* Skips a start that only names the directory being searched. */
