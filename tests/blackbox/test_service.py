@@ -181,6 +181,7 @@ def test_it_inherits_nothing_from_its_first_caller(idle_berth):
     assert os.readlink(proc / "cwd") == "/"
     assert os.getsid(pid) == pid
     assert status["Umask"] == "0022"
+    assert mode_of(idle_berth.state / "service.log") == 0o600
     assert (idle_berth.state / "service.log").stat().st_mode & 0o777 == 0o600
     assert not int(status["SigIgn"], 16) & (1 << signal.SIGUSR1 - 1 | 1 << signal.SIGCHLD - 1)
     assert not int(status["SigBlk"], 16) & 1 << signal.SIGUSR2 - 1

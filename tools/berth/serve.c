@@ -70,7 +70,6 @@ static void prepare_process(void)
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
     signal(SIGCHLD, SIG_DFL);
-    umask(022);
     limit_raise(RLIMIT_NOFILE);
 }
 
@@ -143,6 +142,7 @@ static int serve(const struct setup *setup, struct background *background, struc
 
 static int run(const struct args *args, struct berth_error *err)
 {
+    umask(022);
     AUTO(setup_free) struct setup setup = {0};
     if (setup_read(args, &setup, err) < 0)
         return -1;
