@@ -36,3 +36,10 @@ void spawn_job_free(struct spawn_job *job);
 json_t *spawn_job_encode(const struct spawn_job *job);
 /* Fills a zeroed job, which the caller frees. False if a part that every job has is missing. */
 bool spawn_job_decode(const json_t *json, struct spawn_job *job);
+
+/* What a scratch volume may hold. Its files count as the sandbox's memory. At half the limit, one
+ * that fills up gives ENOSPC, where a larger one would have the sandbox killed. */
+static inline int64_t spawn_scratch_bytes(int64_t size_limit, int64_t memory_bytes)
+{
+    return memory_bytes > 0 && size_limit > memory_bytes / 2 ? memory_bytes / 2 : size_limit;
+}

@@ -271,12 +271,13 @@ def test_a_rootfs_directory_takes_the_place_of_the_machine_s(berth, tmp_path):
 
 def test_a_class_moves_the_workspace_and_opens_the_root(berth):
     set_class(berth, memory="512Mi", image="example/tools:1",
-              filesystem={"readOnlyRoot": False, "workspace": {"mountPath": "/tmp/my/work"}})
+              filesystem={"readOnlyRoot": False, "workspace": {"mountPath": "/tmp/my/work"},
+                          "scratch": [{"mountPath": "/cache", "sizeLimit": "1Gi"}]})
     box = shell(berth)
     assert box.bash("pwd").strip() == "/tmp/my/work"
     assert succeeds(box, "mkdir /opt") and not succeeds(box, "touch /usr/new")
     assert int(box.bash("echo $(( $(stat -f -c '%b * %S' /) ))")) == 256 * MIB
-    assert {"ImageIgnored", "RootWritable"} <= set(conditions(berth))
+    assert {"ImageIgnored", "RootWritable", "ScratchCapped"} <= set(conditions(berth))
 
 
 @pytest.mark.parametrize("spec, why", [

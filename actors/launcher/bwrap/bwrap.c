@@ -4,8 +4,20 @@
 #include "actors/launcher/local/local.h"
 #include "proto/names.h"
 #include "proto/reasons.h"
+#include "proto/spawn/job.h"
 
 static const struct local_kind kind = {.name = "bwrap", .variable = BWRAP_VARIABLE};
+
+static void note_capped_scratch(const struct sandbox_class *class, struct conditions *notes)
+{
+    for (size_t i = 0; i < class->scratch_count; i++) {
+        int64_t wanted = class->scratch[i].size_limit;
+        if (spawn_scratch_bytes(wanted, class->memory_bytes) < wanted)
+            conditions_set(
+                notes, "ScratchCapped", true, "LocalLauncher",
+                "scratch is kept in memory, so no volume holds more than half the memory limit", 0);
+    }
+}
 
 static int check(const struct sandbox_class *class, struct conditions *notes,
                  struct berth_error *err)
@@ -35,6 +47,7 @@ static int check(const struct sandbox_class *class, struct conditions *notes,
     if (!class->read_only_root)
         conditions_set(notes, "RootWritable", false, "LocalLauncher",
                        "new entries can be made in /, but what rootfs holds stays read-only", 0);
+    note_capped_scratch(class, notes);
     return 0;
 }
 

@@ -22,13 +22,10 @@ static void add_tmpfs(struct view *view, const char *path, int64_t bytes)
     OPTIONS_ADD(&view->options, "--size", size, "--tmpfs", path);
 }
 
-/* A volume's files count as the sandbox's memory. At half the limit, one that fills up gives
- * ENOSPC, where a larger one would have the sandbox killed. */
 static void add_volume(struct view *view, const char *path, int64_t size_limit)
 {
     int64_t bytes = size_limit > 0 ? size_limit : DEFAULT_VOLUME_BYTES;
-    int64_t memory = view->job->memory_bytes;
-    add_tmpfs(view, path, memory > 0 ? MIN(bytes, memory / 2) : bytes);
+    add_tmpfs(view, path, spawn_scratch_bytes(bytes, view->job->memory_bytes));
 }
 
 static void hide(struct view *view, const char *private, const char *source, const char *dest)
