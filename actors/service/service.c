@@ -35,6 +35,9 @@ struct service {
 static int open_files(struct service *service, const char *state_dir, struct berth_error *err)
 {
     AUTO(mem_free) char *store_path = mem_format("%s/" SERVICE_STORE, state_dir);
+    /* Claims record `--env` values. SQLite gives its other files this one's mode. */
+    if (mknod(store_path, S_IFREG | 0600, 0) < 0 && errno != EEXIST)
+        return berth_fail_errno(err, BERTH_REASON_INTERNAL, "cannot make %s", store_path);
     service->store = sqlite_store_open(store_path, err);
     if (service->store == NULL)
         return -1;

@@ -8,7 +8,7 @@
 
 /* Calls `cleanup` with the variable's address when it leaves scope:
  *     AUTO(mem_free) char *path = mem_format("%s/%s", dir, name); */
-#define AUTO(cleanup_function) __attribute__((cleanup(cleanup_function)))
+#define AUTO(cleanup_function) __attribute__((cleanup(cleanup_function), unused))
 #define PRINTF(format_index, first_index) __attribute__((format(printf, format_index, first_index)))
 #define UNUSED __attribute__((unused))
 #define COUNT(array) (sizeof(array) / sizeof(*(array)))

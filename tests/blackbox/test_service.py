@@ -182,7 +182,6 @@ def test_it_inherits_nothing_from_its_first_caller(idle_berth):
     assert os.getsid(pid) == pid
     assert status["Umask"] == "0022"
     assert mode_of(idle_berth.state / "service.log") == 0o600
-    assert (idle_berth.state / "service.log").stat().st_mode & 0o777 == 0o600
     assert not int(status["SigIgn"], 16) & (1 << signal.SIGUSR1 - 1 | 1 << signal.SIGCHLD - 1)
     assert not int(status["SigBlk"], 16) & 1 << signal.SIGUSR2 - 1
     assert len(set(soft_and_hard(pid, "Max file size").groups())) == 1
@@ -225,6 +224,7 @@ def test_the_state_directory_is_found_and_private(new_berth, tmp_path, env, plac
     assert done.stdout == "hello\n"
     assert berth.pid
     assert mode_of(berth.state) == 0o700
+    assert {mode_of(path) for path in berth.state.glob("store.db*")} == {0o600}
     assert mode_of(berth.state / "api.sock") == mode_of(berth.state / "debug.sock") == 0o600
 
 
