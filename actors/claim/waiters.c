@@ -75,8 +75,17 @@ static void answer_at_end(struct actor *self, const struct waiter *waiter)
         report_sync(self, waiter);
 }
 
-/* Returns whether it answered. */
-static bool answer(struct actor *self, const struct waiter *waiter, int64_t now_ms)
+static bool is_due(const struct claim *claim, const struct waiter *waiter, int64_t now_ms)
+{
+    enum claim_phase phase = claim->record.status.phase;
+    if (waiter->verb == SANDBOX_PROMOTE)
+        return claim->syncs_done >= waiter->sync;
+    if (waiter->verb == SANDBOX_ACQUIRE)
+        return phase == CLAIM_BOUND || phase == CLAIM_FAILED || now_ms >= waiter->deadline_ms;
+    return waiter->verb == SANDBOX_RENEW; /* A release waits for the end. */
+}
+
+static void answer(struct actor *self, const struct waiter *waiter)
 {
     const struct claim_actor *actor = actor_state(self);
     const struct claim_record *record = &actor->claim.record;
@@ -84,20 +93,15 @@ static bool answer(struct actor *self, const struct waiter *waiter, int64_t now_
 
     if (actor->gone)
         answer_at_end(self, waiter);
-    else if (waiter->verb == SANDBOX_PROMOTE && actor->claim.syncs_done >= waiter->sync)
+    else if (waiter->verb == SANDBOX_PROMOTE)
         report_sync(self, waiter);
-    else if (waiter->verb == SANDBOX_PROMOTE || waiter->verb == SANDBOX_RELEASE)
-        return false;
     else if (phase == CLAIM_FAILED)
         actor_refuse(self, waiter->to, BERTH_REASON_CLAIM_FAILED, "the claim %s failed: %s: %s",
                      record->name, record->status.reason, record->status.message);
     else if (phase == CLAIM_REAPING && waiter->verb == SANDBOX_RENEW)
         request_refuse_unknown(self, waiter->to, record->spec.session, record->spec.handle);
-    else if (phase == CLAIM_BOUND || now_ms >= waiter->deadline_ms)
-        grant(self, waiter);
     else
-        return false;
-    return true;
+        grant(self, waiter);
 }
 
 static void dismiss(struct claim_actor *actor, struct waiter *waiter)
@@ -116,10 +120,13 @@ int64_t waiters_settle(struct actor *self)
     int64_t next_ms = 0;
     list_each(node, &actor->waiters) {
         struct waiter *waiter = CONTAINER_OF(node, struct waiter, link);
-        if (answer(self, waiter, now_ms))
+        if (actor->gone || is_due(&actor->claim, waiter, now_ms)) {
+            answer(self, waiter);
             dismiss(actor, waiter);
-        else if (waiter->verb == SANDBOX_ACQUIRE && (next_ms == 0 || waiter->deadline_ms < next_ms))
+        } else if (waiter->verb == SANDBOX_ACQUIRE &&
+                   (next_ms == 0 || waiter->deadline_ms < next_ms)) {
             next_ms = waiter->deadline_ms;
+        }
     }
     return next_ms;
 }

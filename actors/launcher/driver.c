@@ -153,7 +153,7 @@ static void stop_sandbox(struct actor *self, const struct driver_stop *stop)
 
     struct place *place =
         take_place(self, stop->lineage, stop->leaving ? (struct actor_ref){0} : stop->id.owner);
-    bool own_run = place->run != NULL && place->phase != RUN_ENDED &&
+    bool own_run = (place->phase == RUN_LIVE || place->phase == RUN_DESTROYED) &&
                    place->run->id.owner.id == stop->id.owner.id &&
                    place->run->id.serial == stop->id.serial;
     if (!stop->leaving && !own_run)

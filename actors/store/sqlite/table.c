@@ -45,6 +45,10 @@ static const char *const sources[STATEMENT_COUNT] = {
     [DELETE] = "DELETE FROM objects WHERE kind = ?1 AND namespace = ?2 AND name = ?3",
 };
 
+enum {
+    MOST_PARAMETERS = 6
+};
+
 struct sqlite_store {
     sqlite3 *db;
     sqlite3_stmt *statements[STATEMENT_COUNT];
@@ -63,7 +67,7 @@ static void reset(sqlite3_stmt **statement)
 
 /* The strings must last until the statement is reset. */
 static sqlite3_stmt *prepared(struct sqlite_store *store, enum statement which,
-                              const char *const *texts)
+                              const char *const texts[static MOST_PARAMETERS])
 {
     sqlite3_stmt *statement = store->statements[which];
     for (int i = 0; i < sqlite3_bind_parameter_count(statement); i++)
@@ -72,8 +76,8 @@ static sqlite3_stmt *prepared(struct sqlite_store *store, enum statement which,
 }
 
 /* 1 if it gave a row, 0 if it gave none, or -1. */
-static int run(struct sqlite_store *store, enum statement which, const char *const *texts,
-               struct berth_error *err)
+static int run(struct sqlite_store *store, enum statement which,
+               const char *const texts[static MOST_PARAMETERS], struct berth_error *err)
 {
     AUTO(reset) sqlite3_stmt *statement = prepared(store, which, texts);
     int status = sqlite3_step(statement);
@@ -92,8 +96,8 @@ static int fail_damaged(struct berth_error *err)
 }
 
 static int select_objects(struct sqlite_store *store, enum statement which,
-                          const char *const *texts, size_t most, struct store_objects *out,
-                          struct berth_error *err)
+                          const char *const texts[static MOST_PARAMETERS], size_t most,
+                          struct store_objects *out, struct berth_error *err)
 {
     AUTO(reset) sqlite3_stmt *statement = prepared(store, which, texts);
     int status = SQLITE_DONE;
@@ -109,12 +113,12 @@ static int select_objects(struct sqlite_store *store, enum statement which,
 
 int table_begin(struct sqlite_store *store, struct berth_error *err)
 {
-    return run(store, BEGIN, (const char *[]){NULL}, err);
+    return run(store, BEGIN, (const char *[MOST_PARAMETERS]){NULL}, err);
 }
 
 int table_commit(struct sqlite_store *store, struct berth_error *err)
 {
-    return run(store, COMMIT, (const char *[]){NULL}, err);
+    return run(store, COMMIT, (const char *[MOST_PARAMETERS]){NULL}, err);
 }
 
 void table_rollback(struct sqlite_store *store)
@@ -128,12 +132,12 @@ int table_read(struct sqlite_store *store, const struct store_read *read, struct
 {
     const struct kind_info *kind = kind_info(read->kind);
     const char *namespace = kind->namespaced ? read->namespace : "";
-    const char *texts[] = {kind->name,
-                           namespace,
-                           read->name,
-                           read->owner_uid,
-                           read->last != NULL ? read->last->namespace : "",
-                           read->last != NULL ? read->last->name : ""};
+    const char *texts[MOST_PARAMETERS] = {kind->name,
+                                          namespace,
+                                          read->name,
+                                          read->owner_uid,
+                                          read->last != NULL ? read->last->namespace : "",
+                                          read->last != NULL ? read->last->name : ""};
     enum statement which = namespace != NULL && read->name != NULL ? GET : LIST;
     return select_objects(store, which, texts, read->paged ? STORE_PAGE : SIZE_MAX, out, err);
 }
@@ -141,13 +145,13 @@ int table_read(struct sqlite_store *store, const struct store_read *read, struct
 int table_read_owned(struct sqlite_store *store, const char *uid, struct store_objects *out,
                      struct berth_error *err)
 {
-    return select_objects(store, OWNED, &uid, SIZE_MAX, out, err);
+    return select_objects(store, OWNED, (const char *[MOST_PARAMETERS]){uid}, SIZE_MAX, out, err);
 }
 
 int table_get(struct sqlite_store *store, const struct object *like, json_t **out,
               struct berth_error *err)
 {
-    const char *texts[] = {kind_info(like->kind)->name, like->namespace, like->name, NULL};
+    const char *texts[MOST_PARAMETERS] = {kind_info(like->kind)->name, like->namespace, like->name};
     AUTO(reset) sqlite3_stmt *statement = prepared(store, GET, texts);
     int status = sqlite3_step(statement);
     *out = status == SQLITE_ROW ? body_of(statement) : NULL;
@@ -158,14 +162,14 @@ int table_get(struct sqlite_store *store, const struct object *like, json_t **ou
 
 int table_has_owner(struct sqlite_store *store, const char *uid, struct berth_error *err)
 {
-    return run(store, OWNER, &uid, err);
+    return run(store, OWNER, (const char *[MOST_PARAMETERS]){uid}, err);
 }
 
 int table_put(struct sqlite_store *store, const struct object *object, struct berth_error *err)
 {
     AUTO(buf_free) struct buf body = {0};
     json_write(&body, object->json);
-    const char *texts[] = {
+    const char *texts[MOST_PARAMETERS] = {
         kind_info(object->kind)->name,  object->namespace, object->name, object->uid,
         object_owner_uid(object->json), body.data};
     return run(store, PUT, texts, err);
@@ -173,7 +177,8 @@ int table_put(struct sqlite_store *store, const struct object *object, struct be
 
 int table_delete(struct sqlite_store *store, const struct object *object, struct berth_error *err)
 {
-    const char *texts[] = {kind_info(object->kind)->name, object->namespace, object->name};
+    const char *texts[MOST_PARAMETERS] = {kind_info(object->kind)->name, object->namespace,
+                                          object->name};
     return run(store, DELETE, texts, err);
 }
 
