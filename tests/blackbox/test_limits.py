@@ -73,8 +73,9 @@ def test_scratch_is_bounded_and_goes_with_the_sandbox(berth):
         {"mountPath": "/cache", "sizeLimit": "8Mi"}, {"mountPath": "/big", "sizeLimit": "4Gi"}]})
     box = shell(berth)
     for path, size in {"/cache": 8, "/big": 128, "/tmp": 128, "/dev/shm": 128}.items():
+        used = int(box.bash(f"df -B1 --output=used {path}").split()[-1])  # TSan keeps a file there
         output = box.bash(f"head -c 300M /dev/zero 2>&1 > {path}/f; wc -c < {path}/f; : > {path}/f")
-        assert "No space left" in output and int(output.split()[-1]) == size * MIB
+        assert "No space left" in output and used + int(output.split()[-1]) == size * MIB
 
     berth.release()
     assert not succeeds(shell(berth), "test -e /cache/f")
