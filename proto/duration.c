@@ -46,9 +46,9 @@ bool duration_parse(const char *text, int64_t *ms)
             __builtin_add_overflow(total, ns, &total))
             return false;
     }
-    if (__builtin_add_overflow(total, MILLISECOND - 1, &total))
+    if (total > INT64_MAX / MILLISECOND * MILLISECOND)
         return false;
-    *ms = total / MILLISECOND;
+    *ms = total / MILLISECOND + (total % MILLISECOND != 0);
     return true;
 }
 

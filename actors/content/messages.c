@@ -34,43 +34,43 @@ static void sweep_clear(struct message *message)
 }
 
 const struct message_type content_prepare_type = {
-    .name = "content_prepare",
+    .name = "content.prepare",
     .size = sizeof(struct content_prepare),
     .clear = prepare_clear,
 };
 
 const struct message_type content_prepared_type = {
-    .name = "content_prepared",
+    .name = "content.prepared",
     .size = sizeof(struct content_prepared),
     .clear = prepared_clear,
 };
 
 const struct message_type content_over_limit_type = {
-    .name = "content_over_limit",
+    .name = "content.over-limit",
     .size = sizeof(struct content_over_limit),
     .repeat = message_repeat_plain,
     .urgent = true,
 };
 
 const struct message_type content_sync_type = {
-    .name = "content_sync",
+    .name = "content.sync",
     .size = sizeof(struct content_sync),
     .clear = sync_clear,
 };
 
 const struct message_type content_synced_type = {
-    .name = "content_synced",
+    .name = "content.synced",
     .size = sizeof(struct content_synced),
     .clear = synced_clear,
 };
 
 const struct message_type content_sweep_type = {
-    .name = "content_sweep",
+    .name = "content.sweep",
     .size = sizeof(struct content_sweep),
     .clear = sweep_clear,
 };
 
 const struct message_type content_swept_type = {
-    .name = "content_swept",
+    .name = "content.swept",
     .size = sizeof(struct content_swept),
 };

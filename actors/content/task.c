@@ -39,7 +39,7 @@ static void task_clear(struct message *message)
 }
 
 const struct message_type task_type = {
-    .name = "content_task",
+    .name = "content.task",
     .size = sizeof(struct task),
     .clear = task_clear,
     .urgent = true,

@@ -10,7 +10,7 @@ static void request_clear(struct message *message)
 }
 
 const struct message_type session_request_type = {
-    .name = "session_request",
+    .name = "session.request",
     .size = sizeof(struct session_request),
     .clear = request_clear,
 };
@@ -21,7 +21,7 @@ static void result_clear(struct message *message)
 }
 
 const struct message_type session_result_type = {
-    .name = "session_result",
+    .name = "session.result",
     .size = sizeof(struct session_result),
     .clear = result_clear,
 };
@@ -32,19 +32,19 @@ static void progress_clear(struct message *message)
 }
 
 const struct message_type session_progress_type = {
-    .name = "session_progress",
+    .name = "session.progress",
     .size = sizeof(struct session_progress),
     .clear = progress_clear,
 };
 
 const struct message_type session_cancel_type = {
-    .name = "session_cancel",
+    .name = "session.cancel",
     .size = sizeof(struct session_cancel),
     .urgent = true,
 };
 
 const struct message_type session_end_type = {
-    .name = "session_end",
+    .name = "session.end",
     .size = sizeof(struct message),
     .urgent = true,
 };

@@ -131,7 +131,8 @@ static inline bool actor_timer_running(const struct actor_timer *timer)
 }
 
 /* Blocking work. Takes `job`, calls `work` on it in libuv's work pool, and then delivers it to
- * the actor as a message. `work` touches nothing but the job. */
+ * the actor as a message. `work` touches nothing but the job. If the actor has stopped or
+ * restarted by then, the job is freed instead. */
 void actor_work(struct actor *self, void (*work)(void *job), void *job);
 
 /* Monitors. */
