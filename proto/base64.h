@@ -1,0 +1,9 @@
+/* Base64, in the standard alphabet. */
+#pragma once
+
+#include "runtime/base/buf.h"
+
+/* Appends the bytes' encoding, with padding. */
+void base64_encode(struct buf *out, const void *bytes, size_t length);
+/* Appends what `text` encodes; padding is optional. False at a character that does not belong. */
+bool base64_decode(struct buf *out, const char *text);

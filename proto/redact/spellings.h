@@ -1,0 +1,12 @@
+/* The forms in which a secret comes back, as patterns for a matcher. Whoever meets other forms
+ * appends those to the same list. */
+#pragma once
+
+#include "runtime/base/strlist.h"
+
+/* Adds the secret as it is, and in Base64 of either alphabet wherever it lies in the encoded data;
+ * and each of those percent-encoded, and as in a JSON string.
+ *
+ * A Base64 digit that mixes the secret's first or last bits with a neighbour's stays visible. A
+ * secret of under five bytes is not looked for in Base64, where it would match by chance. */
+void spellings_add(struct strlist *patterns, const char *secret);
