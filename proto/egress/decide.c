@@ -1,0 +1,176 @@
+#include "proto/egress/decide.h"
+
+#include <string.h>
+
+#include "proto/egress/path.h"
+#include "proto/excerpt.h"
+#include "runtime/base/text.h"
+
+static bool has_credential(const struct egress_binding *binding)
+{
+    return binding->credential.scheme != EGRESS_NO_CREDENTIAL;
+}
+
+int egress_decide_host(const struct egress_bindings *bindings, const struct egress_host *host,
+                       struct egress_access *out, struct berth_error *err)
+{
+    *out = (struct egress_access){.inspected = host->plain};
+    for (size_t i = bindings->count; i-- > 0;) {
+        const struct egress_binding *binding = &bindings->items[i];
+        if (!egress_binding_has_host(binding, host))
+            continue;
+        out->binding = binding;
+        out->knows_secret |= has_credential(binding);
+        out->inspected |= has_credential(binding) || binding->rule_count > 0;
+    }
+    if (out->binding != NULL)
+        return 0;
+    struct egress_host_text name = egress_host_format(host);
+    berth_fail(err, BERTH_REASON_HOST_NOT_ALLOWED,
+               "no Connection of this sandbox has the host %s; allow it with --allow %s, "
+               "or in a Connection's spec.hosts",
+               name.text, name.text);
+    return -1;
+}
+
+static const struct egress_binding *owner_of(const struct egress_bindings *bindings,
+                                             const char *placeholder)
+{
+    for (size_t i = 0; i < bindings->count; i++)
+        if (text_equal(bindings->items[i].credential.placeholder, placeholder))
+            return &bindings->items[i];
+    return NULL;
+}
+
+/* Sets *shown to the binding whose placeholder the request has, if it has one. */
+static int check_placeholders(const struct egress_bindings *bindings,
+                              const struct egress_request *request,
+                              const struct egress_binding **shown, struct berth_error *err)
+{
+    AUTO(strlist_free) struct strlist found = {0};
+    egress_placeholders_find(request->target, &found);
+    for (const struct http_header *header = request->headers; header->name != NULL; header++)
+        egress_placeholders_find(header->value, &found);
+
+    for (size_t i = 0; i < found.count; i++) {
+        *shown = owner_of(bindings, found.items[i]);
+        if (*shown == NULL)
+            return berth_fail(err, BERTH_REASON_WRONG_PLACEHOLDER,
+                              "the request to %s has a placeholder that is not this sandbox's; "
+                              "use the variable that the Connection's placeholderEnv names",
+                              egress_host_format(request->host).text);
+        if (!egress_binding_has_host(*shown, request->host))
+            return berth_fail(err, BERTH_REASON_WRONG_PLACEHOLDER,
+                              "the request to %s has the placeholder of Connection %s, whose "
+                              "spec.hosts lacks that host",
+                              egress_host_format(request->host).text, (*shown)->name);
+    }
+    return 0;
+}
+
+static const struct egress_binding *choose(const struct egress_bindings *bindings,
+                                           const struct egress_request *request, const char *path)
+{
+    const struct egress_binding *chosen = NULL;
+    for (size_t i = 0; i < bindings->count; i++) {
+        const struct egress_binding *binding = &bindings->items[i];
+        bool better = chosen == NULL || (has_credential(binding) && !has_credential(chosen));
+        if (better && egress_binding_allows(binding, request->host, request->method, path))
+            chosen = binding;
+    }
+    return chosen;
+}
+
+static int refuse_by_rules(const struct egress_binding *binding,
+                           const struct egress_request *request, const char *path,
+                           struct berth_error *err)
+{
+    AUTO(strlist_free) struct strlist rules = {0};
+    for (size_t i = 0; i < binding->rule_count; i++) {
+        AUTO(mem_free) char *methods = strlist_join(&binding->rules[i].methods, ",");
+        strlist_addf(&rules, "%s%s%s", methods, *methods != '\0' ? " " : "",
+                     binding->rules[i].path);
+    }
+    AUTO(mem_free) char *allowed = strlist_join(&rules, "; ");
+    return berth_fail(
+        err, BERTH_REASON_REQUEST_NOT_ALLOWED,
+        "%s %s at %s matches no rule of Connection %s (%s); add one to its spec.rules",
+        request->method, excerpt(path).text, egress_host_format(request->host).text, binding->name,
+        allowed);
+}
+
+/* The client's header as the origin would get it, or NULL. */
+static const char *own_header(const struct egress_request *request, const char *name)
+{
+    const char *value = http_header_get(request->headers, name);
+    return value != NULL && !http_header_is_hop(request->headers, name) ? value : NULL;
+}
+
+static bool swap_in(const struct egress_request *request, const char *name,
+                    struct egress_grant *grant)
+{
+    const char *own = own_header(request, name);
+    grant->value = own != NULL ? egress_credential_swap(&grant->binding->credential, own) : NULL;
+    grant->header = grant->value != NULL ? name : NULL;
+    return grant->value != NULL;
+}
+
+static int add_credential(const struct egress_request *request, bool shown,
+                          struct egress_grant *grant, struct berth_error *err)
+{
+    const struct egress_credential *credential = &grant->binding->credential;
+    const char *name = egress_credential_header(credential);
+    bool has_own = own_header(request, name) != NULL;
+    if (has_own && !shown)
+        return 0;
+    if (credential->secret == NULL)
+        return berth_fail(err, BERTH_REASON_SECRET_UNAVAILABLE,
+                          "the secret of Connection %s for %s could not be read; check its source",
+                          grant->binding->name, egress_host_format(request->host).text);
+
+    bool swapped =
+        shown && (swap_in(request, name, grant) || swap_in(request, "Authorization", grant));
+    if (!swapped && !has_own) {
+        grant->header = name;
+        grant->value = egress_credential_value(credential);
+    }
+    return 0;
+}
+
+int egress_decide_request(const struct egress_bindings *bindings,
+                          const struct egress_request *request, struct egress_grant *out,
+                          struct berth_error *err)
+{
+    *out = (struct egress_grant){0};
+    struct egress_access access;
+    if (egress_decide_host(bindings, request->host, &access, err) < 0 ||
+        check_placeholders(bindings, request, &out->binding, err) < 0)
+        return -1;
+
+    AUTO(berth_error_clear) struct berth_error unclear = {0};
+    AUTO(mem_free) char *path = egress_path_normalise(request->target, &unclear);
+    bool shown = out->binding != NULL;
+    if (!shown)
+        out->binding = choose(bindings, request, path);
+    if (out->binding == NULL ||
+        (shown && !egress_binding_allows(out->binding, request->host, request->method, path))) {
+        out->binding = shown ? out->binding : access.binding;
+        if (path != NULL)
+            return refuse_by_rules(out->binding, request, path, err);
+        berth_fail_copy(err, &unclear);
+        return berth_fail_context(err, "check the rules for %s",
+                                  egress_host_format(request->host).text);
+    }
+
+    out->knows_secret = access.knows_secret;
+    out->target = out->binding->rule_count == 0
+                      ? mem_strdup(request->target)
+                      : mem_format("%s%s", path, strchrnul(request->target, '?'));
+    return has_credential(out->binding) ? add_credential(request, shown, out, err) : 0;
+}
+
+void egress_grant_free(struct egress_grant *grant)
+{
+    mem_free(&grant->target);
+    mem_free(&grant->value);
+}
