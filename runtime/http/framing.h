@@ -1,4 +1,4 @@
-/* Writing where a body ends: by a declared length, or in chunks. For runtime/http only. */
+/* Writing where a body ends: by a declared length, or in chunks. */
 #pragma once
 
 #include <stdint.h>

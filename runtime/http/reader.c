@@ -17,6 +17,14 @@ static int on_text(llhttp_t *parser, const char *bytes, size_t length)
     return 0;
 }
 
+/* llhttp lets any byte into a reason phrase. Control characters become spaces. */
+static int on_phrase(llhttp_t *parser, const char *bytes, size_t length)
+{
+    for (size_t i = 0; i < length; i++)
+        on_text(parser, (unsigned char)bytes[i] < ' ' ? " " : &bytes[i], 1);
+    return 0;
+}
+
 static int on_text_complete(llhttp_t *parser)
 {
     struct http_reader *reader = reader_of(parser);
@@ -77,6 +85,7 @@ static int on_message_complete(llhttp_t *parser)
 static const llhttp_settings_t settings = {
     .on_url = on_text,
     .on_url_complete = on_text_complete,
+    .on_status = on_phrase,
     .on_status_complete = on_text_complete,
     .on_header_field = on_text,
     .on_header_field_complete = on_name_complete,

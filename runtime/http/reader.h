@@ -18,7 +18,7 @@ enum http_piece {
 /* Valid until the next head. */
 struct http_head {
     struct http_header *headers; /* One allocation, `target` too. The caller may take it. */
-    char *target;
+    char *target;                /* Of a response, its reason phrase. */
     const char *method;
     int status;
     int64_t body_length;

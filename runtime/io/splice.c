@@ -6,6 +6,7 @@ struct side {
     struct splice *splice;
     struct side *other;
     struct stream *stream;
+    splice_filter_fn *filter;
     bool ended, failed;
 };
 
@@ -35,6 +36,11 @@ bool splice_hears_a(struct splice *splice)
     return heard;
 }
 
+void splice_filter(struct splice *splice, splice_filter_fn *filter)
+{
+    splice->b.filter = filter;
+}
+
 static bool is_flushed(const struct side *side)
 {
     return side->failed || stream_queued(side->stream) == 0;
@@ -60,7 +66,10 @@ static void on_data(void *user, const char *bytes, size_t length)
     struct side *side = user;
     /* Once `a` has ended, a write to it fails if its peer has left. */
     side->splice->stirred |= side == &side->splice->a || side->splice->a.ended;
-    stream_write(side->other->stream, bytes, length);
+    if (side->filter != NULL)
+        side->filter(side->splice->user, side->other->stream, bytes, length);
+    else
+        stream_write(side->other->stream, bytes, length);
     if (!side->other->failed && stream_is_full(side->other->stream))
         stream_pause(side->stream);
 }

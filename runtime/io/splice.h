@@ -14,6 +14,10 @@ typedef void splice_done(void *user, const struct berth_error *err);
 struct splice *splice_start(struct stream *a, struct stream *b, splice_done *done, void *user);
 void splice_close(struct splice *splice);
 
+/* Gets what `b` reads, and writes to `a` whatever should arrive there in its place. */
+typedef void splice_filter_fn(void *user, struct stream *a, const char *bytes, size_t length);
+void splice_filter(struct splice *splice, splice_filter_fn *filter);
+
 /* Whether the peer of `a` is known to be there. One that has half-closed, or is being held back,
  * can leave unnoticed; it is known only by the bytes that have moved since this was last asked. */
 bool splice_hears_a(struct splice *splice);

@@ -289,6 +289,16 @@ struct tls *tls_client_new(const char *ca_file, struct berth_error *err)
     return tls_new(openssl, NULL, NULL, err);
 }
 
+struct tls *tls_adopt(SSL_CTX *openssl)
+{
+    return tls_new(openssl, NULL, NULL, NULL);
+}
+
+const char *tls_requested_name(const struct stream *stream)
+{
+    return SSL_get_servername(((const struct tls_stream *)stream)->ssl, TLSEXT_NAMETYPE_host_name);
+}
+
 void tls_free(struct tls *tls)
 {
     if (tls != NULL)

@@ -18,4 +18,10 @@ struct tls *tls_server_new(const char *cert_file, const char *key_file, struct b
 /* Trusts the certificates in `ca_file`, or if that is NULL the system's, which $SSL_CERT_FILE and
  * $SSL_CERT_DIR replace. */
 struct tls *tls_client_new(const char *ca_file, struct berth_error *err);
+/* Takes an SSL_CTX that the caller has set up. */
+struct ssl_ctx_st;
+struct tls *tls_adopt(struct ssl_ctx_st *openssl);
 void tls_free(struct tls *tls);
+
+/* The name that the client of a server's `wrap`ped stream asked for (SNI), or NULL. */
+const char *tls_requested_name(const struct stream *stream);
