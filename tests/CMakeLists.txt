@@ -38,3 +38,7 @@ target_link_libraries(test_simulation PRIVATE test_support)
 target_link_options(test_simulation PRIVATE
                     LINKER:--wrap=table_begin,--wrap=table_put,--wrap=table_delete,--wrap=table_commit)
 add_test(NAME test_simulation COMMAND test_simulation)
+
+# The black-box tests of the proxy talk to its actor through this program.
+add_executable(proxy_host proxy/host.c)
+target_link_libraries(proxy_host PRIVATE berth_actors shared_libraries)
