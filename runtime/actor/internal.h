@@ -4,6 +4,7 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
+#include "runtime/actor/relay.h"
 #include "runtime/actor/system.h"
 #include "runtime/base/map.h"
 #include "runtime/base/random.h"
@@ -51,6 +52,7 @@ struct actor {
     void (*free_args)(void *args);
     char *path; /* KIND/NAME, if it has a name. */
     _Atomic(const char *) label;
+    _Atomic uint64_t host; /* Whose alias it is, or 0. */
 };
 
 struct timer_heap {
@@ -140,6 +142,25 @@ static inline struct actor *slot_of(const struct actor_system *system, struct ac
     return chunk != NULL ? &chunk[index % SLOT_CHUNK] : NULL;
 }
 
+/* The actor at an address, or NULL. Unless it is the calling thread's, it may end at any time. */
+static inline struct actor *actor_at(const struct actor_system *system, struct actor_ref ref)
+{
+    struct actor *actor = slot_of(system, ref);
+    if (actor == NULL || atomic_load_explicit(&actor->id, memory_order_acquire) != ref.id)
+        return NULL;
+    return actor;
+}
+
+static inline uint32_t mailbox_limit_of(const struct actor_kind *kind)
+{
+    return kind->mailbox_limit > 0 ? kind->mailbox_limit : ACTOR_MAILBOX_LIMIT;
+}
+
+/* relay.c */
+/* Who gets the message in the actor's place, or the zero address. */
+struct actor_ref alias_host(struct actor *actor, const struct message *message);
+struct message *alias_wrap(struct actor_ref alias, struct message *message);
+
 /* mailbox.c. `from` is the calling thread's worker, or NULL outside the system. */
 enum actor_delivery mail_send(struct actor_system *system, struct worker *from, struct actor_ref to,
                               struct message *message);
@@ -160,6 +181,8 @@ unsigned schedule_turn(struct actor *actor, unsigned most);
 extern const struct message_type life_wake_type, life_monitor_type;
 void life_start(struct actor *actor);
 void life_settle(struct actor *actor); /* Carries out an exit or failure that is pending. */
+void life_end(struct actor *actor);
+void life_notify_monitors(struct actor *actor);
 void life_end_all(struct worker *worker);
 bool life_handle(struct actor *actor, struct message *message); /* The runtime's own messages. */
 void life_notify(struct actor_system *system, struct worker *from, struct message *monitor);

@@ -46,7 +46,8 @@ static void fill_slot(struct actor *actor, const struct actor_kind *kind,
     actor->path = options->name != NULL ? mem_format("%s/%s", kind->name, options->name) : NULL;
     actor->label = "running";
     actor->restarts = 0;
-    mailbox->limit = kind->mailbox_limit > 0 ? kind->mailbox_limit : ACTOR_MAILBOX_LIMIT;
+    atomic_store_explicit(&actor->host, 0, memory_order_relaxed);
+    mailbox->limit = mailbox_limit_of(kind);
     mailbox->peak = 0;
     mailbox->dropped = 0;
     mailbox->processed = 0;
@@ -109,14 +110,12 @@ void life_notify(struct actor_system *system, struct worker *from, struct messag
     message_free(monitor);
 }
 
-static void end(struct actor *actor);
-
 /* Undoes a start. Timers may lie in memory that the kind's `stop` frees, so they go before it; asks
  * go after, so that it may cancel them as it would at any other time. */
 static void stop(struct actor *actor)
 {
     while (actor->children.last != NULL)
-        end(CONTAINER_OF(actor->children.last, struct actor, sibling));
+        life_end(CONTAINER_OF(actor->children.last, struct actor, sibling));
     for (struct actor_timer *timer = actor->timers, *next; timer != NULL; timer = next) {
         next = timer->next;
         if (ask_of(timer) == NULL)
@@ -135,7 +134,7 @@ static void stop(struct actor *actor)
     mem_free(&actor->state);
 }
 
-static void notify_monitors(struct actor *actor)
+void life_notify_monitors(struct actor *actor)
 {
     for (struct message *monitor; (monitor = actor->monitors) != NULL;) {
         actor->monitors = monitor->next;
@@ -156,12 +155,12 @@ static void unlist(struct actor *actor)
     pthread_mutex_unlock(&system->lock);
 }
 
-static void end(struct actor *actor)
+void life_end(struct actor *actor)
 {
     stop(actor);
     actor->life = LIFE_OVER;
     unlist(actor);
-    notify_monitors(actor);
+    life_notify_monitors(actor);
     for (struct message *message; (message = mail_next(actor)) != NULL;)
         mail_bounce(actor->worker->system, actor->worker, message, ACTOR_GONE);
     if (actor->free_args != NULL)
@@ -182,7 +181,7 @@ static void on_restart(struct actor *actor, struct actor_timer *timer UNUSED)
 static void restart_later(struct actor *actor)
 {
     stop(actor);
-    notify_monitors(actor);
+    life_notify_monitors(actor);
     actor->life = LIFE_WAITING;
     actor->label = "restarting";
     actor->state = mem_zalloc(sizeof(struct actor_timer));
@@ -195,7 +194,7 @@ void life_settle(struct actor *actor)
     if (actor->life == LIFE_FAILING && actor->supervised)
         restart_later(actor);
     else if (actor->life == LIFE_FAILING || actor->life == LIFE_EXITING)
-        end(actor);
+        life_end(actor);
 }
 
 void life_end_all(struct worker *worker)
@@ -206,13 +205,25 @@ void life_end_all(struct worker *worker)
         pthread_mutex_unlock(&worker->system->lock);
         if (latest == NULL)
             return;
-        end(CONTAINER_OF(latest, struct actor, sibling));
+        life_end(CONTAINER_OF(latest, struct actor, sibling));
+    }
+}
+
+/* So that watchers which come and go, one after another, leave nothing behind. */
+static void drop_stale_monitors(struct actor *actor)
+{
+    for (struct monitor *latest; (latest = (struct monitor *)actor->monitors) != NULL;) {
+        if (actor_at(actor->worker->system, latest->watcher) != NULL)
+            return;
+        actor->monitors = latest->head.next;
+        message_free(latest);
     }
 }
 
 bool life_handle(struct actor *actor, struct message *message)
 {
     if (message->type == &life_monitor_type) {
+        drop_stale_monitors(actor);
         message->next = actor->monitors;
         actor->monitors = actor_keep(actor);
     } else if (message->type == &stop_type) {

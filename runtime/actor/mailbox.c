@@ -2,11 +2,16 @@
  * other goes by way of the receiving thread's inbox. Both keep the order of cause and effect. */
 #include "runtime/actor/internal.h"
 
-static bool is_full(struct mailbox *mailbox, const struct message *message)
+static bool is_full(struct mailbox *mailbox)
 {
-    unsigned waiting = COUNT_GET(&mailbox->depth) + COUNT_GET(&mailbox->inbound);
-    return waiting >= COUNT_GET(&mailbox->limit) && !message->type->urgent &&
-           !message_is_answer(message);
+    return COUNT_GET(&mailbox->depth) + COUNT_GET(&mailbox->inbound) >= COUNT_GET(&mailbox->limit);
+}
+
+static bool passes_limit(const struct message *message)
+{
+    if (message->type == &actor_forward_type)
+        return passes_limit(((const struct actor_forward *)message)->message);
+    return message->type->urgent || message_is_answer(message);
 }
 
 void mail_enqueue(struct actor *actor, struct message *message)
@@ -36,28 +41,59 @@ static void post(struct actor *actor, struct message *message)
         pool_knock(worker);
 }
 
-enum actor_delivery mail_send(struct actor_system *system, struct worker *from, struct actor_ref to,
-                              struct message *message)
+static inline void deliver(struct actor_system *system, struct worker *from, struct actor *actor,
+                           struct message *message)
 {
-    struct actor *actor = slot_of(system, to);
-    message->to = to;
-    if (actor == NULL || atomic_load_explicit(&actor->id, memory_order_acquire) != to.id) {
-        mail_bounce(system, from, message, ACTOR_GONE);
-        return ACTOR_GONE;
-    }
-    if (is_full(&actor->mailbox, message)) {
-        atomic_fetch_add_explicit(&actor->mailbox.dropped, 1, memory_order_relaxed);
-        mail_bounce(system, from, message, ACTOR_FULL);
-        return ACTOR_FULL;
-    }
-
     if (system->sim != NULL && sim_intercept(system->sim, message))
-        return ACTOR_SENT;
+        return;
     if (actor->worker == from || system->sim != NULL)
         mail_enqueue(actor, message);
     else
         post(actor, message);
+}
+
+enum actor_delivery mail_send(struct actor_system *system, struct worker *from, struct actor_ref to,
+                              struct message *message)
+{
+    struct actor *actor = actor_at(system, to);
+    message->to = to;
+    if (actor == NULL) {
+        mail_bounce(system, from, message, ACTOR_GONE);
+        return ACTOR_GONE;
+    }
+    if (is_full(
+            &actor->mailbox)) { /* As an alias's always is, so that nobody else pays for them. */
+        struct actor_ref host = alias_host(actor, message);
+        if (host.id != 0)
+            return mail_send(system, from, host, alias_wrap(to, message));
+        if (!passes_limit(message)) {
+            atomic_fetch_add_explicit(&actor->mailbox.dropped, 1, memory_order_relaxed);
+            mail_bounce(system, from, message, ACTOR_FULL);
+            return ACTOR_FULL;
+        }
+    }
+    deliver(system, from, actor, message);
     return ACTOR_SENT;
+}
+
+bool actor_offer(struct actor *self, struct actor_ref to, void *message)
+{
+    struct actor_system *system = self->worker->system;
+    struct actor *actor = actor_at(system, to);
+    struct actor_ref host = actor != NULL ? alias_host(actor, message) : (struct actor_ref){0};
+    if (host.id != 0)
+        actor = actor_at(system, host);
+    if (actor == NULL) {
+        mail_bounce(system, self->worker, message, ACTOR_GONE);
+        return true;
+    }
+    if (is_full(&actor->mailbox))
+        return false;
+
+    struct message *head = host.id != 0 ? alias_wrap(to, message) : message;
+    head->to = host.id != 0 ? host : to;
+    deliver(system, self->worker, actor, head);
+    return true;
 }
 
 void mail_bounce(struct actor_system *system, struct worker *from, struct message *message,
