@@ -5,7 +5,6 @@
 
 /* Why the API refuses. */
 #define BERTH_REASON_UNAUTHENTICATED "Unauthenticated"
-#define BERTH_REASON_FORBIDDEN "Forbidden"
 #define BERTH_REASON_SANDBOXES_DISABLED "SandboxesDisabled"
 #define BERTH_REASON_MOUNT_NOT_GRANTED "MountNotGranted"
 #define BERTH_REASON_CONNECTIONS_NOT_GRANTED "ConnectionsNotGranted"

@@ -14,6 +14,7 @@ struct berth_error {
 
 /* The reasons that the runtime itself gives. proto/reasons.h has the rest. */
 #define BERTH_REASON_BAD_REQUEST "BadRequest"
+#define BERTH_REASON_FORBIDDEN "Forbidden"
 #define BERTH_REASON_GONE "Gone" /* The actor or peer is not there, or went away. */
 #define BERTH_REASON_INTERNAL "Internal"
 #define BERTH_REASON_OVERLOADED "Overloaded"

@@ -1,0 +1,60 @@
+/* The link's own messages. */
+#include "runtime/link/connection.h"
+
+static void up_clear(struct message *message)
+{
+    free(((struct link_up *)message)->role);
+}
+
+static void find_clear(struct message *message)
+{
+    struct link_find *find = (struct link_find *)message;
+    free(find->kind);
+    free(find->name);
+}
+
+const struct message_type link_up_type = {"link.up", sizeof(struct link_up), .clear = up_clear,
+                                          .urgent = true};
+const struct message_type link_find_type = {"link.find", sizeof(struct link_find),
+                                            .clear = find_clear};
+const struct message_type link_found_type = {"link.found", .size = sizeof(struct link_found)};
+
+static const struct wire_field find_fields[] = {
+    {"kind", WIRE(struct link_find, kind)},
+    {"name", WIRE(struct link_find, name)},
+    {0},
+};
+static const struct wire_field found_fields[] = {{"actor", WIRE(struct link_found, actor)}, {0}};
+static const struct wire_type found_wire = {&link_found_type, .fields = found_fields};
+const struct wire_type link_find_wire = {&link_find_type, find_fields, .answer = &found_wire};
+
+const struct wire_field link_error_fields[] = {
+    {"reason", WIRE(struct berth_error, reason)},
+    {"message", WIRE(struct berth_error, message)},
+    {0},
+};
+
+void *link_find(const char *kind, const char *name)
+{
+    struct link_find *find = message_new(&link_find_type);
+    find->kind = mem_strdup(kind);
+    find->name = mem_strdup(name);
+    return find;
+}
+
+void *link_decode(struct connection *connection, const struct wire_type *wire,
+                  const struct incoming *record, struct berth_error *err)
+{
+    struct message *message = message_new(wire->type);
+    if (codec_decode(record->body, wire->fields, message, &connection->directory.translator, err) ==
+        0)
+        return message;
+    message_free(message);
+    berth_fail_context(err, "read a %s", wire->type->name);
+    return NULL;
+}
+
+const struct wire_type *link_answer_to(const struct wire_type *wire, const void *request)
+{
+    return wire->answer_to != NULL ? wire->answer_to(request) : wire->answer;
+}
