@@ -4,9 +4,14 @@
 #include "bench/bench.h"
 #include "bench/command.h"
 #include "bench/games.h"
+#include "bench/link.h"
 
 #define ERLANG "Erlang/OTP"
 #define ERLANG_GAMES "escript", (BENCH_SOURCE_DIR "/games.escript")
+
+enum {
+    ROUND_TRIP_DIVISOR = 100 /* They take so much longer that fewer are made. */
+};
 
 static const struct match {
     const char *ids[2]; /* By seating. */
@@ -55,6 +60,22 @@ static void measure_match(struct bench *bench, const struct match *match, bool h
     report_add(&bench->report, &apart, "%s, every message across threads", match->title);
 }
 
+static void measure_link(struct bench *bench)
+{
+    const struct sizes *sizes = &bench->sizes;
+    struct comparison link = {
+        "link", "messages a second",   TARGET_RATIO_AT_LEAST,
+        10,     .berth.name = "berth", .peers = {{.name = "nng round trips"}}};
+    pid_t far_end = far_end_start();
+    for (size_t round = 1; round <= sizes->rounds; round++) {
+        bench_progress("Between processes: round %zu of %zu", round, sizes->rounds);
+        series_add(&link.berth, far_end_pipeline(sizes->count));
+        series_add(&link.peers[0], far_end_round_trips(sizes->count / ROUND_TRIP_DIVISOR));
+    }
+    far_end_stop(far_end);
+    report_add(&bench->report, &link, "Pipelined messages between processes");
+}
+
 void bench_actors(struct bench *bench)
 {
     bool has_erlang =
@@ -77,4 +98,5 @@ void bench_actors(struct bench *bench)
 
     for (size_t i = 0; i < COUNT(matches); i++)
         measure_match(bench, &matches[i], has_erlang);
+    measure_link(bench);
 }

@@ -6,6 +6,7 @@
 
 #include "bench/bench.h"
 #include "bench/hollow.h"
+#include "bench/link.h"
 #include "runtime/base/text.h"
 
 enum {
@@ -35,7 +36,7 @@ static const struct benchmark {
      {1, 1, 10},
      {1000, 100000, 500000}},
     {"actors",
-     "Messages between actors, and what an idle actor weighs; beside Erlang/OTP",
+     "Messages between actors, and what an idle actor weighs; beside Erlang/OTP and nng",
      "messages",
      "idle actors",
      bench_actors,
@@ -156,6 +157,8 @@ int main(int argc, char **argv)
     AUTO(mem_free) char *program_dir = find_program_dir();
     if (argc == 2 && text_equal(argv[1], HOLLOW_COMMAND))
         return hollow_serve(program_dir);
+    if (argc == 2 && text_equal(argv[1], FAR_END_COMMAND))
+        return far_end_serve();
 
     const struct arguments given = parse_flags(argc, argv);
     const struct benchmark *chosen = find_benchmark(argv + optind);

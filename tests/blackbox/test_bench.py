@@ -21,7 +21,7 @@ ROWS = {
     "start": ["cold-start", "run", "idle-sandbox"],
     "churn": ["sandbox-churn", "control-plane-churn", "held-memory", "held-cost", "held-restart"],
     "actors": ["idle-actor", "ping-pong", "ping-pong-across", "ring", "ring-across", "fan-in",
-               "fan-in-across"],
+               "fan-in-across", "link"],
 }
 
 
