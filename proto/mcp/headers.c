@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "proto/base64.h"
 #include "proto/mcp/revision.h"
 #include "runtime/base/text.h"
 
@@ -10,17 +11,9 @@
 
 static char *encode(const char *text)
 {
-    static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
     struct buf out = {0};
     buf_add_text(&out, ENCODED_PREFIX);
-    size_t length = strlen(text);
-    for (size_t at = 0; at < length; at += 3) {
-        uint32_t group = 0;
-        for (size_t i = at; i < at + 3; i++)
-            group = group << 8 | (i < length ? (unsigned char)text[i] : 0U);
-        for (size_t i = 0; i < 4; i++)
-            buf_add(&out, at + i <= length ? &digits[group >> (18 - 6 * i) & 63] : "=", 1);
-    }
+    base64_encode(&out, text, strlen(text));
     buf_add_text(&out, ENCODED_SUFFIX);
     return buf_take(&out);
 }
