@@ -188,12 +188,17 @@ class Berth(Api):
     @property
     def pid(self):
         """Of the service that holds this state directory, however it started; or None."""
+        lock = self.state / "service.lock"
         try:
-            pid = int((self.state / "service.lock").read_text())
-            held = [os.path.realpath(fd) for fd in Path(f"/proc/{pid}/fd").iterdir()]
+            pid = int(lock.read_text())
+            descriptors = list(Path(f"/proc/{pid}/fd").iterdir())
         except (OSError, ValueError):
             return None
-        return pid if os.path.realpath(self.state / "service.lock") in held else None
+        for descriptor in descriptors:
+            with contextlib.suppress(OSError):  # A busy service may have closed this one.
+                if descriptor.samefile(lock):
+                    return pid
+        return None
 
     @property
     def log(self):

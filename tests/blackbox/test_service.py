@@ -11,18 +11,13 @@ from pathlib import Path
 
 import pytest
 
+from confinement import descendants
 from harness import is_running, resource, wait_for
 from wire import DEADLINE
 
 
 def mode_of(path):
     return stat.S_IMODE(path.stat().st_mode)
-
-
-def descendants(pid):
-    children = [int(child) for task in Path(f"/proc/{pid}/task").iterdir()
-                for child in (task / "children").read_text().split()]
-    return children + [below for child in children for below in descendants(child)]
 
 
 def soft_and_hard(pid, name):
