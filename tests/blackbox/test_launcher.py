@@ -136,10 +136,17 @@ def test_services_side_by_side_leave_each_other_alone(berth, new_berth):
     assert succeeds(box, "test -e /tmp/same-sandbox")
 
 
+def open_files(pid):
+    found = set()
+    for descriptor in Path(f"/proc/{pid}/fd").iterdir():
+        with contextlib.suppress(FileNotFoundError):  # Closed since it was listed.
+            found.add(os.readlink(descriptor))
+    return found
+
+
 def test_the_spawner_holds_nothing_of_the_service_s(berth):
     shell(berth)
-    held = {os.readlink(fd) for fd in Path(f"/proc/{spawner(berth)}/fd").iterdir()}
-    theirs = {os.readlink(fd) for fd in Path(f"/proc/{berth.pid}/fd").iterdir()}
+    held, theirs = open_files(spawner(berth)), open_files(berth.pid)
     assert {each for each in held & theirs if not each.startswith("anon_inode:")} == set()
 
 
