@@ -80,8 +80,10 @@ def _descendants(pid):
 
 
 def _cgroups(pid):
+    """Those inside a spawner's pool. A process that is starting or ending may be in none."""
     lines = (line.split(":", 2) for line in _read(pid, "cgroup").splitlines())
-    return {Path("/sys/fs/cgroup", controllers, path[1:]) for _, controllers, path in lines}
+    paths = (Path("/sys/fs/cgroup", controllers, path[1:]) for _, controllers, path in lines)
+    return {path for path in paths if path.parent.name.startswith("berth-")}
 
 
 def _files(folder):
@@ -147,7 +149,7 @@ class Embedded(Deployment):
         folders = [each for each in state.iterdir() if each.is_dir() and each != self.content]
         return Footprint(
             processes=processes,
-            cgroups={each for pid in processes for each in _cgroups(pid)} - _cgroups("self"),
+            cgroups={each for pid in processes for each in _cgroups(pid)},
             sockets=[path for folder in folders for path in _files(folder) if path.is_socket()],
             mounts=[line for line in _read("self", "mountinfo").splitlines() if str(state) in line])
 

@@ -199,9 +199,12 @@ static bool is_orphan(const struct spawner *spawner, pid_t pid)
 
 void sandbox_reap(struct spawner *spawner, struct sandbox *sandbox)
 {
-    /* A leader that is not yet in the record has run nothing, and is still in this group. */
+    /* A leader that is not yet in the record is still in this group. It has run nothing, so the
+     * wait for it is short. */
     kill(-sandbox->pid, SIGKILL);
     waitpid(sandbox->pid, sandbox->orphaned ? NULL : &sandbox->wait_status, 0);
+    while (waitpid(-sandbox->pid, NULL, 0) > 0)
+        continue;
 
     /* The kernel lets a leader be reaped only when the rest of its namespace has gone. */
     struct record record = leader_read_record(spawner->recipe, sandbox->record_path);
