@@ -6,6 +6,7 @@
 
 struct api_options {
     struct actor_ref store, reconciler;
+    struct actor_ref audit; /* May be nobody. */
     const char *content_root; /* Absolute. */
     int unix_fd;              /* api.sock, listening; or -1. */
     int tcp_fd;               /* Listening; or -1. */

@@ -6,6 +6,7 @@
 /* What a control plane is made from. It must outlive the system. */
 struct plane {
     struct actor_ref store, content;
+    struct actor_ref audit; /* May be nobody. */
     const struct berth_launcher *const *launchers; /* Ends in NULL. The first is the default. */
     struct berth_launcher_env env;
     json_t *built_ins; /* Admitted resources that exist until replaced; NULL for berth's own. */
