@@ -3,20 +3,23 @@
 #include <stdint.h>
 #include <string.h>
 
-static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+#define COMMON_DIGITS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789"
 
-void base64_encode(struct buf *out, const void *bytes, size_t length)
+static const char standard_digits[] = COMMON_DIGITS "+/";
+static const char url_digits[] = COMMON_DIGITS "-_";
+
+static void encode(struct buf *out, const void *bytes, size_t length, const char *digits)
 {
     for (size_t at = 0; at < length; at += 3) {
         uint32_t group = 0;
         for (size_t i = at; i < at + 3; i++)
             group = group << 8 | (i < length ? ((const uint8_t *)bytes)[i] : 0U);
-        for (size_t i = 0; i < 4; i++)
-            buf_add(out, at + i <= length ? &digits[group >> (18 - 6 * i) & 63] : "=", 1);
+        for (size_t i = 0; i < 4 && at + i <= length; i++)
+            buf_add_char(out, digits[group >> (18 - 6 * i) & 63]);
     }
 }
 
-bool base64_decode(struct buf *out, const char *text)
+static bool decode(struct buf *out, const char *text, const char *digits)
 {
     uint32_t group = 0;
     unsigned bits = 0;
@@ -32,4 +35,30 @@ bool base64_decode(struct buf *out, const char *text)
         }
     }
     return text[strspn(text, "=")] == '\0';
+}
+
+void base64_encode(struct buf *out, const void *bytes, size_t length)
+{
+    encode(out, bytes, length, standard_digits);
+    buf_add(out, "==", (3 - length % 3) % 3);
+}
+
+bool base64_decode(struct buf *out, const char *text)
+{
+    return decode(out, text, standard_digits);
+}
+
+void base64url_encode(struct buf *out, const void *bytes, size_t length)
+{
+    encode(out, bytes, length, url_digits);
+}
+
+bool base64url_decode(struct buf *out, const char *text)
+{
+    AUTO(buf_free) struct buf again = {0};
+    size_t start = out->length;
+    if (!decode(out, text, url_digits))
+        return false;
+    base64url_encode(&again, buf_text(out) + start, out->length - start);
+    return strcmp(buf_text(&again), text) == 0;
 }

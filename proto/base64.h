@@ -1,4 +1,4 @@
-/* Base64, in the standard alphabet. */
+/* Base64. */
 #pragma once
 
 #include "runtime/base/buf.h"
@@ -7,3 +7,8 @@
 void base64_encode(struct buf *out, const void *bytes, size_t length);
 /* Appends what `text` encodes; padding is optional. False at a character that does not belong. */
 bool base64_decode(struct buf *out, const char *text);
+
+/* The same in the alphabet of URLs, without padding. Bytes have one spelling, and no other is read.
+ */
+void base64url_encode(struct buf *out, const void *bytes, size_t length);
+bool base64url_decode(struct buf *out, const char *text);
