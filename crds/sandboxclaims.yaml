@@ -98,7 +98,13 @@ spec:
                 required: [role, directory]
                 properties:
                   role: {description: The registry's mount role., type: string}
-                  directory: {description: The role's path with its parameters., type: string}
+                  params:
+                    description: What the role's path was filled in with.
+                    type: object
+                    additionalProperties: {type: string}
+                  directory:
+                    description: Where that led, relative to the Workspace's content.
+                    type: string
               connections:
                 description: The Connections that it was granted.
                 type: array

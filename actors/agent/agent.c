@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "actors/agent/mounts.h"
 #include "actors/agent/request.h"
 #include "actors/agent/roster.h"
 #include "actors/claim/claim.h"
@@ -13,6 +14,7 @@ struct agent {
     const struct plane_links *links;
     const struct agent_config *config;
     struct roster roster;
+    struct list pending_mounts;
     bool loaded;
     struct reply_to configurer; /* Waits for that. */
 };
@@ -38,6 +40,7 @@ static void admit_queued(struct actor *self)
 struct wish {
     const char *session, *handle;
     const struct overrides *overrides;
+    const struct mount *mount;
     const char *replaces;
     int64_t attempt;
     bool released;
@@ -59,7 +62,7 @@ static struct claim_record draft(const struct agent *agent, const struct registr
                 .class_kind = sandbox->class_kind,
                 .target_path = mem_strdup(sandbox->target_path),
                 .workspace_ref = mem_strdup(config->runtime.workspace),
-                .session_workspace = sandbox->session_workspace,
+                .session_workspace = sandbox->session_workspace && wish->mount->role == NULL,
                 .arrival =
                     arrival > agent->roster.last_arrival ? arrival : agent->roster.last_arrival + 1,
                 .attempt = wish->attempt,
@@ -67,6 +70,7 @@ static struct claim_record draft(const struct agent *agent, const struct registr
             },
     };
     overrides_copy(&record.spec.overrides, wish->overrides);
+    mount_copy(&record.spec.mount, wish->mount);
     record.name = claim_name(record.namespace, &record.spec);
     return record;
 }
@@ -113,7 +117,7 @@ static struct seat *seat_for(struct actor *self, const struct sandbox_request *r
 {
     struct agent *agent = actor_state(self);
     struct seat *seat = roster_find(&agent->roster, request->session, request->handle);
-    struct wish wish = {request->session, request->handle, &request->overrides,
+    struct wish wish = {request->session, request->handle, &request->overrides, &request->mount,
                         .released = request->verb == SANDBOX_RELEASE};
 
     if (request->verb == SANDBOX_ACQUIRE) {
@@ -159,6 +163,11 @@ static void on_request(struct actor *self, void *message)
         send_catalog(self, to);
         return;
     }
+    if (request->mount.role != NULL && request->mount.directory == NULL &&
+        roster_find(&agent->roster, request->session, request->handle) == NULL) {
+        mounts_resolve(self, &agent->pending_mounts, agent->links->plane, agent->config);
+        return;
+    }
 
     AUTO(berth_error_clear) struct berth_error err = {0};
     const struct seat *seat = seat_for(self, request, &err);
@@ -190,7 +199,8 @@ static void on_report(struct actor *self, void *message)
     if (entry != NULL)
         open_claim(self, entry,
                    &(struct wish){report->session, report->handle, &report->overrides,
-                                  report->replaced, .attempt = report->attempt + 1});
+                                  &report->mount, report->replaced,
+                                  .attempt = report->attempt + 1});
 }
 
 /* A claim that has ended keeps its slot until it reports that its sandbox is gone. */
@@ -280,6 +290,7 @@ static void stop(struct actor *self)
     struct agent *agent = actor_state(self);
     if (!agent->loaded)
         actor_refuse(self, agent->configurer, BERTH_REASON_GONE, "the agent has stopped");
+    mounts_abandon(self, &agent->pending_mounts);
     roster_free(&agent->roster);
     agent_config_drop(&agent->config);
 }

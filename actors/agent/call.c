@@ -21,6 +21,8 @@ struct sandbox_call {
     enum sandbox_verb verb;
     struct sandbox_key key;
     struct overrides overrides;
+    struct mount mount;
+    struct person person;
     int64_t deadline_ms;
     int64_t slice_ms; /* Of the attempt under way. */
     unsigned retries; /* In a row. */
@@ -38,6 +40,8 @@ void sandbox_call_cancel(struct sandbox_call *call)
     actor_timer_stop(&call->pause);
     sandbox_key_free(&call->key);
     overrides_free(&call->overrides);
+    mount_free(&call->mount);
+    person_free(&call->person);
     free(call);
 }
 
@@ -117,6 +121,8 @@ static void attempt(struct actor *self, struct sandbox_call *call)
     request->session = mem_strdup(call->key.session);
     request->handle = mem_strdup(call->key.handle);
     overrides_copy(&request->overrides, &call->overrides);
+    mount_copy(&request->mount, &call->mount);
+    person_copy(&request->person, &call->person);
     request->wait_ms = call->slice_ms;
 
     bool syncs = call->verb == SANDBOX_PROMOTE || call->verb == SANDBOX_RELEASE;
@@ -132,6 +138,8 @@ struct sandbox_call *sandbox_call(struct actor *self, const struct sandbox_query
     sandbox_key_copy(&call->key, &query->key);
     if (query->overrides != NULL)
         overrides_copy(&call->overrides, query->overrides);
+    mount_copy(&call->mount, &query->mount);
+    person_copy(&call->person, &query->person);
     call->deadline_ms = actor_now(self) + (query->verb == SANDBOX_ACQUIRE ? query->wait_ms : 0);
     call->done = done;
     call->context = context;

@@ -19,6 +19,8 @@ struct sandbox_query {
     enum sandbox_verb verb;
     struct sandbox_key key;            /* Already checked for form. */
     const struct overrides *overrides; /* For an acquire by the owner; otherwise NULL. */
+    struct mount mount;                /* That an acquire asks for, with no directory. */
+    struct person person;              /* On whose behalf. */
     int64_t wait_ms;                   /* How long an acquire waits for Bound. */
 };
 

@@ -10,6 +10,8 @@ static void request_clear(struct message *message)
     free(request->session);
     free(request->handle);
     overrides_free(&request->overrides);
+    mount_free(&request->mount);
+    person_free(&request->person);
 }
 
 static void granted_clear(struct message *message)

@@ -18,6 +18,8 @@ struct sandbox_request {
     enum sandbox_verb verb;
     char *session, *handle;
     struct overrides overrides;
+    struct mount mount; /* Only the agent gives it a directory. */
+    struct person person;
     int64_t wait_ms;
     int64_t position; /* In the queue, as the agent passes it on. */
 };

@@ -68,10 +68,10 @@ static int read_acquire(const struct api_request *request, struct acquire_reques
         return berth_fail(err, BERTH_REASON_FORBIDDEN,
                           "overrides (--dir, --from, --ro, --env, --launcher) are for the "
                           "service's owner, on api.sock");
-    if (acquire->mount_role != NULL)
-        return berth_fail(err, BERTH_REASON_MOUNT_NOT_GRANTED,
-                          "the mount role \"%s\" is not granted to this runtime",
-                          acquire->mount_role);
+    if (acquire->mount.role != NULL &&
+        (acquire->overrides.dir != NULL || acquire->overrides.from != NULL))
+        return berth_fail(err, BERTH_REASON_BAD_REQUEST,
+                          "a mount is the sandbox's workspace, so it goes with no --dir or --from");
     return 0;
 }
 
@@ -88,6 +88,7 @@ void handle_acquire(struct api_request *request)
         .verb = SANDBOX_ACQUIRE,
         .key = acquire.key,
         .overrides = overrides_empty(&acquire.overrides) ? NULL : &acquire.overrides,
+        .mount = acquire.mount,
         .wait_ms = acquire.wait_ms,
     };
     request_call(request, &query, on_granted);

@@ -1,6 +1,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "actors/agent/mounts.h"
 #include "actors/claim/internal.h"
 #include "actors/launcher/choose.h"
 #include "actors/launcher/driver.h"
@@ -87,6 +88,7 @@ static void report(struct actor *self)
         report->replaced = mem_strdup(record->name);
         report->attempt = record->spec.attempt;
         overrides_copy(&report->overrides, &record->spec.overrides);
+        mount_copy(&report->mount, &record->spec.mount);
     }
     actor->slot_freed = true;
     actor_send(self, actor->agent, report);
@@ -157,9 +159,10 @@ void claim_feed(struct actor *self, struct claim_event event)
     carry_out(self, &effects);
 }
 
-static int check_request(const struct claim_actor *actor, const struct sandbox_request *request,
+static int check_request(struct actor *self, const struct sandbox_request *request,
                          struct berth_error *err)
 {
+    const struct claim_actor *actor = actor_state(self);
     const struct claim_record *record = &actor->claim.record;
     if (actor->waiters.count >= WAITER_LIMIT)
         return berth_fail(err, BERTH_REASON_OVERLOADED,
@@ -174,6 +177,8 @@ static int check_request(const struct claim_actor *actor, const struct sandbox_r
             "the session already holds %s with other flags (see `berth describe claim "
             "%s`); give the same ones or none, or release it first",
             record->spec.handle, record->name);
+    if (staying && request->verb == SANDBOX_ACQUIRE)
+        return mounts_check(self, actor->links->plane, actor->config, record, request, err);
     return 0;
 }
 
@@ -201,7 +206,7 @@ static void on_request(struct actor *self, void *message)
         pass_to_driver(self, request);
         return;
     }
-    if (check_request(actor, request, &err) < 0) {
+    if (check_request(self, request, &err) < 0) {
         actor_refuse_with(self, request->head.reply_to, &err);
         return;
     }

@@ -43,5 +43,6 @@ struct claim_report {
     char *replaced;
     int64_t attempt;
     struct overrides overrides;
+    struct mount mount;
 };
 extern const struct message_type claim_report_type;

@@ -10,6 +10,7 @@ static void report_clear(struct message *message)
     free(report->handle);
     free(report->replaced);
     overrides_free(&report->overrides);
+    mount_free(&report->mount);
 }
 
 static void report_repeat(struct message *message)

@@ -380,7 +380,8 @@ static bool has_work(const struct claim *claim)
     const struct claim_record *record = &claim->record;
     bool ends_session =
         record->spec.session_workspace && claim_ends_as(claim, CLAIM_REASON_RELEASED);
-    return record->spec.overrides.dir == NULL && (record->status.directory != NULL || ends_session);
+    bool borrowed = record->spec.overrides.dir != NULL || record->spec.mount.role != NULL;
+    return !borrowed && (record->status.directory != NULL || ends_session);
 }
 
 /* The last sync waits until nothing runs, and until a restart would come back to it. */

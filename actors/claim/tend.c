@@ -60,9 +60,11 @@ void tend_prepare(struct actor *self)
     const struct claim_record *record = &actor->claim.record;
     struct content_prepare *request = message_new(&content_prepare_type);
     request->directory = claim_directory(record);
-    request->fresh = !record->spec.session_workspace && record->status.directory == NULL;
+    request->mounted = record->spec.mount.role != NULL;
+    request->fresh =
+        !request->mounted && !record->spec.session_workspace && record->status.directory == NULL;
     request->from = mem_strdup(record->spec.overrides.from);
-    request->lineage = mem_strdup(actor->lineage);
+    request->lineage = request->mounted ? NULL : mem_strdup(actor->lineage);
     request->owner = actor_self(self);
     request->size_limit = actor->size_limit;
     ask_content(self, request, on_prepared);

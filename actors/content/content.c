@@ -76,6 +76,7 @@ static void content_free(void *args)
 }
 
 static const struct actor_handler handlers[] = {
+    {&content_resolve_type, content_on_resolve},
     {&content_prepare_type, content_on_prepare},
     {&content_sync_type, content_on_sync},
     {&content_sweep_type, content_on_sweep},

@@ -10,6 +10,21 @@
 /* `root` is absolute. */
 struct actor_ref content_spawn(struct actor_system *system, const char *root);
 
+/* Follows the links in a mount's path, which has passed mount_check_path, and checks where they
+ * lead. Answered by `content_resolved`; refused as MountNotGranted. */
+struct content_resolve {
+    struct message head;
+    char *base; /* WORKSPACE/NAMESPACE */
+    char *path; /* From there. It need not exist. */
+};
+extern const struct message_type content_resolve_type;
+
+struct content_resolved {
+    struct message head;
+    char *path; /* From `base`. */
+};
+extern const struct message_type content_resolved_type;
+
 /* Makes a directory ready, durably. Answered by `content_prepared`; refused as WorkspaceFailed. */
 struct content_prepare {
     struct message head;
@@ -17,6 +32,7 @@ struct content_prepare {
     /* It must start empty: whatever has its name is set aside, and swept later. Otherwise it is
      * used as it is, and made only if it is missing. */
     bool fresh;
+    bool mounted;  /* It lies among the results, and is neither fresh nor ever discarded. */
     char *from;    /* Or NULL. An absolute path that is copied in, if the directory is made. */
     char *lineage; /* Names the session and handle, for `previous_work`. */
     /* Until it stops, `owner` is sent `content_over_limit` when the directory passes the limit. */

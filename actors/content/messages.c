@@ -1,5 +1,17 @@
 #include "actors/content/content.h"
 
+static void resolve_clear(struct message *message)
+{
+    struct content_resolve *resolve = (struct content_resolve *)message;
+    mem_free(&resolve->base);
+    mem_free(&resolve->path);
+}
+
+static void resolved_clear(struct message *message)
+{
+    mem_free(&((struct content_resolved *)message)->path);
+}
+
 static void prepare_clear(struct message *message)
 {
     struct content_prepare *prepare = (struct content_prepare *)message;
@@ -32,6 +44,18 @@ static void sweep_clear(struct message *message)
 {
     strlist_free(&((struct content_sweep *)message)->in_use);
 }
+
+const struct message_type content_resolve_type = {
+    .name = "content.resolve",
+    .size = sizeof(struct content_resolve),
+    .clear = resolve_clear,
+};
+
+const struct message_type content_resolved_type = {
+    .name = "content.resolved",
+    .size = sizeof(struct content_resolved),
+    .clear = resolved_clear,
+};
 
 const struct message_type content_prepare_type = {
     .name = "content.prepare",

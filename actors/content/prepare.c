@@ -119,9 +119,11 @@ void content_on_prepare(struct actor *self, void *message)
 {
     static const struct task_kind kind = {sizeof(struct preparation), run, finish, clear};
     const struct content_prepare *request = message;
-    if (!layout_is_work_directory(request->directory)) {
+    if (request->mounted ? request->fresh || !layout_is_result(request->directory)
+                         : !layout_is_work_directory(request->directory)) {
         actor_refuse(self, request->head.reply_to, BERTH_REASON_WORKSPACE,
-                     "%s is not the directory of a claim or a session", request->directory);
+                     "%s is not the directory of a claim, a session or a mount",
+                     request->directory);
         return;
     }
     struct preparation *preparation = task_new(&kind, LANE_QUICK, request->directory);

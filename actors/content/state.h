@@ -21,6 +21,7 @@ void content_accept(struct actor *self, struct task *task);
 void content_answer(struct actor *self, const struct task *task, const char *reason,
                     void *reply_slot);
 
+void content_on_resolve(struct actor *self, void *message);
 void content_on_prepare(struct actor *self, void *message);
 void content_on_sync(struct actor *self, void *message);
 void content_on_sweep(struct actor *self, void *message);

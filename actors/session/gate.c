@@ -8,11 +8,10 @@
 #include "proto/api/error.h"
 #include "proto/limits.h"
 #include "proto/mcp/headers.h"
+#include "proto/omnia.h"
 #include "runtime/base/text.h"
 #include "runtime/http/server.h"
 #include "runtime/http/url.h"
-
-#define CONVERSATION_HEADER "X-Omnia-Session-Id"
 
 enum {
     CHECK_TIMEOUT_MS = 10 * 1000
@@ -66,13 +65,13 @@ static char *token_conversation(const struct caller *caller)
 static int name_conversation(struct caller *caller, struct berth_error *err)
 {
     const struct conversations *all = caller->gate->conversations;
-    const char *in_header = http_header_get(caller->request->headers, CONVERSATION_HEADER);
+    const char *in_header = http_header_get(caller->request->headers, OMNIA_HEADER_SESSION);
     AUTO(mem_free) char *in_query = NULL;
     if (url_query_get(caller->request->query, "session", &in_query, err) < 0)
         return -1;
     if (in_query != NULL && in_header != NULL && !text_equal(in_query, in_header))
         return berth_fail(err, BERTH_REASON_BAD_REQUEST,
-                          "?session= and " CONVERSATION_HEADER " name different conversations");
+                          "?session= and " OMNIA_HEADER_SESSION " name different conversations");
 
     const char *name = in_query != NULL ? in_query : in_header;
     if (name != NULL && (name[0] == '\0' || strlen(name) > LIMIT_SESSION_ID))

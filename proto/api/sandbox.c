@@ -141,19 +141,6 @@ json_t *acquire_request_encode(const struct sandbox_key *key, const struct overr
     return json;
 }
 
-static int read_mount(const json_t *mount, struct acquire_request *out, struct berth_error *err)
-{
-    static const struct field fields[] = {
-        {"role", FIELD_TEXT, .required = true},
-        {"params", .type = FIELD_OBJECT},
-        {0},
-    };
-    if (mount != NULL && fields_check(mount, fields, err) < 0)
-        return berth_fail_context(err, "mount");
-    out->mount_role = mem_strdup(json_get_text(mount, "role"));
-    return 0;
-}
-
 static int read_wait(const json_t *json, struct acquire_request *out, struct berth_error *err)
 {
     const json_t *timeout = given(json, "timeoutSeconds");
@@ -178,7 +165,7 @@ int acquire_request_decode(const json_t *json, struct acquire_request *out, stru
         {0},
     };
     if (read_key(json, fields, &out->key, err) < 0 || read_wait(json, out, err) < 0 ||
-        read_mount(given(json, "mount"), out, err) < 0)
+        mount_decode_request(given(json, "mount"), &out->mount, err) < 0)
         return -1;
     return overrides_decode(given(json, "overrides"), &out->overrides, err);
 }
@@ -187,7 +174,7 @@ void acquire_request_free(struct acquire_request *request)
 {
     sandbox_key_free(&request->key);
     overrides_free(&request->overrides);
-    mem_free(&request->mount_role);
+    mount_free(&request->mount);
 }
 
 json_t *claim_grant_encode(const struct claim_grant *grant)

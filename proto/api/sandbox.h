@@ -32,7 +32,7 @@ enum {
 struct acquire_request {
     struct sandbox_key key;
     struct overrides overrides; /* overrides */
-    char *mount_role;           /* mount.role */
+    struct mount mount;         /* mount */
     int64_t wait_ms;            /* timeoutSeconds; 0 for wait: false. */
 };
 

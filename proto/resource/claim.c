@@ -59,6 +59,8 @@ char *claim_name(const char *namespace, const struct claim_spec *spec)
 char *claim_directory(const struct claim_record *claim)
 {
     const struct claim_spec *spec = &claim->spec;
+    if (spec->mount.role != NULL)
+        return mem_format("%s/%s/%s", spec->workspace_ref, claim->namespace, spec->mount.directory);
     if (!spec->session_workspace)
         return mem_format("%s/%s/" PATH_SANDBOXES "/%s", spec->workspace_ref, claim->namespace,
                           claim->name);
@@ -82,6 +84,8 @@ static json_t *spec_encode(const struct claim_spec *spec)
                   spec->session_workspace ? "session" : "claim", "arrival",
                   (json_int_t)spec->arrival, "attempt", (json_int_t)spec->attempt);
     json_set_text(json, "replaces", spec->replaces);
+    if (spec->mount.role != NULL)
+        json_object_set_new(json, "mount", mount_encode(&spec->mount));
     if (!overrides_empty(&spec->overrides))
         json_object_set_new(json, "overrides", overrides_encode(&spec->overrides));
     return json;
@@ -137,6 +141,9 @@ static bool spec_decode(const json_t *json, struct claim_spec *spec)
     spec->arrival = json_get_int(json, "arrival", 0);
     spec->attempt = json_get_int(json, "attempt", 0);
     spec->replaces = copy_text(json, "replaces");
+    mount_decode(json_object_get(json, "mount"), &spec->mount);
+    if (spec->mount.role != NULL && spec->mount.directory == NULL)
+        return false;
     return spec->runtime != NULL && spec->session != NULL && spec->handle != NULL &&
            spec->class_name != NULL && spec->target_path != NULL && spec->workspace_ref != NULL &&
            kind_by_name(json_get_text(class, "kind"), &spec->class_kind);
@@ -187,6 +194,7 @@ void claim_record_free(struct claim_record *claim)
     for (size_t i = 0; i < COUNT(texts); i++)
         free(texts[i]);
     overrides_free(&spec->overrides);
+    mount_free(&spec->mount);
     addresses_free(&status->addresses);
     conditions_free(&status->conditions);
     *claim = (struct claim_record){0};

@@ -3,6 +3,7 @@
 
 #include "proto/resource/address.h"
 #include "proto/resource/condition.h"
+#include "proto/resource/mount.h"
 #include "proto/resource/object.h"
 #include "proto/resource/overrides.h"
 
@@ -31,6 +32,7 @@ struct claim_spec {
     int64_t attempt;        /* attempt: 0, or one more than that of the claim that it replaces. */
     char *replaces;         /* replaces */
     struct overrides overrides; /* overrides */
+    struct mount mount;         /* mount */
 };
 
 struct claim_status {

@@ -21,6 +21,20 @@ static void collect(const json_t *list, const char *key, struct strlist *out)
         strlist_add(out, json_get_text(json_array_get(list, i), key));
 }
 
+static void decode_mount_roles(const json_t *list, struct registry_sandbox *sandbox)
+{
+    sandbox->mount_role_count = json_array_size(list);
+    sandbox->mount_roles = mem_array(sandbox->mount_role_count, sizeof *sandbox->mount_roles);
+    for (size_t i = 0; i < sandbox->mount_role_count; i++) {
+        const json_t *json = json_array_get(list, i);
+        sandbox->mount_roles[i] = (struct mount_role){
+            .name = json_get_text(json, "name"),
+            .path = json_get_text(json, "path"),
+            .least = workspace_role_by_name(json_get_text(json, "minRole")),
+        };
+    }
+}
+
 static bool decode_sandbox(const json_t *json, struct registry_sandbox *sandbox)
 {
     const json_t *class = json_object_get(json, "class");
@@ -30,7 +44,7 @@ static bool decode_sandbox(const json_t *json, struct registry_sandbox *sandbox)
     sandbox->eager = text_equal(json_get_text(json, "allocation"), "eager");
     sandbox->session_workspace = text_equal(json_get_text(json, "workspace"), "session");
     sandbox->max_instances = json_get_int(json, "maxInstances", 0);
-    collect(json_object_get(json, "mountRoles"), "name", &sandbox->mount_roles);
+    decode_mount_roles(json_object_get(json, "mountRoles"), sandbox);
     collect(json_object_get(json, "connections"), "role", &sandbox->connection_roles);
 
     const json_t *handlers = json_object_get(json, "handlers");
@@ -73,7 +87,7 @@ static void sandbox_free(struct registry_sandbox *sandbox)
         strlist_free(&sandbox->handlers[i].blocklist);
     }
     free(sandbox->handlers);
-    strlist_free(&sandbox->mount_roles);
+    free(sandbox->mount_roles);
     strlist_free(&sandbox->connection_roles);
 }
 

@@ -1,6 +1,7 @@
 /* A ToolRegistry, typed. Immutable and shared. Strings are borrowed from `object`. */
 #pragma once
 
+#include "proto/delegation/person.h"
 #include "proto/resource/object.h"
 
 struct registry_handler {
@@ -8,6 +9,12 @@ struct registry_handler {
     const char *port; /* The name of a port of the class. */
     bool sse;         /* HTTP+SSE, in place of Streamable HTTP. */
     struct strlist allowlist, blocklist;
+};
+
+struct mount_role {
+    const char *name;
+    const char *path;          /* With parameters in braces. */
+    enum workspace_role least; /* minRole */
 };
 
 struct registry_sandbox {
@@ -20,7 +27,9 @@ struct registry_sandbox {
     int64_t max_instances;
     struct registry_handler *handlers;
     size_t handler_count;
-    struct strlist mount_roles, connection_roles; /* Their names. */
+    struct mount_role *mount_roles;
+    size_t mount_role_count;
+    struct strlist connection_roles; /* Their names. */
 };
 
 struct tool_registry {

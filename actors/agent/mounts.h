@@ -1,0 +1,20 @@
+/* Who may have a mount, and where it leads. An agent settles both before it makes a claim, and the
+ * claim asks the first again at each acquire. */
+#pragma once
+
+#include "actors/agent/config.h"
+#include "actors/agent/request.h"
+#include "actors/reconciler/plane.h"
+#include "runtime/base/list.h"
+
+/* Takes the acquire that is being handled, whose mount has no directory yet. It is refused, or
+ * comes to the agent again with one. Meanwhile it waits in `pending`. */
+void mounts_resolve(struct actor *self, struct list *pending, const struct plane *plane,
+                    const struct agent_config *config);
+/* For the agent's `stop`. */
+void mounts_abandon(struct actor *self, struct list *pending);
+
+/* Whether an acquire may have an existing claim, which may have a mount or none. */
+int mounts_check(struct actor *self, const struct plane *plane, const struct agent_config *config,
+                 const struct claim_record *claim, const struct sandbox_request *request,
+                 struct berth_error *err);

@@ -1,0 +1,15 @@
+/* The names that belong to the systems whose wire formats berth follows. */
+#pragma once
+
+#define OMNIA_HEADER_SESSION "X-Omnia-Session-Id"
+#define OMNIA_HEADER_DELEGATION "X-Omnia-Delegation"
+
+/* A dashboard's JWT. */
+#define OMNIA_DASHBOARD_ISSUER "omnia-dashboard"
+#define OMNIA_DASHBOARD_AUDIENCE "omnia-facade"
+#define OMNIA_DASHBOARD_ORIGIN "management-plane"
+#define OMNIA_JWKS_VARIABLE "OMNIA_MGMT_PLANE_JWKS_URL"
+
+/* The tokens that are minted from it. */
+#define OMNIA_SESSION_AUDIENCE "omnia/session"
+#define OMNIA_SANDBOX_AUDIENCE "omnia/sandbox-api"
