@@ -96,9 +96,7 @@ static json_t *paths(void)
 static void add_resources(json_t *schemas)
 {
     json_t *choices = json_array();
-    for (enum kind kind = 0; kind < KIND_COUNT; kind++) {
-        if (kind == KIND_TOKEN)
-            continue;
+    for (enum kind kind = 0; kind < KIND_VISIBLE_COUNT; kind++) {
         const char *name = kind_info(kind)->name;
         AUTO(json_drop) json_t *crd = crd_load(kind);
         json_object_set_new(json_object_get(crd_schema(crd), "properties"), "kind",

@@ -12,9 +12,8 @@ static int read_kind(const char *plural, enum kind *kind, struct berth_error *er
     if (kind_by_alias(plural, kind))
         return 0;
     AUTO(strlist_free) struct strlist plurals = {0};
-    for (enum kind each = 0; each < KIND_COUNT; each++)
-        if (each != KIND_TOKEN)
-            strlist_add(&plurals, kind_info(each)->plural);
+    for (enum kind each = 0; each < KIND_VISIBLE_COUNT; each++)
+        strlist_add(&plurals, kind_info(each)->plural);
     AUTO(mem_free) char *hint = nearest_hint(plural, &plurals);
     return berth_fail(err, BERTH_REASON_NOT_FOUND, "there is no kind \"%s\"; %s", plural, hint);
 }

@@ -74,7 +74,7 @@ static int identify(const json_t *resource, enum kind *kind, struct refusal refu
         return location_refuse(refusal, NULL,
                                "a resource is a mapping, with apiVersion, kind, metadata and spec");
     const char *name = json_get_text(resource, "kind");
-    if (!kind_by_name(name, kind) || *kind == KIND_TOKEN)
+    if (!kind_by_name(name, kind) || *kind >= KIND_VISIBLE_COUNT)
         return refuse_kind(name, refusal);
     if (kind_info(*kind)->written_by_berth)
         return location_refuse(refusal, &(struct location){.key = "kind"},

@@ -16,6 +16,8 @@ static const struct kind_info kinds[KIND_COUNT] = {
                     .written_by_berth = true},
     [KIND_TOKEN] = {"Token", "tokens", "token", "tokens", .namespaced = false,
                     .written_by_berth = true},
+    [KIND_SECRET] = {"SharedSecret", "sharedsecrets", "secret", "secrets", .namespaced = false,
+                     .written_by_berth = true},
 };
 
 const struct kind_info *kind_info(enum kind kind)
@@ -42,8 +44,8 @@ static bool answers_to(const struct kind_info *info, const char *alias)
 
 bool kind_by_alias(const char *alias, enum kind *out)
 {
-    for (enum kind kind = 0; kind < KIND_COUNT; kind++) {
-        if (kind != KIND_TOKEN && answers_to(&kinds[kind], alias)) {
+    for (enum kind kind = 0; kind < KIND_VISIBLE_COUNT; kind++) {
+        if (answers_to(&kinds[kind], alias)) {
             *out = kind;
             return true;
         }

@@ -13,7 +13,10 @@ enum kind {
     KIND_RUNTIME,
     KIND_WORKSPACE,
     KIND_CLAIM,
-    KIND_TOKEN, /* A bearer token's digest. The service's own: no route lists or applies it. */
+    /* The rest are the service's own: they have no schema, and no route lists or applies them. */
+    KIND_VISIBLE_COUNT,
+    KIND_TOKEN = KIND_VISIBLE_COUNT, /* A bearer token's digest. */
+    KIND_SECRET, /* What all of a service's replicas must know, such as a key. */
     KIND_COUNT,
 };
 

@@ -58,7 +58,7 @@ static const struct crd_case {
     {"ToolRegistry", KIND_REGISTRY}, {"AgentRuntime", KIND_RUNTIME},
     {"Workspace", KIND_WORKSPACE},   {"SandboxClaim", KIND_CLAIM},
 };
-_Static_assert(COUNT(crds) == KIND_COUNT - 1, "every kind but Token has a definition");
+_Static_assert(COUNT(crds) == KIND_VISIBLE_COUNT, "every visible kind has a definition");
 
 static void test_crd(void **state)
 {

@@ -114,7 +114,7 @@ static void print_table(enum kind kind, const json_t *resources, struct table_st
 void resources_print_tables(const json_t *resources, struct table_style style)
 {
     bool first = true;
-    for (enum kind kind = 0; kind < KIND_TOKEN; kind++) {
+    for (enum kind kind = 0; kind < KIND_VISIBLE_COUNT; kind++) {
         AUTO(json_drop) json_t *alike = json_array();
         for (size_t i = 0; i < json_array_size(resources); i++) {
             json_t *resource = json_array_get(resources, i);

@@ -32,9 +32,9 @@ static void add(struct selection *selection, enum kind kind, const char *namespa
 static int refuse_kind(const char *word, struct berth_error *err)
 {
     AUTO(strlist_free) struct strlist names = {0};
-    for (enum kind kind = 0; kind < KIND_TOKEN; kind++)
+    for (enum kind kind = 0; kind < KIND_VISIBLE_COUNT; kind++)
         strlist_add(&names, kind_info(kind)->short_plural);
-    for (enum kind kind = 0; kind < KIND_TOKEN; kind++) {
+    for (enum kind kind = 0; kind < KIND_VISIBLE_COUNT; kind++) {
         if (!strlist_has(&names, kind_info(kind)->plural))
             strlist_add(&names, kind_info(kind)->plural);
     }
@@ -47,7 +47,7 @@ static int add_word(struct selection *selection, char *word, const char *namespa
                     const char *name, struct berth_error *err)
 {
     if (name == NULL && text_equal(word, "all")) {
-        for (enum kind kind = 0; kind < KIND_TOKEN; kind++)
+        for (enum kind kind = 0; kind < KIND_VISIBLE_COUNT; kind++)
             add(selection, kind, namespace, NULL);
         return 0;
     }

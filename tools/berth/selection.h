@@ -8,8 +8,6 @@
 
 #define SELECTION_KIND_WORDS "all claims classes clusterclasses registries runtimes workspaces"
 
-_Static_assert(KIND_TOKEN == KIND_COUNT - 1, "the kinds that users see come before Token");
-
 extern const struct flag resource_namespace_flag, all_namespaces_flag;
 
 struct selector {

@@ -9,6 +9,7 @@ pkg_check_modules(yaml REQUIRED IMPORTED_TARGET yaml-0.1)
 pkg_check_modules(sqlite REQUIRED IMPORTED_TARGET sqlite3)
 pkg_check_modules(seccomp REQUIRED IMPORTED_TARGET libseccomp)
 pkg_check_modules(msgpack REQUIRED IMPORTED_TARGET msgpack)
+pkg_check_modules(curl REQUIRED IMPORTED_TARGET libcurl>=7.84)
 find_library(NNG_LIBRARY nng REQUIRED)
 find_library(UV_ARCHIVE NAMES libuv_a.a libuv.a REQUIRED)
 find_library(JANSSON_ARCHIVE NAMES libjansson.a REQUIRED)
@@ -31,8 +32,8 @@ endif()
 add_library(shared_libraries INTERFACE)
 target_link_libraries(shared_libraries INTERFACE PkgConfig::uv PkgConfig::jansson PkgConfig::yaml
                       PkgConfig::sqlite PkgConfig::seccomp OpenSSL::SSL Threads::Threads m)
-# Linking is --as-needed, so only a program that calls runtime/link loads these.
-target_link_libraries(shared_libraries INTERFACE ${NNG_LIBRARY} PkgConfig::msgpack)
+# Linking is --as-needed, so only a program that calls runtime/link or runtime/web loads these.
+target_link_libraries(shared_libraries INTERFACE ${NNG_LIBRARY} PkgConfig::msgpack PkgConfig::curl)
 
 add_library(static_libraries INTERFACE)
 target_link_libraries(static_libraries INTERFACE ${UV_ARCHIVE} ${JANSSON_ARCHIVE} Threads::Threads m)
