@@ -59,6 +59,9 @@ const struct route api_routes[] = {
      ACCESS_OWNER, .body = "RuntimeKey", .handle = handle_revoke,
      .answers = {{200, "Revoked", "None of them works any more"}}},
 
+    {"GET", "/v1/audit", "readAudit", "Read the audit log, or with a token its runtime's part",
+     ACCESS_RUNTIME, .query = {"cursor"}, .handle = handle_audit,
+     .answers = {{200, "AuditPage", "The next records, oldest first"}}},
     {"POST", "/v1/stop", "stop", "Stop the service",
      ACCESS_OWNER, .handle = handle_stop, .answers = {{202, NULL, "It is stopping"}}},
     {"GET", "/healthz", "health", "Whether the service is running",

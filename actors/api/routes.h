@@ -52,6 +52,8 @@ void handle_health(struct api_request *request);
 void handle_ready(struct api_request *request);
 void handle_metrics(struct api_request *request);
 void handle_stop(struct api_request *request);
+/* audit.c */
+void handle_audit(struct api_request *request);
 /* openapi.c */
 void handle_openapi(struct api_request *request);
 /* sandboxes.c */

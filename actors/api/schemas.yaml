@@ -190,5 +190,15 @@ components:
       properties:
         revoked: {type: integer, description: How many tokens there were}
 
+    AuditPage:
+      type: object
+      required: [items, cursor, more, missed, damaged]
+      properties:
+        items: {type: array, items: {type: object}}
+        cursor: {type: string, description: Where to read on from}
+        more: {type: boolean, description: The page stops short of the log's end}
+        missed: {type: boolean, description: Records after the given cursor were rotated away}
+        damaged: {type: integer, description: How many lines were skipped as unreadable}
+
     Text: {type: string}
     Document: {type: object}

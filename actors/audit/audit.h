@@ -1,7 +1,7 @@
 /* The audit log: one line of JSON for each decision, and for each step of a claim.
  *
- * One actor keeps it, beside the reconciler. It never blocks, and loses nothing in silence: what
- * the disk will not take in time is counted, and the count is written as a record of its own. */
+ * One actor keeps it, beside the reconciler. No sender waits for the disk, and nothing is lost in
+ * silence: what cannot be written is counted, and the count becomes a record of its own. */
 #pragma once
 
 #include "runtime/actor/system.h"
@@ -9,6 +9,10 @@
 
 /* Its kind, and its name. */
 #define AUDIT_ACTOR "audit"
+
+enum {
+    AUDIT_TEXT_LIMIT = 1024
+};
 
 enum audit_kind {
     AUDIT_CLAIM,
@@ -44,17 +48,17 @@ struct audit_entry {
     char *reason, *message;
 };
 
-/* It enters a full mailbox. A sender whose pace an outsider sets sends one now and then as a
- * request, and keeps only so far ahead of the acknowledgements, which wait while the log is behind.
- */
+/* A sender whose pace an outsider sets sends one now and then as a request, and keeps only so far
+ * ahead of the acknowledgements. Each comes once all before it is written, or counted as lost. */
 struct audit_record {
     struct message head;
     struct audit_entry entry;
+    bool shortened;
 };
 extern const struct message_type audit_record_type;
 extern const struct wire_type audit_record_wire;
 
-/* A record with a copy of `entry`. */
+/* A record with a copy of `entry`, whose texts are shortened to AUDIT_TEXT_LIMIT bytes. */
 struct audit_record *audit_record_new(const struct audit_entry *entry);
 /* Sends one, timed now unless it has a time. Does nothing if `audit` is nobody.
  *
@@ -67,7 +71,6 @@ struct audit_read {
     struct message head;
     char *cursor;              /* From the last page; NULL for the oldest that is kept. */
     char *namespace, *runtime; /* Both NULL, or else only that runtime's records, and the gaps. */
-    bool wait;                 /* For a while, if there is nothing new. */
 };
 extern const struct message_type audit_read_type;
 extern const struct wire_type audit_read_wire;

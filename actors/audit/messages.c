@@ -1,4 +1,5 @@
 #include <stdlib.h>
+#include <string.h>
 
 #include "actors/audit/fields.h"
 
@@ -25,6 +26,7 @@ const struct wire_field audit_record_fields[] = {
     {TEXT(role)},
     {TEXT(reason)},
     {TEXT(message)},
+    {"shortened", WIRE(struct audit_record, shortened)},
     {0},
 };
 
@@ -51,7 +53,7 @@ static void page_clear(struct message *message)
 }
 
 const struct message_type audit_record_type = {"audit.record", sizeof(struct audit_record),
-                                               .clear = record_clear, .urgent = true};
+                                               .clear = record_clear};
 const struct message_type audit_read_type = {"audit.read", sizeof(struct audit_read),
                                              .clear = read_clear};
 const struct message_type audit_page_type = {"audit.page", sizeof(struct audit_page),
@@ -61,7 +63,6 @@ static const struct wire_field read_fields[] = {
     {"cursor", WIRE(struct audit_read, cursor), .optional = true},
     {"namespace", WIRE(struct audit_read, namespace), .optional = true},
     {"runtime", WIRE(struct audit_read, runtime), .optional = true},
-    {"wait", WIRE(struct audit_read, wait)},
     {0},
 };
 static const struct wire_field page_fields[] = {
@@ -80,9 +81,14 @@ struct audit_record *audit_record_new(const struct audit_entry *entry)
 {
     struct audit_record *record = message_new(&audit_record_type);
     record->entry = *entry;
-    for (const struct wire_field *field = audit_record_fields; field->name != NULL; field++)
-        if (field->kind == WIRE_KIND_TEXT)
-            *audit_text(record, field) = mem_strdup(*audit_text(record, field));
+    for (const struct wire_field *field = audit_record_fields; field->name != NULL; field++) {
+        const char *text = field->kind == WIRE_KIND_TEXT ? *audit_text(record, field) : NULL;
+        if (text == NULL)
+            continue;
+        size_t length = strnlen(text, AUDIT_TEXT_LIMIT);
+        record->shortened |= text[length] != '\0';
+        *audit_text(record, field) = mem_strndup(text, length);
+    }
     return record;
 }
 
@@ -93,5 +99,7 @@ void audit_send(struct actor *self, struct actor_ref audit, const struct audit_e
     struct audit_record *record = audit_record_new(entry);
     if (entry->time_ms == 0)
         record->entry.time_ms = actor_now(self);
-    actor_send(self, audit, record);
+    /* The log cannot count one that is lost on the way to another process. */
+    if (actor_send(self, audit, record) != ACTOR_SENT)
+        actor_log(self, "the audit log is behind or out of reach, and has missed a record");
 }

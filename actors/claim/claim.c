@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "actors/agent/mounts.h"
+#include "actors/audit/audit.h"
 #include "actors/claim/internal.h"
 #include "actors/launcher/choose.h"
 #include "actors/launcher/driver.h"
@@ -94,10 +95,29 @@ static void report(struct actor *self)
     actor_send(self, actor->agent, report);
 }
 
+static void record_step(struct actor *self)
+{
+    const struct claim_actor *actor = actor_state(self);
+    const struct claim_record *record = &actor->claim.record;
+    const struct audit_entry entry = {
+        .kind = AUDIT_CLAIM,
+        .phase = actor->gone ? "Gone" : (char *)claim_phase_name(record->status.phase),
+        .namespace = record->namespace,
+        .runtime = record->spec.runtime,
+        .session = record->spec.session,
+        .handle = record->spec.handle,
+        .claim = record->name,
+        .reason = record->status.reason,
+        .message = record->status.message,
+    };
+    audit_send(self, actor->links->plane->audit, &entry);
+}
+
 /* The agent hears first, so a caller who asks again finds the handle as it now is. */
 void claim_leave(struct actor *self)
 {
     ((struct claim_actor *)actor_state(self))->gone = true;
+    record_step(self);
     report(self);
     waiters_settle(self);
     actor_exit(self);
@@ -143,6 +163,8 @@ static struct claim_effects step(struct actor *self, struct claim_event event)
     struct claim_effects effects = claim_step(&actor->claim, &event);
 
     actor_set_label(self, claim_phase_name(status->phase));
+    if (status->phase != before)
+        record_step(self);
     if (status->phase != before && status->phase == CLAIM_FAILED)
         actor_log(self, "%s -> Failed: %s: %s", claim_phase_name(before), status->reason,
                   status->message);
@@ -297,6 +319,8 @@ static void start(struct actor *self, const void *args)
         effects = step(self, (struct claim_event){.msg = CLAIM_MSG_ADMITTED});
     else if (actor->origin == CLAIM_NEW_RELEASED)
         effects = step(self, (struct claim_event){.msg = CLAIM_MSG_RELEASE});
+    if (actor->claim.record.status.phase == CLAIM_QUEUED)
+        record_step(self);
     carry_out(self, &effects);
 }
 

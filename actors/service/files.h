@@ -2,6 +2,7 @@
 #pragma once
 
 #define SERVICE_API_SOCKET "api.sock"
+#define SERVICE_AUDIT "audit.jsonl"
 #define SERVICE_DEBUG_SOCKET "debug.sock"
 #define SERVICE_CONTENT "content"
 #define SERVICE_LOCK "service.lock"

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "actors/api/api.h"
+#include "actors/audit/log.h"
 #include "actors/content/content.h"
 #include "actors/reconciler/reconciler.h"
 #include "actors/service/files.h"
@@ -101,6 +102,8 @@ static int start_actors(struct service *service, const struct service_options *o
     debug_spawn(system, fd_take(&service->debug_fd), "serve");
     service->plane = (struct plane){.launchers = options->launchers, .env = options->env};
     service->plane.store = sqlite_store_spawn(service->store, system);
+    AUTO(mem_free) char *audit_path = mem_format("%s/" SERVICE_AUDIT, options->env.state_dir);
+    service->plane.audit = audit_spawn(system, &(struct audit_options){.path = audit_path});
     service->plane.content = content_spawn(system, service->content_root);
     if (apply_resources(service, options->resources, err) < 0)
         return -1;
@@ -108,6 +111,7 @@ static int start_actors(struct service *service, const struct service_options *o
     struct api_options api = {
         .store = service->plane.store,
         .reconciler = plane_spawn(system, &service->plane),
+        .audit = service->plane.audit,
         .content_root = service->content_root,
         .unix_fd = fd_take(&service->api_fd),
         .tcp_fd = fd_take(&service->tcp_fd),
@@ -154,6 +158,7 @@ void service_stop(struct service *service)
     unlink(service->api_path);
     unlink(service->debug_path);
 
+    audit_flush(service->system, service->plane.audit);
     actor_system_free(service->system);
     sqlite_store_close(service->store);
     fd_close(&service->api_fd);

@@ -63,6 +63,9 @@ int64_t actor_now(const struct actor *self);
 /* Not for secrets: a simulation's seed fixes it. */
 uint64_t actor_random(struct actor *self);
 
+/* How many messages have found its mailbox full. */
+uint64_t actor_dropped(const struct actor *self);
+
 /* Ends the actor once the current callback has returned. */
 void actor_exit(struct actor *self);
 /* The same, with the cause logged. A supervised actor starts again. */

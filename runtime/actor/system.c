@@ -194,6 +194,11 @@ uint64_t actor_random(struct actor *self)
     return rng_next(&self->worker->rng);
 }
 
+uint64_t actor_dropped(const struct actor *self)
+{
+    return COUNT_GET(&self->mailbox.dropped);
+}
+
 void actor_set_label(struct actor *self, const char *label)
 {
     atomic_store_explicit(&self->label, label, memory_order_relaxed);

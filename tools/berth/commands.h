@@ -23,6 +23,7 @@
     X(serve) \
     X(stop) \
     X(token) \
+    X(audit) \
     X(actors) \
     X(top) \
     X(trace) \
