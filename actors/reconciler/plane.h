@@ -7,6 +7,7 @@
 struct plane {
     struct actor_ref store, content;
     struct actor_ref audit; /* May be nobody. */
+    struct actor_ref hub;   /* The way to other processes (actors/service/hub.h). May be nobody. */
     const struct berth_launcher *const *launchers; /* Ends in NULL. The first is the default. */
     struct berth_launcher_env env;
     json_t *built_ins; /* Admitted resources that exist until replaced; NULL for berth's own. */

@@ -5,6 +5,8 @@
 #include "actors/reconciler/plane.h"
 #include "runtime/actor/system.h"
 
+#define RECONCILER_KIND "reconciler"
+
 /* Starts the launchers' driver, the reaper and the reconciler, whose address it returns. */
 struct actor_ref plane_spawn(struct actor_system *system, const struct plane *plane);
 

@@ -1,6 +1,8 @@
 /* What a service keeps in its state directory. */
 #pragma once
 
+#define SERVICE_PROGRAM "berth-service" /* This one is beside `berth`. */
+
 #define SERVICE_API_SOCKET "api.sock"
 #define SERVICE_AUDIT "audit.jsonl"
 #define SERVICE_DEBUG_SOCKET "debug.sock"

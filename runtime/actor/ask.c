@@ -70,10 +70,9 @@ static void on_deadline(struct actor *self UNUSED, struct actor_timer *timer)
     complete(ask, NULL, &err);
 }
 
-struct actor_ask *actor_ask(struct actor *self, struct actor_ref to, void *request,
-                            int64_t timeout_ms, actor_reply_fn *done, void *context)
+struct actor_ask *ask_open(struct actor *self, struct message *head, int64_t timeout_ms,
+                           actor_reply_fn *done, void *context)
 {
-    struct message *head = request;
     struct actor_ask *ask = mem_zalloc(sizeof *ask);
     ask->asker = self;
     ask->id = table_add(&self->worker->asks, ask);
@@ -83,7 +82,14 @@ struct actor_ask *actor_ask(struct actor *self, struct actor_ref to, void *reque
     actor_timer_start(self, &ask->deadline, actor_now(self) + timeout_ms, on_deadline);
 
     head->reply_to = (struct reply_to){actor_self(self), ask->id};
-    actor_send(self, to, head);
+    return ask;
+}
+
+struct actor_ask *actor_ask(struct actor *self, struct actor_ref to, void *request,
+                            int64_t timeout_ms, actor_reply_fn *done, void *context)
+{
+    struct actor_ask *ask = ask_open(self, request, timeout_ms, done, context);
+    actor_send(self, to, request);
     return ask;
 }
 

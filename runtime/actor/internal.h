@@ -192,6 +192,9 @@ void timers_fire_first(struct worker *worker);
 int64_t timers_next(const struct worker *worker); /* INT64_MAX if there is none. */
 
 /* ask.c */
+/* Makes a message a request, which the caller then sends. */
+struct actor_ask *ask_open(struct actor *self, struct message *head, int64_t timeout_ms,
+                           actor_reply_fn *done, void *context);
 static inline bool message_is_answer(const struct message *message)
 {
     return message->reply_to.ask != 0 && message->reply_to.actor.id == 0;

@@ -1,6 +1,7 @@
 /* Delivery. A message for an actor on the sender's thread goes straight into its mailbox; any
  * other goes by way of the receiving thread's inbox. Both keep the order of cause and effect. */
 #include "runtime/actor/internal.h"
+#include "runtime/actor/post.h"
 
 static bool is_full(struct mailbox *mailbox)
 {
@@ -11,6 +12,8 @@ static bool passes_limit(const struct message *message)
 {
     if (message->type == &actor_forward_type)
         return passes_limit(((const struct actor_forward *)message)->message);
+    if (message->type == &actor_post_type)
+        return passes_limit(((const struct actor_post *)message)->message);
     return message->type->urgent || message_is_answer(message);
 }
 

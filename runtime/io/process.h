@@ -38,3 +38,6 @@ void process_watch(uv_loop_t *loop, pid_t pid, process_exit_fn *on_exit, void *c
 
 /* The status as a shell gives it: the exit code, or 128 plus the signal. */
 int process_exit_code(int status);
+
+/* Lifts one of this process's soft limits to its hard limit. */
+void process_raise_limit(unsigned resource);

@@ -56,6 +56,5 @@ def descendants(pid):
 
 
 def spawner(berth):
-    pid = descendants(berth.pid)[0]
-    assert Path(f"/proc/{pid}/comm").read_text() == "berth-spawner\n"
-    return pid
+    return next(pid for pid in descendants(berth.pid)
+                if Path(f"/proc/{pid}/comm").read_text() == "berth-spawner\n")

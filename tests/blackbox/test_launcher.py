@@ -202,7 +202,7 @@ def test_programs_work_from_a_private_directory_and_a_missing_one_is_named(idle_
         return subprocess.run([tmp_path / "berth", "doctor"], env=idle_berth.environment(),
                               capture_output=True, text=True)
 
-    for name in ("berth", "berth-spawner", "berth-codegen"):
+    for name in ("berth", "berth-service", "berth-spawner", "berth-codegen"):
         shutil.copy(BIN / name, tmp_path)
         (tmp_path / name).chmod(0o700)
     assert doctor().returncode == 0

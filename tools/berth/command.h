@@ -33,6 +33,9 @@ struct flag {
 
 struct args;
 
+/* Returns the exit status, or -1 for main to report `err`. */
+typedef int command_fn(const struct args *args, struct berth_error *err);
+
 struct command {
     const char *name;
     const char *summary;     /* One line, with no full stop. */
@@ -46,8 +49,7 @@ struct command {
     bool wraps_command;                /* Flags end at the first operand, as for `env` or `sudo`. */
     int failure_status;                /* For every failure of berth's own, in place of 1 and 2. */
 
-    /* Returns the exit status, or -1 for main to report `err`. */
-    int (*run)(const struct args *args, struct berth_error *err);
+    command_fn *run; /* NULL for one that berth-service runs. */
 };
 
 /* A parsed command line. */

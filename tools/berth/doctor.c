@@ -98,6 +98,7 @@ static int run(const struct args *args, struct berth_error *err)
         check_state_dir(&doctor, state_dir);
     else
         report(&doctor, BERTH_CHECK_FAILED, "state directory", no_state.message);
+    check_program(&doctor, program_dir, "berth-service");
     check_program(&doctor, program_dir, "berth-spawner");
     check_program(&doctor, program_dir, "berth-codegen");
     check_ripgrep(&doctor);

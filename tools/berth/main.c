@@ -1,23 +1,11 @@
 /* berth: finds the command, parses its flags, runs it, and reports how that went. */
-#include <fcntl.h>
-#include <stdlib.h>
 #include <unistd.h>
 
+#include "actors/service/files.h"
 #include "runtime/base/text.h"
-#include "tools/berth/args.h"
 #include "tools/berth/commands.h"
-#include "tools/berth/help.h"
-#include "tools/berth/output.h"
-
-/* If a standard descriptor is closed, the next file or socket would take its place and be printed
- * to. Its stand-in is opened the wrong way round, so using it still fails. */
-static void fill_standard_descriptors(void)
-{
-    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
-        if (fcntl(fd, F_GETFD) < 0 &&
-            open("/dev/null", fd == STDIN_FILENO ? O_WRONLY : O_RDONLY) < 0)
-            _exit(EXIT_FAILURE);
-}
+#include "tools/berth/places.h"
+#include "tools/berth/program.h"
 
 static const char *command_name(const char *word)
 {
@@ -26,37 +14,29 @@ static const char *command_name(const char *word)
     return text_equal(word, "--version") ? "version" : word;
 }
 
-static int run(const struct command *command, char *const *words, struct berth_error *err)
+/* A service needs libraries that take longer to load than a client takes to run. */
+static int become_service(char **argv, struct berth_error *err)
 {
-    AUTO(args_free) struct args args = {0};
-    if (args_parse(command, words, &args, err) < 0)
+    AUTO(mem_free) char *dir = places_program_dir(err);
+    if (dir == NULL)
         return -1;
-
-    int status = EXIT_SUCCESS;
-    if (args.wants_help)
-        help_print_command(command);
-    else
-        status = command->run(&args, err);
-    return status < 0 || output_flush(err) < 0 ? -1 : status;
-}
-
-static int report(const struct command *command, const struct berth_error *err)
-{
-    bool misused = berth_error_is(err, BERTH_REASON_USAGE);
-    output_error(err);
-    if (misused && command != NULL)
-        output_note("see `berth %s --help`", command->name);
-    if (command != NULL && command->failure_status != 0)
-        return command->failure_status;
-    return misused ? EXIT_USAGE : EXIT_FAILURE;
+    AUTO(mem_free) char *program = argv[0] = mem_format("%s/" SERVICE_PROGRAM, dir);
+    execv(program, argv);
+    return berth_fail_errno(err, BERTH_REASON_INTERNAL,
+                            SERVICE_PROGRAM " must be installed beside berth; cannot run %s",
+                            program);
 }
 
 int main(int argc, char **argv)
 {
-    fill_standard_descriptors();
+    program_begin();
 
     AUTO(berth_error_clear) struct berth_error err = {0};
     const struct command *command = commands_find(command_name(argc > 1 ? argv[1] : NULL), &err);
-    int status = command != NULL ? run(command, argv + (argc > 1 ? 2 : argc), &err) : -1;
-    return status >= 0 ? status : report(command, &err);
+    int status = -1;
+    if (command != NULL && command->run == NULL)
+        status = become_service(argv, &err);
+    else if (command != NULL)
+        status = program_run(command, command->run, argv + (argc > 1 ? 2 : argc), &err);
+    return status >= 0 ? status : program_report(command, &err);
 }

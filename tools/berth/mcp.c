@@ -8,8 +8,8 @@
 #include "actors/session/executor.h"
 #include "proto/duration.h"
 #include "runtime/actor/system.h"
+#include "runtime/io/process.h"
 #include "runtime/io/socket.h"
-#include "tools/berth/background.h"
 #include "tools/berth/channel/pump.h"
 #include "tools/berth/commands.h"
 #include "tools/berth/listen.h"
@@ -115,7 +115,7 @@ static int start_listening(struct setup *setup, struct berth_error *err)
     setup->http.namespace = namespace != NULL ? namespace : BERTH_DEFAULT_NAME;
     setup->http.tls = setup->listen.tls;
     setup->options.http = &setup->http;
-    limit_raise(RLIMIT_NOFILE);
+    process_raise_limit(RLIMIT_NOFILE);
 
     setup->http.announce = announce;
     setup->http.fd = socket_listen(&setup->listen.endpoint, err);

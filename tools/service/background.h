@@ -28,6 +28,3 @@ void background_report(struct background *background, const json_t *news,
 /* An actor system's log, with `background` as its context. */
 void background_log(void *background, const char *line);
 void background_free(struct background *background);
-
-/* Lifts one of the process's soft limits to its hard limit. */
-void limit_raise(unsigned resource);

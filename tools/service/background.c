@@ -1,4 +1,4 @@
-#include "tools/berth/background.h"
+#include "tools/service/background.h"
 
 #include <fcntl.h>
 #include <stdio.h>
@@ -12,6 +12,7 @@
 #include "proto/api/error.h"
 #include "runtime/base/fd.h"
 #include "runtime/base/timestamp.h"
+#include "runtime/io/process.h"
 
 enum {
     LOG_LIMIT = 1 << 20,
@@ -52,19 +53,12 @@ void background_log(void *background, const char *line)
 
 /* The child. */
 
-void limit_raise(unsigned resource)
-{
-    struct rlimit limit;
-    if (getrlimit(resource, &limit) == 0)
-        setrlimit(resource, &(struct rlimit){limit.rlim_max, limit.rlim_max});
-}
-
 static int detach(const struct background *background, struct berth_error *err)
 {
     static const unsigned limits[] = {RLIMIT_AS, RLIMIT_CPU, RLIMIT_DATA, RLIMIT_FSIZE,
                                       RLIMIT_NPROC};
     for (size_t i = 0; i < COUNT(limits); i++)
-        limit_raise(limits[i]);
+        process_raise_limit(limits[i]);
     umask(022); /* Before the log is made. */
 
     AUTO(fd_close) int null = open("/dev/null", O_RDONLY | O_CLOEXEC);

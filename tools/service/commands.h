@@ -1,0 +1,7 @@
+/* What berth-service runs. A command that `berth` offers is defined in tools/berth, with no `run`.
+ */
+#pragma once
+
+#include "tools/berth/commands.h"
+
+command_fn serve_run;

@@ -1,0 +1,104 @@
+/* berth serve */
+#include <stdlib.h>
+#include <sys/stat.h>
+
+#include "actors/service/files.h"
+#include "actors/service/service.h"
+#include "tools/berth/listen.h"
+#include "tools/berth/output.h"
+#include "tools/berth/places.h"
+#include "tools/berth/resource_files.h"
+#include "tools/berth/serve.h"
+#include "tools/service/background.h"
+#include "tools/service/commands.h"
+#include "tools/service/signals.h"
+
+/* What the command line asks for, read and checked before anything is changed. */
+struct setup {
+    char *state_dir, *program_dir;
+    struct listen_options listen;
+    json_t *resources;
+};
+
+static int setup_read(const struct args *args, struct setup *setup, struct berth_error *err)
+{
+    if (listen_options_parse(args, &setup->listen, err) < 0)
+        return -1;
+    if (args_has(args, &filename_flag)) {
+        setup->resources = resource_files_load(args_list(args, &filename_flag), NULL, err);
+        if (setup->resources == NULL)
+            return -1;
+    }
+    setup->program_dir = places_program_dir(err);
+    setup->state_dir = setup->program_dir != NULL ? places_state_dir(err) : NULL;
+    return setup->state_dir != NULL ? 0 : -1;
+}
+
+static void setup_free(struct setup *setup)
+{
+    mem_free(&setup->state_dir);
+    mem_free(&setup->program_dir);
+    listen_options_free(&setup->listen);
+    json_drop(&setup->resources);
+}
+
+static json_t *news_of(const struct service *service)
+{
+    return json_pack("{s:s*, s:b}", "url", service_url(service), "exposed",
+                     service_is_exposed(service));
+}
+
+static int announce(const struct setup *setup, const json_t *news, struct berth_error *err)
+{
+    const char *url = json_get_text(news, "url");
+    if (json_get_bool(news, "exposed", false))
+        listen_warn_exposed(url);
+    output_line("listening on unix:%s/" SERVICE_API_SOCKET, setup->state_dir);
+    if (url != NULL)
+        output_line("listening on %s", url);
+    return output_flush(err);
+}
+
+/* `background` is NULL in the foreground. */
+static int serve(const struct setup *setup, struct background *background, struct berth_error *err)
+{
+    struct service_options options = {
+        .env = {.state_dir = setup->state_dir, .program_dir = setup->program_dir},
+        .launchers = launcher_registry,
+        .listen = setup->listen.wanted ? &setup->listen.endpoint : NULL,
+        .tls = setup->listen.tls,
+        .resources = setup->resources,
+        .system = {.log = background != NULL ? background_log : NULL, .log_context = background},
+        .lock_until_exit = true,
+    };
+    signals_prepare();
+    struct service *service = service_start(&options, err);
+    AUTO(json_drop) json_t *news = service != NULL ? news_of(service) : NULL;
+    if (background != NULL)
+        background_report(background, news, err);
+    if (service == NULL)
+        return background != NULL ? EXIT_FAILURE : -1; /* Its starter shows the error. */
+
+    int status = background != NULL ? 0 : announce(setup, news, err);
+    if (status == 0)
+        status = signals_wait(service_system(service), err);
+    service_stop(service);
+    return status;
+}
+
+int serve_run(const struct args *args, struct berth_error *err)
+{
+    umask(022);
+    AUTO(setup_free) struct setup setup = {0};
+    if (setup_read(args, &setup, err) < 0)
+        return -1;
+    if (!args_has(args, &background_flag))
+        return serve(&setup, NULL, err);
+
+    AUTO(background_free) struct background background = {0};
+    AUTO(json_drop) json_t *news = NULL;
+    enum background_side side = background_fork(&background, setup.state_dir, &news, err);
+    if (side == BACKGROUND_FAILED)
+        return -1;
+    return side == BACKGROUND_CHILD ? serve(&setup, &background, err) : announce(&setup, news, err);
+}
