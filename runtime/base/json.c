@@ -29,7 +29,7 @@ static bool nests_too_deep(const char *bytes, size_t length)
     return depth > JSON_NESTING_LIMIT;
 }
 
-json_t *json_parse(const char *bytes, size_t length, struct berth_error *err)
+static json_t *parse(const char *bytes, size_t length, size_t flags, struct berth_error *err)
 {
     if (nests_too_deep(bytes, length)) {
         berth_fail(err, BERTH_REASON_BAD_REQUEST, "JSON nesting is past the limit of %d levels",
@@ -37,7 +37,7 @@ json_t *json_parse(const char *bytes, size_t length, struct berth_error *err)
         return NULL;
     }
     json_error_t cause;
-    size_t flags = JSON_DECODE_ANY | JSON_REJECT_DUPLICATES;
+    flags |= JSON_DECODE_ANY | JSON_REJECT_DUPLICATES;
     json_t *value = json_loadb(length > 0 ? bytes : "", length, flags, &cause);
     if (value == NULL) {
         bool nul = json_error_code(&cause) == json_error_null_character;
@@ -45,6 +45,16 @@ json_t *json_parse(const char *bytes, size_t length, struct berth_error *err)
                    cause.column, nul ? "a string may not hold \\u0000" : cause.text);
     }
     return value;
+}
+
+json_t *json_parse(const char *bytes, size_t length, struct berth_error *err)
+{
+    return parse(bytes, length, 0, err);
+}
+
+json_t *json_parse_with_nul(const char *bytes, size_t length, struct berth_error *err)
+{
+    return parse(bytes, length, JSON_ALLOW_NUL, err);
 }
 
 static int add_chunk(const char *bytes, size_t length, void *out)

@@ -18,6 +18,8 @@ void json_drop(json_t **value);
 /* Returns a new reference. Refuses repeated keys, U+0000 and nesting past the limit as
  * BadRequest, with line and column. */
 json_t *json_parse(const char *bytes, size_t length, struct berth_error *err);
+/* The same, but a string that is not a key may hold U+0000. */
+json_t *json_parse_with_nul(const char *bytes, size_t length, struct berth_error *err);
 /* Appends the compact form, which holds no line break. */
 void json_write(struct buf *out, const json_t *value);
 

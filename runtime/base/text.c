@@ -48,6 +48,15 @@ bool text_is_utf8(const char *bytes, size_t length)
     return true;
 }
 
+void text_add_char(struct buf *out, uint32_t point)
+{
+    static const uint8_t leads[] = {0, 0xc0, 0xe0, 0xf0};
+    int more = (point >= 0x80) + (point >= 0x800) + (point >= 0x10000);
+    buf_add_char(out, (char)(leads[more] | point >> (6 * more)));
+    while (more-- > 0)
+        buf_add_char(out, (char)(0x80 | (point >> (6 * more) & 0x3f)));
+}
+
 void text_add_utf8(struct buf *out, const char *bytes, size_t length)
 {
     size_t start = 0;

@@ -1,6 +1,8 @@
 /* Text that came from outside: comparing it, and keeping it text wherever it is shown. */
 #pragma once
 
+#include <stdint.h>
+
 #include "runtime/base/buf.h"
 
 bool text_equal(const char *a, const char *b); /* NULL equals only NULL. */
@@ -11,6 +13,8 @@ bool text_ends_with(const char *text, const char *suffix);
 size_t text_char_length(const char *bytes, size_t length);
 bool text_is_utf8(const char *bytes, size_t length);
 
+/* Appends a Unicode scalar value as UTF-8. */
+void text_add_char(struct buf *out, uint32_t point);
 /* Appends the bytes as valid UTF-8, with U+FFFD for each byte that is not, and for NUL. */
 void text_add_utf8(struct buf *out, const char *bytes, size_t length);
 

@@ -18,6 +18,7 @@
     X(get) \
     X(describe) \
     X(delete) \
+    X(policy) \
     \
     /* The service */ \
     X(serve) \
