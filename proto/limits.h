@@ -6,4 +6,5 @@ enum {
     LIMIT_MCP_MESSAGE = 32 << 20,
     LIMIT_RESOURCE_FILE = 16 << 20, /* After aliases are expanded. */
     LIMIT_SESSION_ID = 256,
+    LIMIT_USER = 256,
 };

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "actors/audit/audit.h"
 #include "actors/content/content.h"
 #include "proto/reasons.h"
 
@@ -35,8 +36,28 @@ static const struct mount_role *authorize(const struct agent_config *config,
     return mount_authorize(entry->sandbox, role, &request->person, workspace, err);
 }
 
+static struct audit_entry describe(const struct agent_config *config,
+                                   const struct sandbox_request *request,
+                                   const struct berth_error *refusal)
+{
+    return (struct audit_entry){
+        .kind = AUDIT_MOUNT,
+        .verdict = refusal->reason == NULL ? AUDIT_ALLOW : AUDIT_DENY,
+        .namespace = (char *)config->object->namespace,
+        .runtime = (char *)config->object->name,
+        .session = request->session,
+        .handle = request->handle,
+        .user = request->person.user,
+        .role = request->mount.role,
+        .reason = refusal->reason,
+        .message = refusal->message,
+    };
+}
+
 static void refuse(struct actor *self, struct pending_mount *pending, const struct berth_error *err)
 {
+    const struct audit_entry entry = describe(pending->config, pending->request, err);
+    audit_send(self, pending->plane->audit, &entry);
     actor_refuse_with(self, pending->request->head.reply_to, err);
     pending_free(pending);
 }
@@ -108,11 +129,19 @@ static int judge(const struct agent_config *config, const struct claim_record *c
                       claim->spec.handle, claim->spec.mount.role != NULL ? "another" : "no");
 }
 
-int mounts_check(struct actor *self UNUSED, const struct plane *plane UNUSED,
-                 const struct agent_config *config, const struct claim_record *claim,
-                 const struct sandbox_request *request, struct berth_error *err)
+int mounts_check(struct actor *self, const struct plane *plane, const struct agent_config *config,
+                 const struct claim_record *claim, const struct sandbox_request *request,
+                 struct berth_error *err)
 {
     if (request->mount.role == NULL && claim->spec.mount.role == NULL)
         return 0;
-    return judge(config, claim, request, err);
+    int outcome = judge(config, claim, request, err);
+    struct audit_entry entry = describe(config, request, err);
+    entry.claim = claim->name;
+    if (outcome == 0) {
+        entry.role = claim->spec.mount.role;
+        entry.path = claim->spec.mount.directory;
+    }
+    audit_send(self, plane->audit, &entry);
+    return outcome;
 }

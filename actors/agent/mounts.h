@@ -14,7 +14,7 @@ void mounts_resolve(struct actor *self, struct list *pending, const struct plane
 /* For the agent's `stop`. */
 void mounts_abandon(struct actor *self, struct list *pending);
 
-/* Whether an acquire may have an existing claim, which may have a mount or none. */
+/* Whether an acquire may have an existing claim, which may have a mount or none. `err` is clear. */
 int mounts_check(struct actor *self, const struct plane *plane, const struct agent_config *config,
                  const struct claim_record *claim, const struct sandbox_request *request,
                  struct berth_error *err);

@@ -6,6 +6,7 @@
 #include "actors/api/apply.h"
 #include "actors/api/request.h"
 #include "actors/api/tokens.h"
+#include "actors/mint/mint.h"
 #include "actors/reconciler/reconciler.h"
 #include "actors/store/store.h"
 #include "runtime/io/socket.h"
@@ -91,6 +92,7 @@ static void api_start(struct actor *self, const void *args)
         api->tcp_address = endpoint_format(&bound);
     api->unix_server = serve(api, options->unix_fd, NULL);
     api->tcp_server = serve(api, options->tcp_fd, options->tls);
+    api->mint = mint_spawn(self, &(struct mint_options){options->store, options->jwks});
     actor_set_label(self, "starting");
     settle(self, NULL);
 }

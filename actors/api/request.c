@@ -27,6 +27,7 @@ void request_free(struct api_request *request)
     object_drop(&request->token);
     object_drop(&request->last);
     json_decref(request->body);
+    acquire_request_free(&request->acquire);
     json_decref(request->result);
     free(request);
 }

@@ -20,6 +20,7 @@ struct api_request {
     bool held;
     const struct object *token; /* NULL for the owner, and until it is authenticated. */
     json_t *body;
+    struct acquire_request acquire; /* The body of one, decoded. */
 
     struct actor_ask *ask;
     struct sandbox_call *call;

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "proto/api/exchange.h"
 #include "proto/channel/channel.h"
 #include "proto/limits.h"
 #include "runtime/base/text.h"
@@ -58,6 +59,17 @@ const struct route api_routes[] = {
     {"POST", "/v1/tokens/revoke", "revokeTokens", "Revoke all of a runtime's tokens",
      ACCESS_OWNER, .body = "RuntimeKey", .handle = handle_revoke,
      .answers = {{200, "Revoked", "None of them works any more"}}},
+
+    {"POST", EXCHANGE_PATH, "exchangeToken", "Exchange a token (RFC 8693), sent as a form or as JSON",
+     ACCESS_RUNTIME, .body = "ExchangeRequest", .parses_body = true, .handle = handle_exchange,
+     .answers = {{200, "Exchange", "The new token"}}},
+    {"POST", "/v1/delegation/users", "createUserToken", "Stand in for a dashboard",
+     ACCESS_OWNER, .body = "UserTokenRequest", .handle = handle_stand_in,
+     .answers = {{201, "Token", "A dashboard's JWT for that user"}}},
+    {"POST", "/v1/delegation/rotate", "rotateKeys", "Sign with a new key from now on",
+     ACCESS_OWNER, .handle = handle_rotate, .answers = {{200, "KeySet", "The new key and the last"}}},
+    {"GET", "/.well-known/jwks.json", "keys", "The keys that berth's tokens are signed with",
+     ACCESS_ANYONE, .handle = handle_jwks, .answers = {{200, "KeySet", "Their public halves"}}},
 
     {"GET", "/v1/audit", "readAudit", "Read the audit log, or with a token its runtime's part",
      ACCESS_RUNTIME, .query = {"cursor"}, .handle = handle_audit,

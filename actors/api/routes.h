@@ -71,6 +71,11 @@ void handle_list(struct api_request *request);
 void handle_get(struct api_request *request);
 void handle_delete(struct api_request *request);
 void handle_apply(struct api_request *request);
+/* delegation.c */
+void handle_exchange(struct api_request *request);
+void handle_stand_in(struct api_request *request);
+void handle_jwks(struct api_request *request);
+void handle_rotate(struct api_request *request);
 /* tokens.c */
 void handle_whoami(struct api_request *request);
 void handle_mint(struct api_request *request);

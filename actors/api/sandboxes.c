@@ -1,7 +1,9 @@
 /* The routes of /v1/sandboxes. */
 #include "actors/api/sandboxes.h"
 
+#include "actors/mint/mint.h"
 #include "proto/api/listing.h"
+#include "proto/omnia.h"
 #include "runtime/http/url.h"
 #include "runtime/io/endpoint.h"
 
@@ -75,23 +77,42 @@ static int read_acquire(const struct api_request *request, struct acquire_reques
     return 0;
 }
 
+static void acquire_for(struct api_request *request, const struct person *person)
+{
+    const struct acquire_request *acquire = &request->acquire;
+    const struct sandbox_query query = {
+        .verb = SANDBOX_ACQUIRE,
+        .key = acquire->key,
+        .overrides = overrides_empty(&acquire->overrides) ? NULL : &acquire->overrides,
+        .mount = acquire->mount,
+        .person = *person,
+        .wait_ms = acquire->wait_ms,
+    };
+    request_call(request, &query, on_granted);
+}
+
+static void on_identified(struct api_request *request, void *reply)
+{
+    acquire_for(request, &((const struct mint_answer *)reply)->person);
+}
+
 void handle_acquire(struct api_request *request)
 {
     AUTO(berth_error_clear) struct berth_error err = {0};
-    AUTO(acquire_request_free) struct acquire_request acquire = {0};
-    if (read_acquire(request, &acquire, &err) < 0) {
+    if (read_acquire(request, &request->acquire, &err) < 0) {
         request_fail(request, &err);
         return;
     }
     json_drop(&request->body); /* It may wait for long. */
-    const struct sandbox_query query = {
-        .verb = SANDBOX_ACQUIRE,
-        .key = acquire.key,
-        .overrides = overrides_empty(&acquire.overrides) ? NULL : &acquire.overrides,
-        .mount = acquire.mount,
-        .wait_ms = acquire.wait_ms,
-    };
-    request_call(request, &query, on_granted);
+    const char *token = http_header_get(request->http->headers, OMNIA_HEADER_DELEGATION);
+    if (token == NULL) {
+        acquire_for(request, &(struct person){0});
+        return;
+    }
+    struct mint_request *ask = mint_request_new(MINT_IDENTIFY);
+    sandbox_key_copy(&ask->key, &request->acquire.key);
+    ask->token = mem_strdup(token);
+    request_ask(request, request->api->mint, ask, on_identified);
 }
 
 /* For the routes whose body is a key. */

@@ -43,12 +43,12 @@ components:
         timeoutSeconds: {type: number, minimum: 0, maximum: 3600, default: 120}
         mount:
           type: object
-          description: Refused as MountNotGranted, since no runtime is granted a mount.
+          description: Needs a person's delegation token in the header X-Omnia-Delegation.
           additionalProperties: false
           required: [role]
           properties:
             role: {type: string}
-            params: {type: object}
+            params: {type: object, additionalProperties: {type: string}}
         overrides:
           type: object
           description: The owner's flags of `berth run`. Paths are absolute.
@@ -189,6 +189,44 @@ components:
       required: [revoked]
       properties:
         revoked: {type: integer, description: How many tokens there were}
+
+    ExchangeRequest:
+      type: object
+      required: [grant_type, subject_token, runtime, session]
+      properties:
+        grant_type: {const: "urn:ietf:params:oauth:grant-type:token-exchange"}
+        subject_token: {type: string, description: "A dashboard's JWT, or a session token"}
+        subject_token_type: {type: string, examples: ["urn:ietf:params:oauth:token-type:jwt"]}
+        audience:
+          description: "Left out: that of the token after the subject's"
+          enum: [omnia/session, omnia/sandbox-api]
+        runtime: *runtime
+        namespace: *namespace
+        session: *session
+    Exchange:
+      type: object
+      required: [access_token, issued_token_type, token_type, expires_in]
+      properties:
+        access_token: {type: string}
+        issued_token_type: {type: string}
+        token_type: {const: Bearer}
+        expires_in: {type: integer}
+    UserTokenRequest:
+      type: object
+      additionalProperties: false
+      required: [user, role, runtime]
+      properties:
+        user: {type: string, minLength: 1}
+        role: {enum: [viewer, editor, owner]}
+        runtime: *runtime
+        namespace: *namespace
+        session: *session
+        ttlSeconds: {type: number, exclusiveMinimum: 0, maximum: 86400, default: 300}
+    KeySet:
+      type: object
+      required: [keys]
+      properties:
+        keys: {type: array, items: {type: object, description: An RSA JSON Web Key}}
 
     AuditPage:
       type: object

@@ -17,6 +17,7 @@ struct api {
     struct list requests;
     uint64_t last_serial;
 
+    struct actor_ref mint;
     struct actor_timer token_timer;
     struct metrics metrics;
 };

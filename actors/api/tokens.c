@@ -8,6 +8,7 @@
 #include "actors/store/store.h"
 #include "proto/api/fields.h"
 #include "proto/digest.h"
+#include "proto/resource/runtime.h"
 #include "runtime/base/random.h"
 #include "runtime/base/timestamp.h"
 
@@ -112,9 +113,9 @@ static void read_runtime(struct api_request *request, const struct field *fields
 static void refuse_runtime(struct api_request *request)
 {
     const struct sandbox_key key = borrow_key(request->body);
-    request_refuse(request, BERTH_REASON_UNKNOWN_RUNTIME,
-                   "there is no runtime \"%s\" in the namespace %s; see `berth get runtimes`",
-                   key.runtime, key.namespace);
+    AUTO(berth_error_clear) struct berth_error err = {0};
+    runtime_fail_unknown(key.namespace, key.runtime, &err);
+    request_fail(request, &err);
 }
 
 static double ttl_seconds(const json_t *body)

@@ -112,6 +112,7 @@ static int start_actors(struct service *service, const struct service_options *o
         .store = service->plane.store,
         .reconciler = plane_spawn(system, &service->plane),
         .audit = service->plane.audit,
+        .jwks = options->jwks,
         .content_root = service->content_root,
         .unix_fd = fd_take(&service->api_fd),
         .tcp_fd = fd_take(&service->tcp_fd),

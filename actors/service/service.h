@@ -20,6 +20,7 @@ struct service_options {
 
     const struct endpoint *listen; /* A TCP address to serve too, or NULL. */
     const struct tls *tls;         /* For that address, or NULL. It must outlast the service. */
+    const char *jwks;              /* As in mint_options. */
     const json_t *resources; /* An array of admitted ones to apply before any request, or NULL. */
     struct actor_system_options system;
     /* The state directory stays locked until the process ends, which `berth stop` then waits for.

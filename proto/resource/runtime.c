@@ -1,5 +1,6 @@
 #include "proto/resource/runtime.h"
 
+#include "proto/reasons.h"
 #include "proto/duration.h"
 
 /* For a runtime that has lost its `sandbox`, whose remaining claims must still end. A test holds
@@ -29,4 +30,16 @@ int runtime_decode(const struct object *object, struct agent_runtime *out, struc
         return berth_fail(err, BERTH_REASON_BAD_REQUEST, "runtime %s has no valid idleTimeout",
                           object->name);
     return 0;
+}
+
+const char *runtime_workspace(const struct object *object)
+{
+    return json_get_text(json_object_get(object->spec, "workspaceRef"), "name");
+}
+
+int runtime_fail_unknown(const char *namespace, const char *name, struct berth_error *err)
+{
+    return berth_fail(err, BERTH_REASON_UNKNOWN_RUNTIME,
+                      "there is no runtime \"%s\" in the namespace %s; see `berth get runtimes`",
+                      name, namespace);
 }

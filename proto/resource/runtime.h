@@ -16,3 +16,8 @@ struct agent_runtime {
 
 /* `object` has passed resource_admit. */
 int runtime_decode(const struct object *object, struct agent_runtime *out, struct berth_error *err);
+/* The name of an admitted one's Workspace. */
+const char *runtime_workspace(const struct object *object);
+
+/* Refuses as UnknownRuntime. */
+int runtime_fail_unknown(const char *namespace, const char *name, struct berth_error *err);

@@ -9,6 +9,8 @@
 // clang-format off
 const struct flag background_flag = {"background",
     .help = "Return once it is ready, and log to " SERVICE_LOG};
+const struct flag jwks_flag = {"jwks", .value = "URL|FILE",
+    .help = "The keys of the dashboard that vouches for people"};
 // clang-format on
 
 const struct command serve_command = {
@@ -19,5 +21,6 @@ const struct command serve_command = {
                    "ready, and ends on SIGTERM, SIGINT or `berth stop`.\n",
     .examples = "berth serve -f resources/\n"
                 "berth serve --listen :8443 --tls-cert cert.pem --tls-key key.pem\n",
-    .flags = (const struct flag *const[]){&filename_flag, LISTEN_FLAGS, &background_flag, NULL},
+    .flags = (const struct flag *const[]){&filename_flag, LISTEN_FLAGS, &jwks_flag,
+                                          &background_flag, NULL},
 };

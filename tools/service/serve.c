@@ -11,18 +11,20 @@
 #include "tools/berth/serve.h"
 #include "tools/service/background.h"
 #include "tools/service/commands.h"
+#include "tools/service/jwks.h"
 #include "tools/service/signals.h"
 
 /* What the command line asks for, read and checked before anything is changed. */
 struct setup {
-    char *state_dir, *program_dir;
+    char *state_dir, *program_dir, *jwks;
     struct listen_options listen;
     json_t *resources;
 };
 
 static int setup_read(const struct args *args, struct setup *setup, struct berth_error *err)
 {
-    if (listen_options_parse(args, &setup->listen, err) < 0)
+    if (listen_options_parse(args, &setup->listen, err) < 0 ||
+        jwks_option_parse(args, &setup->jwks, err) < 0)
         return -1;
     if (args_has(args, &filename_flag)) {
         setup->resources = resource_files_load(args_list(args, &filename_flag), NULL, err);
@@ -38,6 +40,7 @@ static void setup_free(struct setup *setup)
 {
     mem_free(&setup->state_dir);
     mem_free(&setup->program_dir);
+    mem_free(&setup->jwks);
     listen_options_free(&setup->listen);
     json_drop(&setup->resources);
 }
@@ -67,6 +70,7 @@ static int serve(const struct setup *setup, struct background *background, struc
         .launchers = launcher_registry,
         .listen = setup->listen.wanted ? &setup->listen.endpoint : NULL,
         .tls = setup->listen.tls,
+        .jwks = setup->jwks,
         .resources = setup->resources,
         .system = {.log = background != NULL ? background_log : NULL, .log_context = background},
         .lock_until_exit = true,
