@@ -4,12 +4,14 @@
 
 #include "proto/reasons.h"
 #include "runtime/base/random.h"
+#include "runtime/base/text.h"
 
 /* A session bounds each step by itself, save the wait in the queue. */
 #define NO_DEADLINE (INT64_MAX / 4)
 
 enum {
-    SESSION_NAME_BYTES = 12
+    SESSION_NAME_BYTES = 12,
+    OWNER_LIMIT = 100 * 1000,
 };
 
 static void finish_if_last(struct conversations *all)
@@ -52,36 +54,101 @@ void conversations_close(struct conversations *all)
     map_each(entry, &all->named)
         conversation_dismiss(entry->value);
     map_free(&all->named);
+    map_each(entry, &all->owners)
+        free(entry->value);
+    map_free(&all->owners);
     all->closed = true;
     finish_if_last(all);
 }
 
-static struct conversation *open_one(struct conversations *all, const char *name, const char *user)
+int conversations_check_session(const struct conversations *all, const char *session,
+                                struct berth_error *err)
 {
-    AUTO(mem_free) char *random = random_hex(SESSION_NAME_BYTES);
-    AUTO(mem_free) char *made_up = mem_format("mcp-%s", random);
-    const char *session = all->session != NULL ? all->session : made_up;
+    if (all->session == NULL || text_equal(session, all->session))
+        return 0;
+    return berth_fail(err, BERTH_REASON_BAD_REQUEST,
+                      "this executor was started with --session, and has no other conversation");
+}
 
+int conversations_check_user(const struct conversations *all, const char *name, const char *user,
+                             struct berth_error *err)
+{
+    const struct conversation *known = map_get(&all->named, name);
+    const char *owner = known != NULL ? known->user : map_get(&all->owners, name);
+    if (owner == NULL || text_equal(owner, user))
+        return 0;
+    return berth_fail(err, BERTH_REASON_FORBIDDEN, "the conversation belongs to another user");
+}
+
+int conversations_check_room(const struct conversations *all, const char *name, size_t limit,
+                             struct berth_error *err)
+{
+    if (map_get(&all->named, name) != NULL || all->named.entries.count < limit)
+        return 0;
+    return berth_fail(err, BERTH_REASON_OVERLOADED,
+                      "the limit of %zu conversations is reached; end one with DELETE /mcp", limit);
+}
+
+static struct conversation *open_one(struct conversations *all, const char *name, const char *user,
+                                     const char *session, enum session_origin origin)
+{
     struct conversation *conversation = mem_zalloc(sizeof *conversation);
     *conversation = (struct conversation){
         .all = all,
         .name = name != NULL ? map_put(&all->named, name, conversation) : NULL,
         .user = mem_strdup(user),
-        .session = session_spawn(all->self, all->settings, session, all->session == NULL),
+        .session = session_spawn(all->self, all->settings, session, origin),
+        .on_trial = origin == SESSION_DECLARED,
     };
     all->count++;
+    return conversation;
+}
+
+static struct conversation *hold(struct conversation *conversation)
+{
+    actor_timer_stop(&conversation->expiry);
+    conversation->holders++;
     return conversation;
 }
 
 struct conversation *conversation_hold(struct conversations *all, const char *name,
                                        const char *user)
 {
-    struct conversation *conversation = name != NULL ? map_get(&all->named, name) : NULL;
-    if (conversation == NULL)
-        conversation = open_one(all, name, user);
-    actor_timer_stop(&conversation->expiry);
-    conversation->holders++;
-    return conversation;
+    struct conversation *known = name != NULL ? map_get(&all->named, name) : NULL;
+    if (known != NULL)
+        return hold(known);
+    if (all->session != NULL)
+        return hold(open_one(all, name, user, all->session, SESSION_GIVEN));
+    AUTO(mem_free) char *random = random_hex(SESSION_NAME_BYTES);
+    AUTO(mem_free) char *made_up = mem_format("mcp-%s", random);
+    return hold(open_one(all, name, user, made_up, SESSION_MADE_UP));
+}
+
+struct conversation *conversation_hold_session(struct conversations *all, const char *session,
+                                               const char *user, size_t limit,
+                                               struct berth_error *err)
+{
+    /* Under --session it is the one that the other transports reach. */
+    AUTO(mem_free)
+    char *name = mem_format("%s/%s", all->session != NULL ? "name" : "session", session);
+    if (conversations_check_session(all, session, err) < 0 ||
+        conversations_check_user(all, name, user, err) < 0 ||
+        conversations_check_room(all, name, limit, err) < 0)
+        return NULL;
+    struct conversation *known = map_get(&all->named, name);
+    return hold(known != NULL ? known : open_one(all, name, user, session, SESSION_DECLARED));
+}
+
+void conversation_confirm(struct conversation *conversation)
+{
+    struct map *owners = &conversation->all->owners;
+    conversation->on_trial = false;
+    if (conversation->name == NULL)
+        return;
+    free(map_remove(owners, conversation->name));
+    map_put(owners, conversation->name, mem_strdup(conversation->user));
+    if (owners->entries.count > OWNER_LIMIT)
+        free(map_remove(owners, CONTAINER_OF(owners->entries.first, struct map_entry, order)->key));
 }
 
 static void on_expired(UNUSED struct actor *self, struct actor_timer *timer)
@@ -89,14 +156,15 @@ static void on_expired(UNUSED struct actor *self, struct actor_timer *timer)
     conversation_dismiss(CONTAINER_OF(timer, struct conversation, expiry));
 }
 
-static void let_go(void *context)
+void conversation_let_go(struct conversation *conversation)
 {
-    struct conversation *conversation = context;
     const struct conversations *all = conversation->all;
     if (--conversation->holders > 0)
         return;
     if (conversation->name == NULL)
         end(conversation);
+    else if (conversation->on_trial)
+        conversation_dismiss(conversation);
     else if (all->idle_ms > 0)
         actor_timer_start(all->self, &conversation->expiry, actor_now(all->self) + all->idle_ms,
                           on_expired);
@@ -193,6 +261,11 @@ void conversations_on_progress(UNUSED struct actor *self, void *message)
     mcp_call_progress(report->ticket, report->progress, report->total, report->text);
 }
 
+static void on_closed(void *conversation)
+{
+    conversation_let_go(conversation);
+}
+
 const struct mcp_backend conversation_backend = {
     .name = "berth",
     .instructions = "These tools run inside sandboxes, apart from the user's machine. A sandbox "
@@ -201,5 +274,5 @@ const struct mcp_backend conversation_backend = {
     .list_tools = accept_call,
     .call_tool = accept_call,
     .cancel = cancel,
-    .closed = let_go,
+    .closed = on_closed,
 };

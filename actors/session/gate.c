@@ -5,6 +5,7 @@
 #include <strings.h>
 
 #include "actors/session/mcp/http.h"
+#include "actors/session/sockets.h"
 #include "proto/api/error.h"
 #include "proto/limits.h"
 #include "proto/mcp/headers.h"
@@ -23,6 +24,7 @@ struct gate {
     struct conversations *conversations;
     struct http_server *server;
     struct mcp_http *transport;
+    struct sockets sockets;
     struct list callers;
     struct caller *entering; /* While the transport takes its request. */
 };
@@ -77,19 +79,14 @@ static int name_conversation(struct caller *caller, struct berth_error *err)
     if (name != NULL && (name[0] == '\0' || strlen(name) > LIMIT_SESSION_ID))
         return berth_fail(err, BERTH_REASON_BAD_REQUEST, "a conversation's name has 1 to %d bytes",
                           LIMIT_SESSION_ID);
-    if (name != NULL && all->session != NULL && !text_equal(name, all->session))
-        return berth_fail(
-            err, BERTH_REASON_BAD_REQUEST,
-            "this executor was started with --session, and has no other conversation");
+    if (name != NULL && conversations_check_session(all, name, err) < 0)
+        return -1;
     name = all->session != NULL ? all->session : name;
     if (name == NULL)
         return 0;
 
     caller->conversation = mem_format("name/%s", name);
-    const struct conversation *known = map_get(&all->named, caller->conversation);
-    if (known != NULL && !text_equal(known->user, caller->user))
-        return berth_fail(err, BERTH_REASON_FORBIDDEN, "the conversation belongs to another user");
-    return 0;
+    return conversations_check_user(all, caller->conversation, caller->user, err);
 }
 
 static void *open_conversation(void *owner, void *pass, const char *session_id,
@@ -100,14 +97,10 @@ static void *open_conversation(void *owner, void *pass, const char *session_id,
     if (caller->conversation == NULL && session_id == NULL)
         caller->conversation = token_conversation(caller);
 
-    const struct map *named = &gate->conversations->named;
-    if (caller->conversation != NULL && map_get(named, caller->conversation) == NULL &&
-        named->entries.count >= gate->options->conversation_limit) {
-        berth_fail(err, BERTH_REASON_OVERLOADED,
-                   "the limit of %zu conversations is reached; end one with DELETE /mcp",
-                   gate->options->conversation_limit);
+    if (caller->conversation != NULL &&
+        conversations_check_room(gate->conversations, caller->conversation,
+                                 gate->options->conversation_limit, err) < 0)
         return NULL;
-    }
     return conversation_hold(gate->conversations, caller->conversation, caller->user);
 }
 
@@ -142,9 +135,12 @@ static int enter(struct caller *caller, struct berth_error *err)
         http_header_get(request->headers, MCP_HEADER_SESSION) == NULL)
         return dismiss_conversation(caller, err);
 
+    if (text_equal(request->path, SOCKETS_PATH))
+        return sockets_accept(&caller->gate->sockets, request, caller->user, NULL, err);
+
     caller->gate->entering = caller;
     if (!mcp_http_serve(caller->gate->transport, request))
-        return berth_fail(err, BERTH_REASON_NOT_FOUND, "MCP is served on /mcp and /sse");
+        return berth_fail(err, BERTH_REASON_NOT_FOUND, "MCP is served on /mcp, /sse and /ws");
     return 0;
 }
 
@@ -189,9 +185,13 @@ static int check_token(struct gate *gate, struct http_request *request, struct b
         return berth_fail(err, BERTH_REASON_UNAUTHENTICATED,
                           "send `Authorization: Bearer TOKEN`, with a token from `berth token`");
 
+    const char *token = given + strlen(scheme);
+    if (text_equal(request->path, SOCKETS_PATH) && sockets_token_is_dashboards(token))
+        return sockets_accept(&gate->sockets, request, NULL, token, err);
+
     struct service_request whoami = {
         .path = "/v1/whoami",
-        .token = given + strlen(scheme),
+        .token = token,
         .timeout_ms = CHECK_TIMEOUT_MS,
         .revives = true,
     };
@@ -246,6 +246,9 @@ struct gate *gate_open(const struct executor_http *options, struct service *serv
     AUTO(mem_free) struct gate *gate = mem_zalloc(sizeof *gate);
     *gate = (struct gate){.options = options, .service = service, .conversations = conversations};
 
+    gate->sockets =
+        (struct sockets){service, server, conversations, .limit = options->conversation_limit};
+
     struct http_server_options http = {.request = on_request, .user = gate, .tls = options->tls};
     gate->server = http_server_start(loop, options->fd, &http);
     if (gate->server == NULL)
@@ -270,6 +273,7 @@ void gate_close(struct gate *gate)
     http_server_close(gate->server);
     list_each(node, &gate->callers)
         caller_free(CONTAINER_OF(node, struct caller, node));
+    sockets_close(&gate->sockets);
     mcp_http_destroy(gate->transport);
     free(gate);
 }

@@ -1,7 +1,8 @@
 /* The executor's HTTP listener: who may come in, and which conversation each request is part of.
  *
  * A request needs a bearer token that the service vouches for, each time. Its conversation is the
- * one that it names, else that of its MCP session, else (it is stateless) that of its token. */
+ * one that it names, else that of its MCP session, else (it is stateless) that of its token.
+ * On /ws it is as sockets.h says. */
 #pragma once
 
 #include "actors/session/conversation.h"

@@ -34,23 +34,40 @@ void lease_free(struct lease *lease)
     }
     map_free(&lease->servers);
     sandbox_key_free(&lease->key);
+    mount_free(&lease->mount);
     free(lease->claim);
     free(lease->revision);
     free(lease->told_uid);
     free(lease->notice);
 }
 
-struct service_call *lease_acquire(struct lease *lease, int64_t wait_ms, service_done *done,
-                                   void *user)
+static struct service_call *acquire(struct lease *lease, const struct mount *mount,
+                                    const char *delegation, int64_t wait_ms, service_done *done,
+                                    void *user)
 {
     struct service_request request = {
         .path = "/v1/sandboxes/acquire",
         .body = acquire_request_encode(&lease->key, lease->session->settings->overrides, wait_ms),
+        .delegation = delegation,
         .timeout_ms = wait_ms + ANSWER_TIMEOUT_MS,
         .revives = true,
     };
+    if (mount->role != NULL)
+        json_object_set_new(request.body, "mount", mount_encode(mount));
     lease->asked = true;
     return service_call(&lease->session->service, &request, done, user);
+}
+
+struct service_call *lease_acquire(struct lease *lease, int64_t wait_ms, service_done *done,
+                                   void *user)
+{
+    return acquire(lease, &lease->mount, lease->session->delegation, wait_ms, done, user);
+}
+
+void lease_declare(struct lease *lease, const struct mount *mount, const char *delegation,
+                   service_done *done, void *user)
+{
+    acquire(lease, mount, delegation, 0, done, user);
 }
 
 int lease_read_grant(struct lease *lease, const json_t *answer, struct claim_grant *grant,

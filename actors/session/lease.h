@@ -9,6 +9,7 @@ struct lease {
     struct session *session;
     const char *sandbox;
     struct sandbox_key key;
+    struct mount mount; /* As declared. */
     bool asked;         /* It may have a claim. */
     char *claim;        /* The last one that it connected to. */
     char *revision;     /* That its sandbox was started from, by the last grant. */
@@ -31,6 +32,9 @@ void lease_free(struct lease *lease);
 /* Waits up to `wait_ms` for the claim to be Bound. The answer goes to lease_read_grant. */
 struct service_call *lease_acquire(struct lease *lease, int64_t wait_ms, service_done *done,
                                    void *user);
+/* Acquires without waiting, with a mount and a token that are not yet the session's. */
+void lease_declare(struct lease *lease, const struct mount *mount, const char *delegation,
+                   service_done *done, void *user);
 /* Fills a zeroed grant, which the caller frees, and takes note of files that were left behind. */
 int lease_read_grant(struct lease *lease, const json_t *answer, struct claim_grant *grant,
                      struct berth_error *err);

@@ -48,3 +48,17 @@ const struct message_type session_end_type = {
     .size = sizeof(struct message),
     .urgent = true,
 };
+
+static void declare_clear(struct message *message)
+{
+    struct session_declare *declare = CONTAINER_OF(message, struct session_declare, head);
+    opening_free(&declare->opening);
+    mem_free(&declare->delegation);
+    json_decref(declare->claims);
+}
+
+const struct message_type session_declare_type = {
+    .name = "session_declare",
+    .size = sizeof(struct session_declare),
+    .clear = declare_clear,
+};

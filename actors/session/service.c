@@ -3,11 +3,12 @@
 #include <stdlib.h>
 
 #include "proto/api/error.h"
+#include "proto/omnia.h"
 
 struct service_call {
     struct list_node node;
     struct service *service;
-    char *path, *authorization;
+    char *path, *authorization, *delegation;
     struct buf body;
     int64_t timeout_ms;
     bool revives;
@@ -38,6 +39,7 @@ static void call_free(struct service_call *call)
     list_remove(&call->service->calls, &call->node);
     free(call->path);
     free(call->authorization);
+    free(call->delegation);
     buf_free(&call->body);
     free(call);
 }
@@ -91,11 +93,12 @@ static void on_done(void *user, struct http_response *response, const struct ber
 static void send_call(struct service_call *call)
 {
     static const struct http_call_events events = {.done = on_done};
-    const struct http_header headers[] = {
-        {"Content-Type", "application/json"},
-        {call->authorization != NULL ? "Authorization" : NULL, call->authorization},
-        {0},
-    };
+    struct http_header headers[4] = {{"Content-Type", "application/json"}};
+    size_t count = 1;
+    if (call->authorization != NULL)
+        headers[count++] = (struct http_header){"Authorization", call->authorization};
+    if (call->delegation != NULL)
+        headers[count++] = (struct http_header){OMNIA_HEADER_DELEGATION, call->delegation};
     struct http_call_options options = {
         .method = call->body.length > 0 ? "POST" : "GET",
         .target = call->path,
@@ -125,6 +128,7 @@ struct service_call *service_call(struct service *service, const struct service_
         .service = service,
         .path = mem_strdup(request->path),
         .authorization = token != NULL ? mem_format("Bearer %s", token) : NULL,
+        .delegation = mem_strdup(request->delegation),
         .timeout_ms = request->timeout_ms,
         .revives = request->revives && service->access->revive != NULL,
         .done = done,

@@ -38,8 +38,9 @@ void service_close(struct service *service);
 
 struct service_request {
     const char *path;
-    json_t *body;      /* Taken. NULL makes it a GET. */
-    const char *token; /* In place of the executor's own. */
+    json_t *body;           /* Taken. NULL makes it a GET. */
+    const char *token;      /* In place of the executor's own. */
+    const char *delegation; /* Or NULL. */
     int64_t timeout_ms;
     bool revives; /* If the service has gone, start it and ask once more. */
 };

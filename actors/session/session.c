@@ -1,5 +1,6 @@
 #include <stdlib.h>
 
+#include "actors/session/declare.h"
 #include "actors/session/job.h"
 #include "actors/session/lease.h"
 #include "actors/session/survey.h"
@@ -13,7 +14,7 @@ enum {
 struct session_args {
     const struct session_settings *settings;
     char *name;
-    bool made_up;
+    enum session_origin origin;
 };
 
 struct service_call *session_ask_listing(struct session *session, service_done *done, void *user)
@@ -64,6 +65,11 @@ static void acquire_eager_sandboxes(void *user, const json_t *answer, const stru
         if (sandbox != NULL && sandbox->eager)
             lease_acquire(lease, 0, NULL, NULL);
     }
+}
+
+void session_acquire_eager(struct session *session)
+{
+    session_ask_listing(session, acquire_eager_sandboxes, session);
 }
 
 /* Takes the next step toward the end, whenever no call to the service is under way. */
@@ -122,14 +128,15 @@ static void start(struct actor *self, const void *arguments)
         .self = self,
         .settings = args->settings,
         .name = args->name,
-        .made_up = args->made_up,
+        .made_up = args->origin == SESSION_MADE_UP,
         .leases = mem_array(sandboxes->count, sizeof(struct lease)),
     };
     service_open(&session->service, self, &args->settings->service);
     for (size_t i = 0; i < sandboxes->count; i++)
         lease_init(&session->leases[i], session, sandboxes->items[i]);
     actor_set_label(self, "open");
-    session_ask_listing(session, acquire_eager_sandboxes, session);
+    if (args->origin != SESSION_DECLARED)
+        session_acquire_eager(session);
 }
 
 static void stop(struct actor *self)
@@ -139,6 +146,9 @@ static void stop(struct actor *self)
     for (size_t i = 0; i < session->settings->sandboxes->count; i++)
         lease_free(&session->leases[i]);
     free(session->leases);
+    declare_abandon(session);
+    free(session->delegation);
+    json_decref(session->claims);
     service_close(&session->service);
     map_free(&session->notes);
     berth_error_clear(&session->release_failure);
@@ -150,6 +160,7 @@ static const struct actor_kind session_kind = {
     .handlers =
         (const struct actor_handler[]){
             {&session_request_type, on_request},
+            {&session_declare_type, declare_on_request},
             {&session_cancel_type, on_cancel},
             {&session_end_type, on_end},
             {&tool_cache_lookup_type, survey_on_lookup},
@@ -168,10 +179,10 @@ static void free_args(void *arguments)
 }
 
 struct actor_ref session_spawn(struct actor *self, const struct session_settings *settings,
-                               const char *name, bool made_up)
+                               const char *name, enum session_origin origin)
 {
     struct session_args *args = mem_zalloc(sizeof *args);
-    *args = (struct session_args){settings, mem_strdup(name), made_up};
+    *args = (struct session_args){settings, mem_strdup(name), origin};
     struct actor_options options = {.child = true, .args = args, .free_args = free_args};
     return actor_spawn(self, &session_kind, &options);
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "actors/session/service.h"
+#include "proto/api/opening.h"
 #include "proto/mcp/upstream.h"
 #include "proto/resource/overrides.h"
 
@@ -18,9 +19,25 @@ struct session_settings {
     void (*note)(const char *line); /* Tells the user. The line may hold anybody's text. */
 };
 
-/* Starts one as a child of `self`. A session that is `made_up` is released when it ends. */
+enum session_origin {
+    SESSION_MADE_UP,  /* It is released when it ends. */
+    SESSION_GIVEN,    /* By --session. */
+    SESSION_DECLARED, /* It acquires nothing before a session_declare. */
+};
+
+/* Starts one as a child of `self`. */
 struct actor_ref session_spawn(struct actor *self, const struct session_settings *settings,
-                               const char *name, bool made_up);
+                               const char *name, enum session_origin origin);
+
+/* Acquires each declared sandbox in turn, without waiting for it to be Bound. Acknowledged once
+ * later calls go with these mounts and this token; refused as the first acquire that fails is. */
+struct session_declare {
+    struct message head;
+    struct opening opening;
+    char *delegation; /* Or NULL. */
+    json_t *claims;   /* Of the dashboard's token that it was minted from. */
+};
+extern const struct message_type session_declare_type;
 
 /* Asks for the tools, or calls one. Answered with a session_result; a call that fails is a result
  * that says so, unless it is refused as BadToolCall. */

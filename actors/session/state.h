@@ -20,6 +20,9 @@ struct session {
     enum session_phase phase;
     struct service service;
     struct lease *leases; /* One for each of settings->sandboxes. */
+    char *delegation;     /* As last declared, */
+    json_t *claims;       /* with what the dashboard said of the user; or NULL. */
+    struct list declarings;
     struct list jobs;
     struct list surveys;
     uint64_t last_lookup; /* Numbers its looks into the cache of tools. */
@@ -31,6 +34,7 @@ struct session {
 
 /* Asks what the runtime's registry declares. */
 struct service_call *session_ask_listing(struct session *session, service_done *done, void *user);
+void session_acquire_eager(struct session *session);
 /* Tells the user, once. */
 void session_note(struct session *session, const char *format, ...) PRINTF(2, 3);
 /* Where a path under the content root is, as nearly as is known. The caller frees the result. */

@@ -1,4 +1,4 @@
-"""What the lifecycle tests ask of a running berth. tests/cluster has the cluster's mode."""
+"""What the lifecycle tests ask of a running berth. Only this file knows which mode it is in."""
 
 import contextlib
 import os
@@ -21,15 +21,6 @@ def condition(found, kind):
 
 class Deployment:
     """The part that every mode shares. A mode adds `api`, `content` and what Embedded has."""
-
-    namespace, other_namespace = "default", "n"
-    crowd = 100  # Sandboxes, for a test that wants many.
-    spared_by = ()  # The crashes that leave sandboxes running.
-
-    @property
-    def home(self):
-        """The namespace's part of the content, relative to the root."""
-        return f"default/{self.namespace}"
 
     def define_class(self, name="codegen", **spec):
         self.apply(resource("SandboxClass", name, {"resources": LIMITS} | spec))
@@ -67,10 +58,10 @@ class Deployment:
 
     def results(self, target="results"):
         """The folders that work has been synced to."""
-        return sorted((self.content / self.home / target).glob("[!.]*"))
+        return sorted((self.content / "default/default" / target).glob("[!.]*"))
 
 
-def read_process(pid, name):
+def _read(pid, name):
     try:
         return Path(f"/proc/{pid}/{name}").read_text()
     except OSError:
@@ -81,8 +72,7 @@ def _children(pid):
     threads = []
     with contextlib.suppress(OSError):
         threads = os.listdir(f"/proc/{pid}/task")
-    lists = (read_process(pid, f"task/{tid}/children") for tid in threads)
-    return [int(each) for listed in lists for each in listed.split()]
+    return [int(each) for tid in threads for each in _read(pid, f"task/{tid}/children").split()]
 
 
 def _descendants(pid):
@@ -91,7 +81,7 @@ def _descendants(pid):
 
 def _cgroups(pid):
     """Those inside a spawner's pool. A process that is starting or ending may be in none."""
-    lines = (line.split(":", 2) for line in read_process(pid, "cgroup").splitlines())
+    lines = (line.split(":", 2) for line in _read(pid, "cgroup").splitlines())
     paths = (Path("/sys/fs/cgroup", controllers, path[1:]) for _, controllers, path in lines)
     return {path for path in paths if path.parent.name.startswith("berth-")}
 
@@ -100,7 +90,7 @@ def _files(folder):
     return [Path(parent, name) for parent, _, names in os.walk(folder) for name in names]
 
 
-def kill(pids):
+def _kill(pids):
     assert pids
     for pid in pids:
         with contextlib.suppress(ProcessLookupError):
@@ -136,14 +126,14 @@ class Embedded(Deployment):
 
     def crash_launcher(self):
         """Kills whatever stands between the service and its sandboxes."""
-        kill(_children(self._berth.pid))
+        _kill(_children(self._berth.pid))
 
     def crash_all(self):
         """Kills the service and those at one moment, so that none can tidy up after another."""
         pids = [*_children(self._berth.pid), self._berth.pid]
         for pid in pids:
             os.kill(pid, signal.SIGSTOP)
-        kill(pids)
+        _kill(pids)
         self._berth.restart()
 
     def _sandbox_processes(self):
@@ -151,8 +141,7 @@ class Embedded(Deployment):
 
     def crash_sandbox(self, session="s"):
         directory = self.claim(session)["status"]["directory"]
-        kill([pid for pid in self._sandbox_processes()
-              if directory in read_process(pid, "mountinfo")])
+        _kill([pid for pid in self._sandbox_processes() if directory in _read(pid, "mountinfo")])
 
     def footprint(self):
         """What the sandboxes take up outside the content root."""
@@ -162,8 +151,7 @@ class Embedded(Deployment):
             processes=processes,
             cgroups={each for pid in processes for each in _cgroups(pid)},
             sockets=[path for folder in folders for path in _files(folder) if path.is_socket()],
-            mounts=[line for line in read_process("self", "mountinfo").splitlines()
-                    if str(state) in line])
+            mounts=[line for line in _read("self", "mountinfo").splitlines() if str(state) in line])
 
     def remains(self, *earlier):
         """What is left of sandboxes, whether it is in use now or was in an earlier footprint."""
