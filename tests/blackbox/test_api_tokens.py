@@ -21,14 +21,14 @@ def mint(berth, runtime="default", **more):
     return berth.remote(answer.json["token"])
 
 
-def test_only_the_health_checks_need_no_token(served):
+def test_only_the_health_checks_and_the_keys_need_no_token(served):
     mint(served)
     paths = served.get("/openapi.json").json["paths"]
     for caller in (served.remote(None), served.remote("berth_" + "0" * 64)):
         for path, methods in (paths | {"/absent": ["get"]}).items():
             for method in methods:
                 answer = caller.request(method.upper(), path.replace("{", "").replace("}", ""))
-                if path in ("/healthz", "/readyz"):
+                if path in ("/healthz", "/readyz", "/.well-known/jwks.json"):
                     assert answer.status == 200
                 else:
                     assert (answer.status, answer.reason) == (401, "Unauthenticated")
