@@ -5,6 +5,7 @@ import re
 
 import pytest
 
+from delegation import GRANT_TYPE
 from harness import HANDLE, resource, wait_for
 from wire import Response
 
@@ -200,7 +201,11 @@ def test_openapi_describes_what_each_route_takes_and_answers(berth):
     call("createToken", {"runtime": "a", "ttlSeconds": 60})
     call("revokeTokens", {"runtime": "a"})
     call("deleteResource", plural="agentruntimes", name="a")
-    for name in ("listSandboxes", "whoami", "health", "ready", "metrics", "openapi", "stop"):
+    person = call("createUserToken", {"user": "u", "role": "owner", "runtime": "default"})["token"]
+    call("exchangeToken", {"grant_type": GRANT_TYPE, "subject_token": person, "session": "s",
+                           "runtime": "default"})
+    for name in ("rotateKeys", "keys", "readAudit", "listSandboxes", "whoami", "health", "ready",
+                 "metrics", "openapi", "stop"):
         call(name)
     assert berth.service.wait() == 0
     assert all(path.startswith("/v1/claims/") for _, path, _ in operations.values())
