@@ -17,6 +17,7 @@ static void forget_exchange(struct client *client)
 {
     free(client->exchange.path);
     free(client->exchange.connection);
+    inflater_free(client->exchange.inflater);
     client->exchange = (struct exchange){0};
 }
 
@@ -31,6 +32,7 @@ void client_free(struct client *client)
     http_reader_free(&client->requests);
     buf_free(&client->to_client);
     redactor_free(&client->redactor);
+    frames_free(&client->frames);
     forget_exchange(client);
     free(client);
 }
@@ -188,20 +190,6 @@ static void greet(struct client *client)
     client_await(client);
 }
 
-static void redact_upgraded(void *user, struct stream *to, const char *bytes, size_t length)
-{
-    struct client *client = user;
-    for (size_t used; length > 0; bytes += used, length -= used) {
-        bool whole = true;
-        used = client->exchange.websocket ? frames_scan(&client->frames, bytes, length, &whole)
-                                          : length;
-        struct redacted safe = whole ? redactor_finish(&client->redactor, bytes, used)
-                                     : redactor_feed(&client->redactor, bytes, used);
-        buf_add(&client->to_client, safe.bytes, safe.length);
-    }
-    flush(&client->to_client, to);
-}
-
 static void on_spliced(void *user, const struct berth_error *err UNUSED)
 {
     struct client *client = user;
@@ -214,8 +202,8 @@ static void join(struct client *client)
     client->phase = CLIENT_JOINED;
     client->splice =
         splice_start(mem_take(&client->stream), mem_take(&client->origin), on_spliced, client);
-    if (!client->exchange.tunnel && client->redactor.matcher != NULL)
-        splice_filter(client->splice, redact_upgraded);
+    if (!client->exchange.tunnel)
+        splice_filter(client->splice, answer_take_upgraded);
 }
 
 static void set_reading(struct stream *stream, bool reading)
@@ -226,6 +214,22 @@ static void set_reading(struct stream *stream, bool reading)
         stream_pause(stream);
 }
 
+static void on_turn(struct actor *self UNUSED, struct actor_timer *timer)
+{
+    origin_proceed(CONTAINER_OF(timer, struct client, timer));
+}
+
+static void pace_origin(struct client *client)
+{
+    struct actor *actor = client->proxy->actor;
+    bool has_room = client->phase != CLIENT_EXCHANGING || !stream_is_full(client->stream);
+    bool inflating = inflater_is_busy(client->exchange.inflater);
+    set_reading(client->origin, has_room && !inflating);
+    /* A millisecond later, so that the thread's other connections have their turn. */
+    if (has_room && inflating && !actor_timer_running(&client->timer))
+        actor_timer_start(actor, &client->timer, actor_now(actor) + 1, on_turn);
+}
+
 /* A client is read even while it has nothing to say, so that its leaving is noticed. */
 static void pace(struct client *client)
 {
@@ -233,8 +237,7 @@ static void pace(struct client *client)
                                                  : client->to_origin.length >= EARLY_BYTES;
     set_reading(client->stream, takes_input(client) ? !origin_is_full : !client->withheld);
     if (client->origin != NULL)
-        set_reading(client->origin,
-                    client->phase != CLIENT_EXCHANGING || !stream_is_full(client->stream));
+        pace_origin(client);
     if (client->phase == CLIENT_AWAITING)
         end_after(client, IDLE_MS);
 }

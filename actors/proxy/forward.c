@@ -8,29 +8,47 @@
 #include "runtime/http/framing.h"
 
 enum {
-    HEADER_LIMIT = 256
+    HEADER_LIMIT = 256,
+    CONNECTION_LIMIT = 256, /* Every header is looked for in it, on a thread that others share. */
 };
 
-static size_t count_named(const struct http_head *head, const char *name)
+struct census {
+    size_t all, hosts, framings, connection_bytes;
+    const char *coding;
+};
+
+static struct census take_census(const struct http_head *head)
 {
-    size_t count = 0;
-    for (const struct http_header *header = head->headers; header->name != NULL; header++)
-        count += name == NULL || strcasecmp(header->name, name) == 0;
-    return count;
+    struct census census = {0};
+    for (const struct http_header *header = head->headers; header->name != NULL; header++) {
+        census.all++;
+        if (http_name_is(header->name, "Host")) {
+            census.hosts++;
+        } else if (http_name_is(header->name, "Connection")) {
+            census.connection_bytes += 1 + strlen(header->value);
+        } else if (http_name_is(header->name, "Content-Length")) {
+            census.framings++;
+        } else if (http_name_is(header->name, "Transfer-Encoding")) {
+            census.framings++;
+            census.coding = header->value;
+        }
+    }
+    return census;
 }
 
 int forward_check(const struct http_head *head, struct berth_error *err)
 {
-    if (count_named(head, NULL) > HEADER_LIMIT)
+    const struct census census = take_census(head);
+    if (census.all > HEADER_LIMIT)
         return berth_fail(err, BERTH_REASON_TOO_LARGE, "there are more than %d headers",
                           HEADER_LIMIT);
-    if (count_named(head, "Host") > 1)
+    if (census.connection_bytes > CONNECTION_LIMIT)
+        return berth_fail(err, BERTH_REASON_TOO_LARGE, "the Connection header is past %d bytes",
+                          CONNECTION_LIMIT);
+    if (census.hosts > 1)
         return berth_fail(err, BERTH_REASON_BAD_REQUEST, "malformed HTTP: two Host headers");
-    if (strpbrk(head->target, "\t\f") != NULL) /* llhttp lets these by; others split at them. */
-        return berth_fail(err, BERTH_REASON_BAD_REQUEST, "malformed HTTP: white space in the URL");
-    const char *coding = http_header_get(head->headers, "Transfer-Encoding");
-    if (count_named(head, "Transfer-Encoding") + count_named(head, "Content-Length") > 1 ||
-        (coding != NULL && (head->legacy || strcasecmp(coding, "chunked") != 0)))
+    if (census.framings > 1 ||
+        (census.coding != NULL && (head->legacy || strcasecmp(census.coding, "chunked") != 0)))
         return berth_fail(err, BERTH_REASON_BAD_REQUEST,
                           "ambiguous framing: a body takes one Content-Length, or in HTTP/1.1 "
                           "one Transfer-Encoding: chunked");
@@ -39,7 +57,7 @@ int forward_check(const struct http_head *head, struct berth_error *err)
 
 static bool is_among(const char *name, const char *const *names)
 {
-    while (*names != NULL && strcasecmp(*names, name) != 0)
+    while (*names != NULL && !http_name_is(name, *names))
         names++;
     return *names != NULL;
 }

@@ -1,5 +1,7 @@
 #include "actors/proxy/state.h"
 
+#include <string.h>
+
 #include "proto/redact/spellings.h"
 #include "runtime/base/fd.h"
 #include "runtime/base/text.h"
@@ -75,7 +77,7 @@ static void retire(struct proxy *proxy, const char *secret)
     strlist_add(&proxy->retired, secret);
 }
 
-/* Answers that are under way keep the matcher that they began with. */
+/* Answers that are under way learn them too: a stream may show what later requests carry. */
 static void learn_secrets(struct proxy *proxy)
 {
     AUTO(strlist_free) struct strlist patterns = {0};
@@ -84,8 +86,17 @@ static void learn_secrets(struct proxy *proxy)
             egress_credential_spell(&proxy->bindings.items[i].credential, &patterns);
     for (size_t i = 0; i < proxy->retired.count; i++)
         spellings_add(&patterns, proxy->retired.items[i]);
+    /* An upstream proxy's error page may quote the request that it was sent. */
+    const char *authorization = proxy->settings->upstream_authorization;
+    if (authorization != NULL) {
+        const char *space = strrchr(authorization, ' ');
+        spellings_add(&patterns, space != NULL ? space + 1 : authorization);
+    }
+
     matcher_drop(&proxy->secrets);
     proxy->secrets = patterns.count > 0 ? matcher_new(&patterns, MATCHER_EXACT) : NULL;
+    list_each(node, &proxy->clients)
+        redactor_use(&CONTAINER_OF(node, struct client, node)->redactor, proxy->secrets);
 }
 
 static void on_bind(struct actor *self, void *message)

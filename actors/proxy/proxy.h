@@ -9,10 +9,11 @@
  * requests below, which hold only plain data and one descriptor; send them again after a restart,
  * `proxy_listen` last. Each is acknowledged once it is in force, or refused with nothing changed.
  *
- * Redaction keeps lengths, so Content-Length and ranges stay true. It covers every secret that is
- * bound and the last few that were, in heads and bodies. It cannot see a secret that an origin
- * splits between two answers or two WebSocket frames, or, after an upgrade to any other protocol,
- * between two reads. Trailers are dropped. Only HTTP/1 is spoken where TLS is ended. */
+ * Redaction keeps lengths, so Content-Length stays true. It covers every secret that is bound and
+ * the last few that were, in heads and bodies, through gzip, and across the ends of byte ranges and
+ * of WebSocket fragments. It cannot see a secret that an origin otherwise splits between answers or
+ * messages, or, after an upgrade to any other protocol, between two reads. Trailers are dropped.
+ * Only HTTP/1 is spoken where TLS is ended. */
 #pragma once
 
 #include "actors/proxy/identity.h"

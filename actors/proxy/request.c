@@ -110,6 +110,27 @@ static int check_names(const struct client *client, struct berth_error *err)
     return head->legacy ? 0 : berth_fail(err, BERTH_REASON_BAD_REQUEST, "malformed HTTP: no Host");
 }
 
+/* Writes the client's headers, but for `replaced`, so that the answer comes in a form in which a
+ * secret can be found: uncompressed, in the usual character set, and not in pieces. */
+static void write_redactable(struct client *client, const char *replaced)
+{
+    const struct http_head *head = &client->requests.head;
+    struct buf *out = &client->to_origin;
+    const char *range = http_header_get(head->headers, "Range");
+    bool in_bytes = range != NULL && strcasestr(range, "bytes") != NULL &&
+                    (text_equal(head->method, "GET") || text_equal(head->method, "HEAD"));
+    const char *const except[] = {
+        "Range", "Accept-Charset", "Accept-Encoding", "Sec-WebSocket-Extensions", replaced, NULL};
+    forward_headers(out, head, in_bytes ? except : except + 1);
+    buf_add_text(out, "Accept-Encoding: identity\r\n");
+    if (!in_bytes)
+        return;
+    size_t margin = matcher_longest(client->proxy->secrets);
+    AUTO(mem_free) char *wider = egress_range_widen(&client->exchange.range, range, margin);
+    if (wider != NULL)
+        http_header_write(out, "Range", wider);
+}
+
 static void write_head(struct client *client, const struct egress_grant *grant)
 {
     const struct proxy_settings *settings = client->proxy->settings;
@@ -128,12 +149,10 @@ static void write_head(struct client *client, const struct egress_grant *grant)
     if (to_upstream && settings->upstream_authorization != NULL)
         http_header_write(out, "Proxy-Authorization", settings->upstream_authorization);
 
-    /* What is compressed cannot be redacted. */
-    const char *const replaced[] = {"Accept-Encoding", "Sec-WebSocket-Extensions", grant->header,
-                                    NULL};
-    forward_headers(out, head, grant->knows_secret ? replaced : (const char *[]){NULL});
     if (grant->knows_secret)
-        http_header_write(out, "Accept-Encoding", "identity");
+        write_redactable(client, grant->header);
+    else
+        forward_headers(out, head, (const char *[]){NULL});
     if (grant->header != NULL)
         http_header_write(out, grant->header, grant->value);
 
@@ -179,8 +198,7 @@ static int take_request(struct client *client, struct berth_error *err)
     exchange->keep_client = head->keep_alive && !head->legacy;
     exchange->upgrade = head->upgrade && !head->legacy && !upgrades_to_http(head);
     exchange->request_chunked = head->body_length == HTTP_UNKNOWN_LENGTH;
-    matcher_drop(&client->redactor.matcher);
-    client->redactor.matcher = matcher_hold(client->proxy->secrets);
+    redactor_use(&client->redactor, client->proxy->secrets);
     client->phase = CLIENT_EXCHANGING;
     write_head(client, &grant);
     origin_open(client);

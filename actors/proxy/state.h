@@ -8,6 +8,8 @@
 #include "actors/proxy/route.h"
 #include "proto/egress/decide.h"
 #include "proto/egress/frames.h"
+#include "proto/egress/inflater.h"
+#include "proto/egress/range.h"
 #include "proto/redact/redactor.h"
 #include "runtime/http/reader.h"
 #include "runtime/io/listener.h"
@@ -54,6 +56,8 @@ struct exchange {
     bool reused; /* Its origin has answered before, and has sent nothing since. */
     bool answering, response_chunked;
     bool keep_client, keep_origin;
+    struct egress_range range;
+    struct inflater *inflater; /* While it is busy, no more of the answer is read. */
 };
 
 /* One connection from the sandbox, and the one to an origin that serves it. */
@@ -104,6 +108,13 @@ void request_take(struct client *client, enum http_piece piece);
 /* Cuts the connection unless the bindings still allow what it is doing. */
 void request_review(struct client *client);
 
+/* answer.c */
+void answer_take(struct client *client, enum http_piece piece);
+splice_filter_fn answer_take_upgraded;
+void answer_inflate(struct client *client); /* One turn's worth, if the client has room. */
+void answer_fail(struct client *client, const char *reason, const char *what);
+
 /* origin.c */
 void origin_open(struct client *client); /* Unless it is open. */
 void origin_close(struct client *client);
+void origin_proceed(struct client *client); /* With a busy inflater, and what waits behind it. */

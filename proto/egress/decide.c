@@ -99,6 +99,27 @@ static int refuse_by_rules(const struct egress_binding *binding,
         allowed);
 }
 
+/* Many frameworks let these headers replace the method or the path that the rules have matched. */
+static int check_overrides(const struct egress_binding *binding,
+                           const struct egress_request *request, const char *path,
+                           struct berth_error *err)
+{
+    for (const struct http_header *header = request->headers; header->name != NULL; header++) {
+        const char *name = header->name;
+        bool of_method = http_name_is(name, "X-HTTP-Method-Override") ||
+                         http_name_is(name, "X-HTTP-Method") ||
+                         http_name_is(name, "X-Method-Override");
+        bool of_path = http_name_is(name, "X-Original-URL") || http_name_is(name, "X-Rewrite-URL");
+        if (of_path ||
+            (of_method && !egress_binding_allows(binding, request->host, header->value, path)))
+            return berth_fail(err, BERTH_REASON_REQUEST_NOT_ALLOWED,
+                              "the %s header could take the request to %s past the spec.rules of "
+                              "Connection %s; leave it out",
+                              name, egress_host_format(request->host).text, binding->name);
+    }
+    return 0;
+}
+
 /* The client's header as the origin would get it, or NULL. */
 static const char *own_header(const struct egress_request *request, const char *name)
 {
@@ -161,6 +182,9 @@ int egress_decide_request(const struct egress_bindings *bindings,
         return berth_fail_context(err, "check the rules for %s",
                                   egress_host_format(request->host).text);
     }
+
+    if (out->binding->rule_count > 0 && check_overrides(out->binding, request, path, err) < 0)
+        return -1;
 
     out->knows_secret = access.knows_secret;
     out->target = out->binding->rule_count == 0

@@ -23,6 +23,7 @@ struct node {
 struct matcher {
     struct refs refs;
     size_t window; /* No pattern is shorter. */
+    size_t longest;
     /* A bit for each run of GRAM bytes within the first `window` bytes of any pattern. */
     uint8_t filter[(1 << FILTER_BITS) / 8];
     uint8_t fold[256];
@@ -76,6 +77,8 @@ static void add_pattern(struct matcher *matcher, const char *pattern)
         at = next;
     }
     nodes[at].found = length;
+    if (length > matcher->longest)
+        matcher->longest = length;
 
     for (size_t i = 0; length > 0 && i + GRAM <= matcher->window; i++) {
         uint32_t hash = gram_hash(pattern + i);
@@ -173,4 +176,9 @@ size_t matcher_scan(const struct matcher *matcher, uint32_t *state, const char *
 size_t matcher_pending(const struct matcher *matcher, uint32_t state)
 {
     return matcher->nodes[state].pending;
+}
+
+size_t matcher_longest(const struct matcher *matcher)
+{
+    return matcher != NULL ? matcher->longest : 0;
 }

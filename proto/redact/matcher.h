@@ -25,3 +25,5 @@ size_t matcher_scan(const struct matcher *matcher, uint32_t *state, const char *
                     size_t length, size_t *found);
 /* How many of the latest bytes could be the beginning of a pattern that is still to end. */
 size_t matcher_pending(const struct matcher *matcher, uint32_t state);
+/* The length of its longest pattern; 0 for NULL. */
+size_t matcher_longest(const struct matcher *matcher);

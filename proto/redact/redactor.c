@@ -99,6 +99,18 @@ struct redacted redactor_finish(struct redactor *redactor, const char *bytes, si
     return result;
 }
 
+void redactor_use(struct redactor *redactor, const struct matcher *matcher)
+{
+    if (matcher == redactor->matcher)
+        return;
+    matcher_drop(&redactor->matcher);
+    redactor->matcher = matcher_hold(matcher);
+    redactor->state = 0;
+    const struct buf *held = &redactor->held;
+    for (size_t at = 0, found; at < held->length;)
+        at += matcher_scan(matcher, &redactor->state, held->data + at, held->length - at, &found);
+}
+
 void redactor_free(struct redactor *redactor)
 {
     matcher_drop(&redactor->matcher);

@@ -41,6 +41,8 @@ struct redacted {
 struct redacted redactor_feed(struct redactor *redactor, const char *bytes, size_t length);
 /* The same for a text's last bytes, if any: nothing is held back, and another text may follow. */
 struct redacted redactor_finish(struct redactor *redactor, const char *bytes, size_t length);
+/* Changes the matcher, even in the middle of a text, for one that knows all that it knew. */
+void redactor_use(struct redactor *redactor, const struct matcher *matcher);
 void redactor_free(struct redactor *redactor);
 
 /* A whole string at once. NULL stays NULL. The caller frees the result. */

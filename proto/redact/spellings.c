@@ -5,6 +5,8 @@
 #include "proto/base64.h"
 #include "runtime/http/url.h"
 
+#define RESERVED " \"#$%&+,:;<=>?@[\\]^`{|}"
+
 enum {
     SHORTEST_IN_BASE64 = 5
 };
@@ -15,13 +17,55 @@ static void add_once(struct strlist *patterns, const char *text)
         strlist_add(patterns, text);
 }
 
-static void add_backslashed(struct strlist *patterns, const char *text, const char *special)
+/* Each replaces the characters of `special`: by the name in the same place, or else by a code. */
+static const struct escaping {
+    const char *special, *prefix;
+    enum {
+        ITSELF,
+        DECIMAL,
+        LOWER_HEX,
+        UPPER_HEX
+    } code;
+    const char *names[6];
+} escapings[] = {
+    {"\"\\", "\\", ITSELF, {NULL}}, /* JSON, */
+    {"\"\\/", "\\", ITSELF, {NULL}},
+    {"\"\\<>&", "\\u00", LOWER_HEX, {"\\\"", "\\\\"}},              /* as Go writes it, */
+    {"\\\"<>&'+`", "\\u00", UPPER_HEX, {"\\\\"}},                   /* and as .NET does. */
+    {"&<>\"'", "&#", DECIMAL, {"&amp;", "&lt;", "&gt;", "&quot;"}}, /* HTML. */
+    {"&<>\"'", "&#x", LOWER_HEX, {"&amp;", "&lt;", "&gt;", "&quot;"}},
+    {"&<>\"'+", "&#", DECIMAL, {"&amp;", "&lt;", "&gt;"}},
+    {RESERVED "/!'()*", "%", LOWER_HEX, {NULL}}, /* URLs: in lower case, */
+    {RESERVED "!'()*", "%", UPPER_HEX, {NULL}},  /* as a path, */
+    {RESERVED "/", "%", UPPER_HEX, {NULL}},      /* as JavaScript writes them, */
+    {RESERVED "/!'()*", "%", UPPER_HEX, {"+"}},  /* and as a form. */
+};
+
+static void add_code(struct buf *out, const struct escaping *escaping, char c)
+{
+    buf_add_text(out, escaping->prefix);
+    if (escaping->code == ITSELF)
+        buf_add_char(out, c);
+    else if (escaping->code == DECIMAL)
+        buf_printf(out, "%d", c);
+    else
+        buf_printf(out, escaping->code == LOWER_HEX ? "%02x" : "%02X", (unsigned)c);
+    if (escaping->prefix[0] == '&')
+        buf_add_char(out, ';');
+}
+
+static void add_escaped(struct strlist *patterns, const char *text, const struct escaping *escaping)
 {
     AUTO(buf_free) struct buf escaped = {0};
     for (; *text != '\0'; text++) {
-        if (strchr(special, *text) != NULL)
-            buf_add_char(&escaped, '\\');
-        buf_add_char(&escaped, *text);
+        const char *special = strchr(escaping->special, *text);
+        size_t index = special != NULL ? (size_t)(special - escaping->special) : 0;
+        if (special == NULL)
+            buf_add_char(&escaped, *text);
+        else if (index < COUNT(escaping->names) && escaping->names[index] != NULL)
+            buf_add_text(&escaped, escaping->names[index]);
+        else
+            add_code(&escaped, escaping, *text);
     }
     add_once(patterns, buf_text(&escaped));
 }
@@ -32,8 +76,8 @@ static void add_with_escapes(struct strlist *patterns, const char *text)
     url_encode(&encoded, text);
     add_once(patterns, text);
     add_once(patterns, buf_text(&encoded));
-    add_backslashed(patterns, text, "\"\\");
-    add_backslashed(patterns, text, "\"\\/");
+    for (size_t i = 0; i < COUNT(escapings); i++)
+        add_escaped(patterns, text, &escapings[i]);
 }
 
 static void add_in_both_alphabets(struct strlist *patterns, const char *digits, size_t count)

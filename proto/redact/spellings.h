@@ -5,7 +5,7 @@
 #include "runtime/base/strlist.h"
 
 /* Adds the secret as it is, and in Base64 of either alphabet wherever it lies in the encoded data;
- * and each of those percent-encoded, and as in a JSON string.
+ * and each of those as the common encoders escape it for a URL, a JSON string or HTML.
  *
  * A Base64 digit that mixes the secret's first or last bits with a neighbour's stays visible. A
  * secret of under five bytes is not looked for in Base64, where it would match by chance. */

@@ -6,7 +6,7 @@
 const char *http_header_get(const struct http_header *headers, const char *name)
 {
     for (; headers != NULL && headers->name != NULL; headers++)
-        if (strcasecmp(headers->name, name) == 0)
+        if (http_name_is(headers->name, name))
             return headers->value;
     return NULL;
 }
@@ -25,17 +25,31 @@ static bool lists(const char *value, const char *token)
 bool http_header_has(const struct http_header *headers, const char *name, const char *token)
 {
     for (; headers != NULL && headers->name != NULL; headers++)
-        if (strcasecmp(headers->name, name) == 0 && lists(headers->value, token))
+        if (http_name_is(headers->name, name) && lists(headers->value, token))
             return true;
     return false;
 }
 
 bool http_header_is_hop(const struct http_header *headers, const char *name)
 {
-    return lists("Connection, Content-Length, Expect, Host, Keep-Alive, Proxy-Authenticate, "
-                 "Proxy-Authorization, Proxy-Connection, TE, Trailer, Transfer-Encoding, Upgrade",
-                 name) ||
-           http_header_has(headers, "Connection", name);
+    static const char *const always[] = {
+        "Connection",
+        "Content-Length",
+        "Expect",
+        "Host",
+        "Keep-Alive",
+        "Proxy-Authenticate",
+        "Proxy-Authorization",
+        "Proxy-Connection",
+        "TE",
+        "Trailer",
+        "Transfer-Encoding",
+        "Upgrade",
+    };
+    for (size_t i = 0; i < COUNT(always); i++)
+        if (http_name_is(name, always[i]))
+            return true;
+    return http_header_has(headers, "Connection", name);
 }
 
 bool http_is_token(const char *text)

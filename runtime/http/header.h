@@ -1,6 +1,8 @@
 /* HTTP header fields. A list of them is an array that ends with a NULL name; NULL is empty. */
 #pragma once
 
+#include <strings.h>
+
 #include "runtime/base/buf.h"
 
 enum {
@@ -26,3 +28,9 @@ bool http_is_token(const char *text);
 /* Appends the header's line. Returns false, and adds nothing, if the name is not a token or the
  * value holds a control character. */
 bool http_header_write(struct buf *out, const char *name, const char *value);
+
+/* Whether two headers' names are the same. Most differ in their first letter. */
+static inline bool http_name_is(const char *name, const char *other)
+{
+    return (name[0] | 0x20) == (other[0] | 0x20) && strcasecmp(name, other) == 0;
+}

@@ -38,6 +38,14 @@ static int on_text_complete(llhttp_t *parser)
     return 0;
 }
 
+/* llhttp lets a tab or a form feed into a URL, and other parsers split the line there. */
+static int on_url_complete(llhttp_t *parser)
+{
+    if (strpbrk(buf_text(&reader_of(parser)->text), "\t\f") != NULL)
+        return -1;
+    return on_text_complete(parser);
+}
+
 /* Some versions of llhttp allow spaces in a name, which other parsers read differently. */
 static int on_name_complete(llhttp_t *parser)
 {
@@ -84,7 +92,7 @@ static int on_message_complete(llhttp_t *parser)
 
 static const llhttp_settings_t settings = {
     .on_url = on_text,
-    .on_url_complete = on_text_complete,
+    .on_url_complete = on_url_complete,
     .on_status = on_phrase,
     .on_status_complete = on_text_complete,
     .on_header_field = on_text,
@@ -173,6 +181,14 @@ static enum http_piece yield_end(struct http_reader *reader)
     return HTTP_PIECE_END;
 }
 
+static const char *fault_of(const llhttp_t *parser, llhttp_errno_t result)
+{
+    if (result == HPE_CB_URL_COMPLETE)
+        return "White space in the URL";
+    return result == HPE_CB_HEADER_FIELD_COMPLETE ? "Invalid header name"
+                                                  : llhttp_get_error_reason(parser);
+}
+
 /* Runs the parser up to its next pause, which it returns as 1, or to the end of the bytes. */
 static int parse(struct http_reader *reader, const char **bytes, size_t *length,
                  struct berth_error *err)
@@ -185,8 +201,7 @@ static int parse(struct http_reader *reader, const char **bytes, size_t *length,
         llhttp_resume(parser);
     } else if (result != HPE_OK) {
         return berth_fail(err, BERTH_REASON_BAD_REQUEST, "malformed HTTP: %s",
-                          result == HPE_CB_HEADER_FIELD_COMPLETE ? "Invalid header name"
-                                                                 : llhttp_get_error_reason(parser));
+                          fault_of(parser, result));
     }
     *bytes += used;
     *length -= used;

@@ -10,6 +10,7 @@ pytest.register_assert_rewrite("codegen", "deployment", "harness", "wire")
 from codegen import codegen, new_codegen  # noqa: E402, F401 (fixtures)
 from deployment import Embedded  # noqa: E402
 from harness import Berth  # noqa: E402 (imported after its asserts are set to be explained)
+from proxying import cleanup, new_proxy, origin_certificate, proxy, serve  # noqa: E402, F401
 
 Certificate = namedtuple("Certificate", "cert key")
 

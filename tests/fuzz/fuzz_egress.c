@@ -9,6 +9,7 @@
 #include "proto/egress/host.h"
 #include "proto/egress/ip.h"
 #include "proto/egress/path.h"
+#include "proto/egress/range.h"
 #include "runtime/base/text.h"
 
 static void check_host(const char *text)
@@ -46,12 +47,23 @@ static void check_placeholders(const char *text)
 
 static void check_frames(const char *bytes, size_t size)
 {
-    struct frames frames = {0};
-    for (size_t used; size > 0; bytes += used, size -= used) {
-        bool ended;
-        used = frames_scan(&frames, bytes, size, &ended);
-        assert(used > 0 && used <= size && (ended || used == size));
-    }
+    AUTO(frames_free) struct frames frames = {0};
+    AUTO(buf_free) struct buf out = {0};
+    frames_redact(&frames, bytes, size, &out);
+    assert(out.length <= size);
+}
+
+/* The text is a Range and, on its second line, a Content-Range. */
+static void check_part(const char *text)
+{
+    AUTO(mem_free) char *asked = mem_strndup(text, strcspn(text, "\n"));
+    const char *sent = strchr(text, '\n');
+    struct egress_range range = {0};
+    AUTO(mem_free) char *widened = egress_range_widen(&range, asked, 10);
+    AUTO(mem_free)
+    char *narrowed = egress_range_narrow(&range, sent != NULL ? sent + 1 : NULL, NULL);
+    assert(narrowed == NULL || (widened != NULL && range.skip >= 0 && range.left >= 0));
+    assert(narrowed == NULL || range.first < 10 || range.skip >= 10);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
@@ -62,6 +74,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         assert(ip_range_holds(&range, &range.first));
     check_host(text);
     check_path(text);
+    check_part(text);
     check_placeholders(text);
     check_frames((const char *)data, size);
     return 0;

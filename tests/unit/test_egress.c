@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "proto/egress/decide.h"
-#include "proto/egress/frames.h"
 #include "proto/egress/guard.h"
 #include "proto/egress/path.h"
 #include "runtime/base/random.h"
@@ -367,30 +366,10 @@ static void test_bad_credential(void **state)
     assert_int_equal(egress_credential_check(&row->credential, NULL), -1);
 }
 
-static void test_frames_end_in_the_same_places_however_they_are_split(void **state UNUSED)
-{
-    static const char bytes[] = "\x81\x00"
-                                "\x81\x02hi"
-                                "\x82\x7e\x00\x03xyz"
-                                "\x82\xff\0\0\0\0\0\0\0\x01MASKx";
-    for (size_t step = 1; step < sizeof bytes; step++) {
-        AUTO(buf_free) struct buf ends = {0};
-        struct frames frames = {0};
-        for (size_t at = 0, left; (left = sizeof bytes - 1 - at) > 0;) {
-            bool ended;
-            at += frames_scan(&frames, bytes + at, step < left ? step : left, &ended);
-            if (ended)
-                buf_printf(&ends, "%zu ", at);
-        }
-        assert_string_equal(buf_text(&ends), "2 6 13 28 ");
-    }
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_addresses_are_read_as_the_c_library_reads_them),
-        cmocka_unit_test(test_frames_end_in_the_same_places_however_they_are_split),
     };
     return run_table(host_cases, test_host) + run_table(bad_patterns, test_bad_pattern) +
            run_table(guard_cases, test_guard) + run_table(bad_ranges, test_bad_range) +

@@ -142,6 +142,8 @@ static const struct wire_case {
      "POST /echo HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\n6\r\n123456\r\n5\r\n12345\r\n",
      "HTTP/1.1 413", "TooLarge"},
     {"a header cannot add lines", GET("/inject"), "HTTP/1.1 500", "cannot carry\"}}\n"},
+    {"a tab in the URL is refused", "GET /a\tb HTTP/1.1\r\nHost: h\r\n\r\n", "HTTP/1.1 400",
+     "White space in the URL"},
     {"what is not HTTP is refused", "hello\r\n\r\n", "HTTP/1.1 400", "BadRequest"},
     {"two framings are refused",
      "POST /echo HTTP/1.1\r\nContent-Length: 1\r\nTransfer-Encoding: chunked\r\n\r\n0\r\n\r\n",

@@ -8,6 +8,7 @@ pkg_check_modules(jansson REQUIRED IMPORTED_TARGET jansson>=2.14)
 pkg_check_modules(yaml REQUIRED IMPORTED_TARGET yaml-0.1)
 pkg_check_modules(sqlite REQUIRED IMPORTED_TARGET sqlite3)
 pkg_check_modules(seccomp REQUIRED IMPORTED_TARGET libseccomp)
+pkg_check_modules(zlib REQUIRED IMPORTED_TARGET zlib)
 pkg_check_modules(msgpack REQUIRED IMPORTED_TARGET msgpack)
 pkg_check_modules(curl REQUIRED IMPORTED_TARGET libcurl>=7.87)
 find_library(NNG_LIBRARY nng REQUIRED)
@@ -31,7 +32,8 @@ endif()
 
 add_library(shared_libraries INTERFACE)
 target_link_libraries(shared_libraries INTERFACE PkgConfig::uv PkgConfig::jansson PkgConfig::yaml
-                      PkgConfig::sqlite PkgConfig::seccomp OpenSSL::SSL Threads::Threads m)
+                      PkgConfig::zlib PkgConfig::sqlite PkgConfig::seccomp
+                      OpenSSL::SSL Threads::Threads m)
 # Linking is --as-needed, so only a program that calls runtime/link or runtime/web loads these.
 target_link_libraries(shared_libraries INTERFACE ${NNG_LIBRARY} PkgConfig::msgpack PkgConfig::curl)
 
