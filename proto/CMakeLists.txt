@@ -1,6 +1,6 @@
 berth_sources(sources .)
 add_library(berth_proto STATIC ${sources})
-target_link_libraries(berth_proto PUBLIC berth_runtime)
+target_link_libraries(berth_proto PUBLIC berth_runtime ${PCRE2_ARCHIVE})
 
 file(GLOB documents CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
      ${PROJECT_SOURCE_DIR}/crds/*.yaml resource/*.yaml)

@@ -37,26 +37,52 @@ static bool read_exponent(const char *text, int *exponent)
     return true;
 }
 
-static bool parse(const char *text, int scale, int64_t *out)
+/* The quantity is `number` times `factor`. */
+static bool scan(const char *text, struct decimal *number, int64_t *factor)
 {
     if (text == NULL)
         return false;
     text += *text == '+';
-    struct decimal number;
-    if (!decimal_scan(&text, &number))
+    if (!decimal_scan(&text, number))
         return false;
-    number.exponent += scale;
     for (size_t i = 0; i < COUNT(suffixes); i++) {
         if (strcmp(text, suffixes[i].text) == 0) {
-            number.exponent += suffixes[i].exponent;
-            return decimal_scale(number, suffixes[i].factor, out);
+            number->exponent += suffixes[i].exponent;
+            *factor = suffixes[i].factor;
+            return true;
         }
     }
     int exponent;
     if (!read_exponent(text, &exponent))
         return false;
-    number.exponent += exponent;
-    return decimal_scale(number, 1, out);
+    number->exponent += exponent;
+    *factor = 1;
+    return true;
+}
+
+static bool parse(const char *text, int scale, int64_t *out)
+{
+    struct decimal number;
+    int64_t factor;
+    if (!scan(text, &number, &factor))
+        return false;
+    number.exponent += scale;
+    return decimal_scale(number, factor, out);
+}
+
+bool quantity_parse_real(const char *text, double *out)
+{
+    bool negative = text[0] == '-' && text[1] != '+';
+    struct decimal number;
+    int64_t factor;
+    if (!scan(text + negative, &number, &factor))
+        return false;
+    double power = 1;
+    for (int i = abs(number.exponent); i > 0; i--)
+        power *= 10;
+    double whole = (double)(negative ? -number.digits : number.digits) * (double)factor;
+    *out = number.exponent < 0 ? whole / power : whole * power;
+    return true;
 }
 
 bool quantity_parse(const char *text, int64_t *units)

@@ -8,6 +8,8 @@
  * and for a value that does not fit. */
 bool quantity_parse(const char *text, int64_t *units);
 bool quantity_parse_millis(const char *text, int64_t *millis);
+/* Approximately, and this one may be negative. */
+bool quantity_parse_real(const char *text, double *out);
 
 struct quantity_text {
     char text[32];

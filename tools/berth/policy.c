@@ -3,9 +3,11 @@
 #include <string.h>
 
 #include "proto/cedar/cedar.h"
+#include "proto/cel/cel.h"
 #include "proto/excerpt.h"
 #include "proto/limits.h"
 #include "runtime/base/text.h"
+#include "runtime/io/zoneinfo.h"
 #include "tools/berth/commands.h"
 #include "tools/berth/output.h"
 
@@ -20,6 +22,26 @@ static const json_t *need_string(const json_t *input, const char *key, struct be
     berth_fail(err, BERTH_REASON_BAD_REQUEST, "a line must be an object with a string in \"%s\"",
                key);
     return NULL;
+}
+
+static json_t *answer_cel(const json_t *input, struct berth_error *err)
+{
+    const json_t *text = need_string(input, "expr", err);
+    if (text == NULL)
+        return NULL;
+    const json_t *bindings = json_object_get(input, "bindings");
+    if (bindings != NULL && !json_is_object(bindings) && !json_is_null(bindings)) {
+        berth_fail(err, BERTH_REASON_BAD_REQUEST, "\"bindings\" must be an object");
+        return NULL;
+    }
+    const struct cel_environment environment = {.read_zone = zoneinfo_read};
+    AUTO(cel_free)
+    struct cel_program *program =
+        cel_compile(json_string_value(text), json_string_length(text), &environment, err);
+    if (program == NULL)
+        return NULL;
+    json_t *value = cel_evaluate(program, (struct cel_input){.bindings = bindings}, err);
+    return value != NULL ? json_pack("{s:o}", "value", value) : NULL;
 }
 
 static json_t *answer_cedar(const json_t *input, struct berth_error *err)
@@ -43,6 +65,7 @@ static const struct {
     const char *name;
     language_fn *answer;
 } languages[] = {
+    {"cel", answer_cel},
     {"cedar", answer_cedar},
 };
 

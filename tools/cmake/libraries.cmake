@@ -14,6 +14,8 @@ pkg_check_modules(curl REQUIRED IMPORTED_TARGET libcurl>=7.87)
 find_library(NNG_LIBRARY nng REQUIRED)
 find_library(UV_ARCHIVE NAMES libuv_a.a libuv.a REQUIRED)
 find_library(JANSSON_ARCHIVE NAMES libjansson.a REQUIRED)
+# An archive, since each shared object slows every start of `berth`.
+find_library(PCRE2_ARCHIVE NAMES libpcre2-8.a REQUIRED)
 
 # Debian 12 has no llhttp library, only its C sources.
 find_library(LLHTTP_ARCHIVE NAMES libllhttp.a)
