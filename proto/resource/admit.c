@@ -6,7 +6,6 @@
 #include "proto/names.h"
 #include "proto/nearest.h"
 #include "proto/resource/crd.h"
-#include "proto/resource/rules.h"
 #include "proto/schema/schema.h"
 #include "proto/yaml/read.h"
 #include "runtime/base/text.h"
@@ -28,7 +27,7 @@ struct gate {
 static struct gate gate_open(char **pointer, struct berth_error *err)
 {
     AUTO(json_drop) json_t *documents = yaml_read_trusted(metadata_schema);
-    return (struct gate){.checker = {.rule_holds = rule_holds, .refusal = {err, pointer}},
+    return (struct gate){.checker = {.refusal = {err, pointer}},
                          .metadata = json_incref(json_array_get(documents, 0))};
 }
 

@@ -11,14 +11,15 @@ enum {
     REVISION_DIGITS = 16
 };
 
-int64_t class_bytes(const json_t *quantity)
+/* A quantity in a class is an integer or a string. Each gives 0 if there is none. */
+static int64_t class_bytes(const json_t *quantity)
 {
     int64_t bytes;
     return quantity_parse(json_string_value(quantity), &bytes) ? bytes
                                                                : json_integer_value(quantity);
 }
 
-int64_t class_cpu_millis(const json_t *quantity)
+static int64_t class_cpu_millis(const json_t *quantity)
 {
     int64_t millis;
     if (quantity_parse_millis(json_string_value(quantity), &millis))

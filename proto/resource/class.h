@@ -52,7 +52,3 @@ const struct sandbox_class *class_hold(const struct sandbox_class *class); /* NU
 void class_drop(const struct sandbox_class **class);
 
 const struct class_port *class_find_port(const struct sandbox_class *class, const char *name);
-
-/* The value of a quantity in a class, which is an integer or a string. 0 if it has none. */
-int64_t class_bytes(const json_t *quantity);
-int64_t class_cpu_millis(const json_t *quantity);

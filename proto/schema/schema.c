@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <regex.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "proto/excerpt.h"
 #include "proto/nearest.h"
@@ -248,13 +249,38 @@ static int check_object(const struct subject *subject)
     return 0;
 }
 
+struct cel_program *schema_compile_rule(const char *rule, struct berth_error *err)
+{
+    static const char *const variables[] = {"self", "oldSelf", NULL};
+    return cel_compile(rule, strlen(rule), &(struct cel_environment){.variables = variables}, err);
+}
+
+/* Returns as cel_test does. The value has passed all the other checks, and has its defaults. */
+static int test_rule(const struct subject *subject, const char *rule, struct berth_error *err)
+{
+    struct cel_program *program = map_get(&subject->checker->rules, rule);
+    if (program == NULL) {
+        program = schema_compile_rule(rule, NULL);
+        assert(program != NULL);
+        map_put(&subject->checker->rules, rule, program);
+    }
+    if (cel_uses(program, "oldSelf"))
+        return true;
+    AUTO(json_drop) json_t *bindings = json_pack("{s:O}", "self", subject->value);
+    return cel_test(program, (struct cel_input){.bindings = bindings}, err);
+}
+
+/* A rule that fails with an error does not hold, and its message says why better than the error. */
 static int check_rules(const struct subject *subject)
 {
     const json_t *rules = json_object_get(subject->schema, "x-kubernetes-validations");
     for (size_t i = 0; i < json_array_size(rules); i++) {
         const json_t *rule = json_array_get(rules, i);
-        if (subject->checker->rule_holds(json_get_text(rule, "rule"), subject->value))
+        AUTO(berth_error_clear) struct berth_error err = {0};
+        if (test_rule(subject, json_get_text(rule, "rule"), &err) > 0)
             continue;
+        if (berth_error_is(&err, BERTH_REASON_TOO_LARGE))
+            return refuse(subject, "is too large to check: %s", err.message);
         const char *message = json_get_text(rule, "message");
         const char *member = json_get_text(rule, "fieldPath"); /* .NAME */
         if (member != NULL)
@@ -304,4 +330,7 @@ void schema_checker_free(struct schema_checker *checker)
         free(entry->value);
     }
     map_free(&checker->patterns);
+    map_each(entry, &checker->rules)
+        cel_free(&(struct cel_program *){entry->value});
+    map_free(&checker->rules);
 }

@@ -4,7 +4,6 @@
 
 #include "proto/resource/claim.h"
 #include "proto/resource/crd.h"
-#include "proto/resource/rules.h"
 #include "proto/schema/schema.h"
 #include "runtime/base/text.h"
 #include "tests/support/test.h"
@@ -23,7 +22,24 @@ static void check_pattern(const json_t *schema)
     assert_non_null(json_get_text(schema, "description"));
 }
 
-static void check_schema(json_t *schema)
+static void check_rule(const json_t *rule, bool is_applied)
+{
+    const char *text = json_get_text(rule, "rule");
+    AUTO(berth_error_clear) struct berth_error err = {0};
+    AUTO(cel_free) struct cel_program *program = schema_compile_rule(text, &err);
+    if (program == NULL)
+        fail_msg("%s: %s", text, err.message);
+    if (is_applied && cel_uses(program, "oldSelf"))
+        fail_msg("admission does not see the stored resource, so it would skip: %s", text);
+    assert_null(strstr(text, "__")); /* Kubernetes' escapes in names. */
+
+    const char *member = json_get_text(rule, "fieldPath");
+    assert_true(member == NULL || (member[0] == '.' && strpbrk(member + 1, ".[") == NULL));
+    assert_non_null(json_get_text(rule, "message"));
+    assert_int_equal(json_object_size(rule), member != NULL ? 3 : 2);
+}
+
+static void check_schema(json_t *schema, bool is_applied)
 {
     const char *key;
     json_t *value;
@@ -36,18 +52,15 @@ static void check_schema(json_t *schema)
     assert_true(json_array_size(json_object_get(schema, "x-kubernetes-list-map-keys")) <= 1);
 
     size_t index;
-    json_array_foreach(json_object_get(schema, "x-kubernetes-validations"), index, value) {
-        if (!rule_has_twin(json_get_text(value, "rule")))
-            fail_msg("rules.c has no twin of: %s", json_get_text(value, "rule"));
-        assert_non_null(json_get_text(value, "message"));
-    }
+    json_array_foreach(json_object_get(schema, "x-kubernetes-validations"), index, value)
+        check_rule(value, is_applied);
     json_object_foreach(json_object_get(schema, "properties"), key, value) {
         if (json_get_text(value, "description") == NULL && !text_equal(key, "metadata"))
             fail_msg("%s has no description", key);
-        check_schema(value);
+        check_schema(value, is_applied);
     }
     if (json_object_get(schema, "items") != NULL)
-        check_schema(json_object_get(schema, "items"));
+        check_schema(json_object_get(schema, "items"), is_applied);
 }
 
 static const struct crd_case {
@@ -77,7 +90,7 @@ static void test_crd(void **state)
     strlist_add(&aliases, info->plural);
     assert_true(strlist_has(&aliases, info->short_name));
     assert_true(strlist_has(&aliases, info->short_plural));
-    check_schema(crd_schema(crd));
+    check_schema(crd_schema(crd), !info->written_by_berth);
 }
 
 /* An API server would drop a field that the schema lacks. */
@@ -113,7 +126,7 @@ static void test_the_schema_has_all_that_berth_writes_in_a_claim(void **state UN
     AUTO(json_drop) json_t *crd = crd_load(KIND_CLAIM);
     AUTO(berth_error_clear) struct berth_error err = {0};
     AUTO(schema_checker_free)
-    struct schema_checker checker = {.rule_holds = rule_holds, .refusal.err = &err};
+    struct schema_checker checker = {.refusal.err = &err};
     if (schema_apply(&checker, crd_schema(crd), json) < 0)
         fail_msg("%s", err.message);
     assert_non_null(json_object_get(json, "status"));
