@@ -11,7 +11,8 @@
 /* What proto/schema enforces. `format` appears only on what berth itself writes. */
 static const char keywords[] =
     " type description default required properties items enum pattern format minimum maximum"
-    " minLength maxLength minItems maxItems x-kubernetes-int-or-string x-kubernetes-validations"
+    " additionalProperties minLength maxLength minItems maxItems"
+    " x-kubernetes-int-or-string x-kubernetes-validations"
     " x-kubernetes-list-type x-kubernetes-list-map-keys x-kubernetes-preserve-unknown-fields ";
 
 static void check_pattern(const json_t *schema)
