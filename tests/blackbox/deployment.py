@@ -1,4 +1,4 @@
-"""What the lifecycle tests ask of a running berth. Only this file knows which mode it is in."""
+"""What the lifecycle tests ask of a running berth. tests/cluster has the cluster's mode."""
 
 import contextlib
 import os
@@ -21,6 +21,15 @@ def condition(found, kind):
 
 class Deployment:
     """The part that every mode shares. A mode adds `api`, `content` and what Embedded has."""
+
+    namespace, other_namespace = "default", "n"
+    crowd = 100  # Sandboxes, for a test that wants many.
+    spared_by = ()  # The crashes that leave sandboxes running.
+
+    @property
+    def home(self):
+        """The namespace's part of the content, relative to the root."""
+        return f"default/{self.namespace}"
 
     def define_class(self, name="codegen", **spec):
         self.apply(resource("SandboxClass", name, {"resources": LIMITS} | spec))
@@ -58,10 +67,10 @@ class Deployment:
 
     def results(self, target="results"):
         """The folders that work has been synced to."""
-        return sorted((self.content / "default/default" / target).glob("[!.]*"))
+        return sorted((self.content / self.home / target).glob("[!.]*"))
 
 
-def _read(pid, name):
+def read_process(pid, name):
     try:
         return Path(f"/proc/{pid}/{name}").read_text()
     except OSError:
@@ -72,7 +81,8 @@ def _children(pid):
     threads = []
     with contextlib.suppress(OSError):
         threads = os.listdir(f"/proc/{pid}/task")
-    return [int(each) for tid in threads for each in _read(pid, f"task/{tid}/children").split()]
+    lists = (read_process(pid, f"task/{tid}/children") for tid in threads)
+    return [int(each) for listed in lists for each in listed.split()]
 
 
 def _descendants(pid):
@@ -81,7 +91,7 @@ def _descendants(pid):
 
 def _cgroups(pid):
     """Those inside a spawner's pool. A process that is starting or ending may be in none."""
-    lines = (line.split(":", 2) for line in _read(pid, "cgroup").splitlines())
+    lines = (line.split(":", 2) for line in read_process(pid, "cgroup").splitlines())
     paths = (Path("/sys/fs/cgroup", controllers, path[1:]) for _, controllers, path in lines)
     return {path for path in paths if path.parent.name.startswith("berth-")}
 
@@ -90,7 +100,7 @@ def _files(folder):
     return [Path(parent, name) for parent, _, names in os.walk(folder) for name in names]
 
 
-def _kill(pids):
+def kill(pids):
     assert pids
     for pid in pids:
         with contextlib.suppress(ProcessLookupError):
@@ -126,14 +136,14 @@ class Embedded(Deployment):
 
     def crash_launcher(self):
         """Kills whatever stands between the service and its sandboxes."""
-        _kill(_children(self._berth.pid))
+        kill(_children(self._berth.pid))
 
     def crash_all(self):
         """Kills the service and those at one moment, so that none can tidy up after another."""
         pids = [*_children(self._berth.pid), self._berth.pid]
         for pid in pids:
             os.kill(pid, signal.SIGSTOP)
-        _kill(pids)
+        kill(pids)
         self._berth.restart()
 
     def _sandbox_processes(self):
@@ -141,7 +151,8 @@ class Embedded(Deployment):
 
     def crash_sandbox(self, session="s"):
         directory = self.claim(session)["status"]["directory"]
-        _kill([pid for pid in self._sandbox_processes() if directory in _read(pid, "mountinfo")])
+        kill([pid for pid in self._sandbox_processes()
+              if directory in read_process(pid, "mountinfo")])
 
     def footprint(self):
         """What the sandboxes take up outside the content root."""
@@ -151,7 +162,8 @@ class Embedded(Deployment):
             processes=processes,
             cgroups={each for pid in processes for each in _cgroups(pid)},
             sockets=[path for folder in folders for path in _files(folder) if path.is_socket()],
-            mounts=[line for line in _read("self", "mountinfo").splitlines() if str(state) in line])
+            mounts=[line for line in read_process("self", "mountinfo").splitlines()
+                    if str(state) in line])
 
     def remains(self, *earlier):
         """What is left of sandboxes, whether it is in use now or was in an earlier footprint."""

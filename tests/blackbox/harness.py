@@ -94,6 +94,8 @@ class Api(Http):
 class Berth(Api):
     """One state directory: its commands, its service, and the owner's view of api.sock."""
 
+    verb = "serve"
+
     def __init__(self, scratch, state=None):
         self.scratch = scratch
         self.state = Path(state or scratch / "state")
@@ -158,7 +160,7 @@ class Berth(Api):
         """Starts `berth serve ARGS`, and returns the lines that it prints when it is ready."""
         self._served_with = (args, env)
         with open(self.scratch / "serve.log", "ab") as log:
-            self.service = self.start("serve", *args, env=env, stderr=log, **options)
+            self.service = self.start(self.verb, *args, env=env, stderr=log, **options)
         assert select.select([self.service.stdout], [], [], DEADLINE)[0], self.log
         lines = os.read(self.service.stdout.fileno(), 65536).decode().splitlines()
         assert lines, self.log

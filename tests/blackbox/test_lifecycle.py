@@ -31,7 +31,7 @@ def test_a_claim_takes_its_class_and_target_from_the_registry(deployment):
     deployment.define_class("other", env=[{"name": "FROM", "value": "the other class"}])
     deployment.define_sandbox(**{"class": {"name": "other"}, "targetPath": "out/put"})
     assert deployment.bash("echo $FROM | tee file") == "the other class"
-    assert deployment.api.release()["syncedTo"].startswith("default/default/out/put/")
+    assert deployment.api.release()["syncedTo"].startswith(f"{deployment.home}/out/put/")
 
 
 def test_a_caller_acts_for_its_own_runtime_alone(deployment):
@@ -74,7 +74,7 @@ def test_a_claim_is_bound_only_once_every_port_answers(deployment):
     ports = [{"name": "mcp", "port": 8001}, {"name": "late", "port": 8002}]
     deployment.define_class(command=["sh", "-c", server], ports=ports)
     assert deployment.api.sandboxes("acquire", timeoutSeconds=1).status == 202
-    [log] = wait_for(lambda: list(deployment.content.glob("default/default/sandboxes/*/log")))
+    [log] = wait_for(lambda: list(deployment.content.glob(f"{deployment.home}/sandboxes/*/log")))
     assert deployment.phases() == {"s": "Provisioning"}
 
     log.with_name("go").touch()

@@ -32,9 +32,12 @@ def test_a_sandbox_returns_alone_on_its_directory(deployment, crash):
     assert before.processes and before.sockets
 
     getattr(deployment, crash)()
-    assert bash_after_a_crash(deployment, "flock -n lock cat file") == "kept"
+    if crash in deployment.spared_by:
+        assert bash_after_a_crash(deployment, "flock -n lock true || cat file") == "kept"
+    else:
+        assert bash_after_a_crash(deployment, "flock -n lock cat file") == "kept"
+        assert deployment.still_running(before) == []
     assert identities(deployment) == claims
-    assert deployment.still_running(before) == []
 
     after = deployment.footprint()
     synced = deployment.content / deployment.api.release()["syncedTo"]
@@ -80,7 +83,7 @@ def test_a_release_and_a_deletion_stand(deployment):
 
 
 def test_a_crash_amid_releases_loses_no_work(deployment):
-    sessions = [f"s{number}" for number in range(8)]
+    sessions = [f"s{number}" for number in range(min(8, deployment.crowd))]
     for session in sessions:
         deployment.bash(f"for n in $(seq 100); do echo {session} > $n; done", session)
 

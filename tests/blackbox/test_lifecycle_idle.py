@@ -1,13 +1,14 @@
 """Renewal and reaping. A claim may end late on a slow machine, but never early."""
 
 import contextlib
+import json
 import random
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from http.client import HTTPException
 
-from harness import wait_for
+from harness import HANDLE, wait_for
 
 ROUNDING = 0.005  # The service counts whole milliseconds.
 
@@ -74,7 +75,8 @@ def test_idle_claims_end_but_one_in_the_queue_waits_on(deployment):
 def test_a_caller_who_hangs_up_loses_nothing(deployment):
     deployment.define_runtime(maxConcurrent=1)
     deployment.api.acquire("first")
-    body = b'{"runtime": "default", "session": "s", "handle": "codegen/default"}'
+    body = json.dumps({"namespace": deployment.namespace, "runtime": "default", "session": "s",
+                       "handle": HANDLE}).encode()
     with deployment.api.connect() as connection:
         connection.sendall(b"POST /v1/sandboxes/acquire HTTP/1.1\r\nHost: berth\r\n"
                            b"Content-Type: application/json\r\n"
@@ -98,7 +100,7 @@ def test_restarts_neither_hasten_nor_put_off_a_reap(deployment):
 
 
 def test_renewals_at_the_deadline_hold_across_a_crash(deployment):
-    count, timeout = 100, 3
+    count, timeout = deployment.crowd, 3
     deployment.define_runtime(maxConcurrent=count, idleTimeout=f"{timeout}s")
     starting, crashing, tried = threading.Semaphore(4), threading.Event(), set()
 

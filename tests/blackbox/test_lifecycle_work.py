@@ -18,20 +18,20 @@ def reap(deployment):
 
 
 def test_work_lies_under_its_workspace_and_namespace(deployment):
-    sandbox = {"name": "codegen", "class": {"name": "c"}}
+    n, sandbox = deployment.other_namespace, {"name": "codegen", "class": {"name": "c"}}
     deployment.apply(
         resource("Workspace", "w", {}),
-        resource("SandboxClass", "c", {"trusted": True}, "n"),
-        resource("ToolRegistry", "default", {"sandboxes": [sandbox]}, "n"),
-        resource("AgentRuntime", "default", {"workspaceRef": {"name": "w"}, "sandbox": {}}, "n"))
-    assert deployment.bash("pwd | tee file", namespace="n") == "/workspace"
+        resource("SandboxClass", "c", {"trusted": True}, n),
+        resource("ToolRegistry", "default", {"sandboxes": [sandbox]}, n),
+        resource("AgentRuntime", "default", {"workspaceRef": {"name": "w"}, "sandbox": {}}, n))
+    assert deployment.bash("pwd | tee file", namespace=n) == "/workspace"
     claim = deployment.claim()
     name, uid = claim["metadata"]["name"], claim["metadata"]["uid"]
-    assert claim["status"]["directory"] == f"w/n/sandboxes/{name}"
-    assert files(deployment.content / f"w/n/sandboxes/{name}") == {"file": "/workspace\n"}
+    assert claim["status"]["directory"] == f"w/{n}/sandboxes/{name}"
+    assert files(deployment.content / f"w/{n}/sandboxes/{name}") == {"file": "/workspace\n"}
 
-    synced = deployment.api.release(namespace="n")["syncedTo"]
-    assert uid.startswith(re.fullmatch(f"w/n/results/{name}-(\\w+)", synced)[1])
+    synced = deployment.api.release(namespace=n)["syncedTo"]
+    assert uid.startswith(re.fullmatch(f"w/{n}/results/{name}-(\\w+)", synced)[1])
 
 
 @pytest.mark.parametrize("workspace", ["claim", "session"])
@@ -102,7 +102,7 @@ def test_a_workspace_past_its_limit_fails_the_claim_and_is_still_synced(deployme
 
 def test_a_sync_that_fails_keeps_the_claim_and_is_tried_again(deployment):
     deployment.bash("printf kept > file")
-    obstacle = deployment.content / "default/default/results"
+    obstacle = deployment.content / deployment.home / "results"
     obstacle.touch()
     response = deployment.api.sandboxes("release")
     assert response.status == 502 and "SyncFailed" in response.message
