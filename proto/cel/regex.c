@@ -13,7 +13,7 @@ enum {
     WORKSPACE_INTS = 6 * 4096, /* Six for each state. */
 
     /* Work is metered more finely than in steps. Passing over one byte is a tick. */
-    TICKS_PER_STEP = 32,
+    TICKS_PER_STEP = CEL_BYTES_PER_STEP,
     TICKS_PER_ITEM = 16,
     BACKTRACKING_TICKS = 256 * TICKS_PER_ITEM,
     BACKTRACKING_TICKS_PER_BYTE = 4 * TICKS_PER_ITEM,
