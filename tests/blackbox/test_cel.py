@@ -4,8 +4,6 @@ import json
 import random
 import subprocess
 
-import pytest
-
 import cel_grammar
 from executor import CLIENTS, need_clients
 from harness import ROOT, need_program
@@ -53,11 +51,11 @@ if CONFORMANCE.exists():
         assert [(case, got) for case, got in cases if outcome(case, "want") != outcome(got)] == []
 
 
-@pytest.mark.parametrize("generate", [cel_grammar.expression, cel_grammar.match])
-def test_another_implementation_agrees(idle_berth, generate):
+def test_another_implementation_agrees(idle_berth):
     need_clients()
     rng = random.Random(1)
-    expressions = [generate(rng) for _ in range(500)]
+    generators = [cel_grammar.expression, cel_grammar.match] * 500
+    expressions = [generate(rng) for generate in generators]
     request = {"bindings": json.dumps(cel_grammar.BINDINGS), "expressions": expressions}
     oracle = subprocess.run([need_program("node"), CLIENTS / "cel.mjs"], check=True,
                             input=json.dumps(request).encode(), stdout=subprocess.PIPE,
