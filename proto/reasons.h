@@ -31,6 +31,7 @@
 #define BERTH_REASON_LAUNCH_FAILED "LaunchFailed"
 #define BERTH_REASON_LAUNCH_TIMEOUT "StartupTimeout"
 #define BERTH_REASON_SANDBOX_EXITED "SandboxExited"
+#define BERTH_REASON_NOT_READY "NotReady" /* No failure yet: what a sandbox waits for. */
 #define BERTH_REASON_CRASH_LOOP "CrashLoop"
 #define BERTH_REASON_WORKSPACE "WorkspaceFailed"
 #define BERTH_REASON_WORKSPACE_FULL "WorkspaceTooLarge"

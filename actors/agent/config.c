@@ -6,13 +6,13 @@
 #include "proto/reasons.h"
 #include "runtime/base/text.h"
 
-static void find_refusal(struct agent_config *config, bool has_workspace)
+static void find_refusal(struct agent_config *config)
 {
     const char *name = config->object->name;
     if (!config->runtime.sandboxes_enabled)
         berth_fail(&config->refusal, BERTH_REASON_SANDBOXES_DISABLED,
                    "the runtime %s may hold no sandbox; give it a spec.sandbox", name);
-    else if (!has_workspace)
+    else if (config->workspace == NULL)
         berth_fail(&config->refusal, BERTH_REASON_SANDBOXES_DISABLED,
                    "the runtime %s names the Workspace %s, which does not exist", name,
                    config->runtime.workspace);
@@ -28,14 +28,16 @@ static void find_refusal(struct agent_config *config, bool has_workspace)
 const struct agent_config *agent_config_new(const struct object *object,
                                             const struct agent_runtime *runtime,
                                             const struct catalog *catalog,
-                                            const struct class_set *classes, bool has_workspace)
+                                            const struct class_set *classes,
+                                            const struct object *workspace)
 {
     struct agent_config *config = mem_zalloc(sizeof *config);
     config->object = object_hold(object);
     config->runtime = *runtime;
     config->catalog = catalog_hold(catalog);
     config->classes = class_set_hold(classes);
-    find_refusal(config, has_workspace);
+    config->workspace = object_hold(workspace);
+    find_refusal(config);
     return config;
 }
 
@@ -51,6 +53,7 @@ void agent_config_drop(const struct agent_config **config)
     if (held == NULL || !refs_drop(&held->refs))
         return;
     object_drop(&held->object);
+    object_drop(&held->workspace);
     catalog_drop(&held->catalog);
     class_set_drop(&held->classes);
     berth_error_clear(&held->refusal);
@@ -60,7 +63,9 @@ void agent_config_drop(const struct agent_config **config)
 bool agent_config_equal(const struct agent_config *a, const struct agent_config *b)
 {
     return object_same_spec(a->object, b->object) && a->catalog == b->catalog &&
-           a->classes == b->classes && text_equal(a->refusal.message, b->refusal.message);
+           a->classes == b->classes &&
+           (a->workspace == b->workspace || object_same_spec(a->workspace, b->workspace)) &&
+           text_equal(a->refusal.message, b->refusal.message);
 }
 
 int agent_config_check(const struct agent_config *config, struct berth_error *err)

@@ -11,14 +11,16 @@ struct agent_config {
     struct agent_runtime runtime;
     const struct catalog *catalog; /* NULL if its registry does not exist. */
     const struct class_set *classes;
-    struct berth_error refusal; /* Why it may hold no sandbox, if it may not. */
+    const struct object *workspace; /* NULL if it does not exist. */
+    struct berth_error refusal;     /* Why it may hold no sandbox, if it may not. */
 };
 
 /* Holds a reference to each part. */
 const struct agent_config *agent_config_new(const struct object *object,
                                             const struct agent_runtime *runtime,
                                             const struct catalog *catalog,
-                                            const struct class_set *classes, bool has_workspace);
+                                            const struct class_set *classes,
+                                            const struct object *workspace);
 const struct agent_config *agent_config_hold(const struct agent_config *config);
 void agent_config_drop(const struct agent_config **config);
 

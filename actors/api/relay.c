@@ -125,6 +125,11 @@ static int locate(const struct api_request *request, const struct claim_grant *g
                           claim_phase_name(grant->phase));
 
     const char *address = port != NULL ? addresses_find(&grant->addresses, port) : grant->channel;
+    if (address != NULL && !text_starts_with(address, "unix:"))
+        return berth_fail(
+            err, BERTH_REASON_UNSUPPORTED,
+            "claim %s is a pod, which only its runtime's pods may call; connect to %s",
+            grant->claim, address);
     if (address != NULL)
         return endpoint_parse(address, out, err);
     if (port != NULL)

@@ -4,6 +4,7 @@
 #include "actors/mint/mint.h"
 #include "proto/api/listing.h"
 #include "proto/omnia.h"
+#include "runtime/base/text.h"
 #include "runtime/http/url.h"
 #include "runtime/io/endpoint.h"
 
@@ -34,15 +35,18 @@ static char *origin_of(const struct api_request *request)
     return mem_format("%s://%s", scheme, request->api->tcp_address);
 }
 
+/* A socket is of use on this machine alone. A pod's address is for the caller to dial. */
 static void point_at_relays(const struct api_request *request, struct claim_grant *grant)
 {
     AUTO(mem_free) char *origin = origin_of(request);
     for (size_t i = 0; i < grant->addresses.count; i++) {
         struct address *port = &grant->addresses.items[i];
+        if (!text_starts_with(port->address, "unix:"))
+            continue;
         mem_free(&port->address);
         port->address = mem_format("%s/v1/claims/%s/ports/%s", origin, grant->claim, port->name);
     }
-    if (grant->channel != NULL) {
+    if (grant->channel != NULL && text_starts_with(grant->channel, "unix:")) {
         mem_free(&grant->channel);
         grant->channel = mem_format("%s/v1/claims/%s/channel", origin, grant->claim);
     }

@@ -33,6 +33,7 @@ static void read_terms(struct claim_actor *actor)
     struct claim_terms *terms = &actor->claim.terms;
     berth_error_clear(&terms->problem);
     conditions_free(&actor->notes);
+    terms->outlives = false;
     terms->idle_timeout_ms = config->runtime.idle_timeout_ms;
     terms->revision = entry != NULL ? entry->revision : "";
     if (class == NULL) {
@@ -47,6 +48,23 @@ static void read_terms(struct claim_actor *actor)
     else
         actor->launcher = launcher_choose(actor->links->plane->launchers, class,
                                           &record->spec.overrides, &actor->notes, &terms->problem);
+    terms->outlives = terms->problem.reason == NULL && actor->launcher->leave != NULL;
+}
+
+static struct berth_tenancy tenancy_of(const struct claim_actor *actor)
+{
+    const struct claim_record *record = &actor->claim.record;
+    const struct object *workspace = actor->config->workspace;
+    const json_t *spec = workspace != NULL ? workspace->spec : NULL;
+    return (struct berth_tenancy){
+        .uid = mem_strdup(record->uid),
+        .lineage = mem_strdup(actor->lineage),
+        .runtime = mem_strdup(record->spec.runtime),
+        .directory = claim_directory(record),
+        .volume = mem_strdup(json_get_text(spec, "contentClaimName")),
+        .mounted = record->spec.mount.role != NULL,
+        .bound = record->status.phase == CLAIM_BOUND,
+    };
 }
 
 static void launch(struct actor *self)
@@ -62,6 +80,7 @@ static void launch(struct actor *self)
     start->claim = mem_strdup(record->name);
     start->workspace = mem_strdup(mounted != NULL ? mounted : actor->workspace);
     start->class = class_hold(actor->class);
+    start->tenancy = tenancy_of(actor);
     overrides_copy(&start->overrides, &record->spec.overrides);
     actor_send(self, actor->links->driver, start);
 }
@@ -70,6 +89,7 @@ static void stop_sandbox(struct actor *self, bool leaving)
 {
     const struct claim_actor *actor = actor_state(self);
     struct driver_stop *stop = message_new(&driver_stop_type);
+    stop->namespace = mem_strdup(actor->claim.record.namespace);
     stop->lineage = mem_strdup(actor->lineage);
     stop->id = (struct launch_id){actor_self(self), actor->claim.launch};
     stop->leaving = leaving;
@@ -276,8 +296,9 @@ static void on_report(struct actor *self, void *message)
     if (report->ready && report->serial == actor->claim.launch)
         mem_set(&actor->channel, report->channel);
     conditions_merge(&report->notes, &actor->notes, 0);
+    enum claim_msg down = report->ended ? CLAIM_MSG_ENDED : CLAIM_MSG_UNREADY;
     claim_feed(self, (struct claim_event){
-                         report->ready ? CLAIM_MSG_READY : CLAIM_MSG_ENDED,
+                         report->ready ? CLAIM_MSG_READY : down,
                          .launch = report->serial,
                          .addresses = &report->addresses,
                          .notes = &report->notes,

@@ -124,7 +124,7 @@ static void on_loaded(struct claim *claim, const struct claim_event *event)
         start_clock(claim, event->now_ms);
     else if (status->phase == CLAIM_BOUND && event->now_ms >= claim_idle_at(claim))
         reap(claim, event->now_ms, CLAIM_REASON_IDLE);
-    else if (status->phase == CLAIM_BOUND)
+    else if (status->phase == CLAIM_BOUND && !claim->terms.outlives)
         provision(claim, event->now_ms, CLAIM_REASON_RESTARTED, "its sandbox is starting again");
 }
 
@@ -195,7 +195,8 @@ static void on_prepared(struct claim *claim, const struct claim_event *event)
 static void on_unprepared(struct claim *claim, const struct claim_event *event)
 {
     claim->preparation = CLAIM_NOT_BEGUN;
-    if (claim->record.status.phase == CLAIM_PROVISIONING)
+    enum claim_phase phase = claim->record.status.phase;
+    if (phase == CLAIM_PROVISIONING || phase == CLAIM_BOUND)
         fail(claim, event, event->cause->reason, event->cause->message);
 }
 
@@ -218,6 +219,29 @@ static void on_ready(struct claim *claim, const struct claim_event *event)
     conditions_merge(&status->conditions, event->notes, event->now_ms);
 }
 
+/* Whether the event is about a sandbox that was started and is not ending. */
+static bool is_of_live_sandbox(const struct claim *claim, const struct claim_event *event)
+{
+    return event->launch == claim->launch &&
+           (claim->sandbox == CLAIM_SANDBOX_STARTING || claim->sandbox == CLAIM_SANDBOX_UP);
+}
+
+/* It was adopted, or what its launcher says of it has changed. */
+static void on_still_ready(struct claim *claim, const struct claim_event *event)
+{
+    struct claim_status *status = &claim->record.status;
+    if (!is_of_live_sandbox(claim, event))
+        return;
+    claim->sandbox = CLAIM_SANDBOX_UP;
+    if (conditions_merge(&status->conditions, event->notes, event->now_ms))
+        claim->edits++;
+    if (addresses_equal(&status->addresses, event->addresses))
+        return;
+    addresses_free(&status->addresses);
+    addresses_add_all(&status->addresses, event->addresses);
+    claim->edits++;
+}
+
 /* Returns whether the event is the first word of the latest sandbox's end. */
 static bool note_end(struct claim *claim, const struct claim_event *event)
 {
@@ -232,13 +256,11 @@ static void on_stopped(struct claim *claim, const struct claim_event *event)
     note_end(claim, event);
 }
 
-static void on_died(struct claim *claim, const struct claim_event *event)
+static void count_death(struct claim *claim, const struct claim_event *event)
 {
     const struct claim_status *status = &claim->record.status;
     const char *reason = event->cause != NULL ? event->cause->reason : BERTH_REASON_SANDBOX_EXITED;
     const char *message = event->cause != NULL ? event->cause->message : "the sandbox was stopped";
-    if (!note_end(claim, event))
-        return;
     if (status->phase == CLAIM_BOUND && event->now_ms - status->since_ms >= CLAIM_HEALTHY_MS)
         claim->deaths = 0;
 
@@ -260,11 +282,35 @@ static void on_died(struct claim *claim, const struct claim_event *event)
     }
 }
 
+static void on_died(struct claim *claim, const struct claim_event *event)
+{
+    if (note_end(claim, event))
+        count_death(claim, event);
+}
+
+/* Its launcher goes on trying, so the sandbox is neither down nor started anew. */
+static void on_unready(struct claim *claim, const struct claim_event *event)
+{
+    const struct claim_status *status = &claim->record.status;
+    const struct berth_error *cause = event->cause;
+    if (!is_of_live_sandbox(claim, event))
+        return;
+    claim->sandbox = CLAIM_SANDBOX_STARTING;
+    if (!berth_error_is(cause, BERTH_REASON_NOT_READY))
+        count_death(claim, event);
+    else if (status->phase == CLAIM_BOUND)
+        provision(claim, event->now_ms, cause->reason, cause->message);
+    else if (!text_equal(status->message, cause->message))
+        move(claim, CLAIM_PROVISIONING, event->now_ms, cause->reason, cause->message);
+}
+
 static void on_launch_timer(struct claim *claim, const struct claim_event *event)
 {
     if (event->now_ms < claim->deadline_ms)
         return;
-    const char *last = claim->deaths > 0 ? claim->record.status.message : NULL;
+    const struct claim_status *status = &claim->record.status;
+    bool explained = claim->deaths > 0 || text_equal(status->reason, BERTH_REASON_NOT_READY);
+    const char *last = explained ? status->message : NULL;
     AUTO(mem_free)
     char *story =
         mem_format("%s within the class's startupTimeout of %g s%s%s",
@@ -317,6 +363,7 @@ static claim_handler *const handlers[CLAIM_PHASE_COUNT][CLAIM_MSG_COUNT] = {
     [CLAIM_PROVISIONING][CLAIM_MSG_RENEW] = on_use,
     [CLAIM_PROVISIONING][CLAIM_MSG_PROMOTE] = on_promote,
     [CLAIM_PROVISIONING][CLAIM_MSG_READY] = on_ready,           /* -> Bound */
+    [CLAIM_PROVISIONING][CLAIM_MSG_UNREADY] = on_unready,       /* -> Failed, in the end */
     [CLAIM_PROVISIONING][CLAIM_MSG_ENDED] = on_died,            /* -> Failed, in the end */
     [CLAIM_PROVISIONING][CLAIM_MSG_OVER_LIMIT] = on_over_limit, /* -> Failed */
     [CLAIM_PROVISIONING][CLAIM_MSG_TIMER] = on_launch_timer,    /* -> Failed */
@@ -324,6 +371,8 @@ static claim_handler *const handlers[CLAIM_PHASE_COUNT][CLAIM_MSG_COUNT] = {
     [CLAIM_BOUND][CLAIM_MSG_ACQUIRE] = on_use,
     [CLAIM_BOUND][CLAIM_MSG_RENEW] = on_use,
     [CLAIM_BOUND][CLAIM_MSG_PROMOTE] = on_promote,
+    [CLAIM_BOUND][CLAIM_MSG_READY] = on_still_ready,
+    [CLAIM_BOUND][CLAIM_MSG_UNREADY] = on_unready,       /* -> Provisioning or Failed */
     [CLAIM_BOUND][CLAIM_MSG_ENDED] = on_died,            /* -> Provisioning or Failed */
     [CLAIM_BOUND][CLAIM_MSG_OVER_LIMIT] = on_over_limit, /* -> Failed */
     [CLAIM_BOUND][CLAIM_MSG_IDLE_CHECK] = on_idle_check, /* -> Reaping */
@@ -343,13 +392,17 @@ static void wake_by(struct claim_effects *effects, int64_t at_ms)
 
 static bool can_launch(const struct claim *claim)
 {
-    return claim->record.status.phase == CLAIM_PROVISIONING &&
-           claim->sandbox != CLAIM_SANDBOX_STARTING && claim->preparation != CLAIM_UNDER_WAY;
+    enum claim_phase phase = claim->record.status.phase;
+    bool adopting = phase == CLAIM_BOUND && claim->sandbox == CLAIM_SANDBOX_UNKNOWN;
+    return (phase == CLAIM_PROVISIONING || adopting) && claim->sandbox != CLAIM_SANDBOX_STARTING &&
+           claim->preparation != CLAIM_UNDER_WAY;
 }
 
 static void bring_up(struct claim *claim, int64_t now_ms, struct claim_effects *effects)
 {
-    wake_by(effects, claim->deadline_ms);
+    bool adopting = claim->record.status.phase == CLAIM_BOUND;
+    if (!adopting)
+        wake_by(effects, claim->deadline_ms);
     if (!can_launch(claim) || claim->record.uid == NULL)
         return;
 
@@ -359,7 +412,8 @@ static void bring_up(struct claim *claim, int64_t now_ms, struct claim_effects *
     } else if (now_ms < claim->relaunch_ms) {
         wake_by(effects, claim->relaunch_ms);
     } else {
-        mem_set(&claim->record.status.revision, claim->terms.revision);
+        if (!adopting)
+            mem_set(&claim->record.status.revision, claim->terms.revision);
         claim->sandbox = CLAIM_SANDBOX_STARTING;
         claim->launch++;
         effects->launch = true;
@@ -414,7 +468,7 @@ static struct claim_effects pursue(struct claim *claim, const struct claim_event
     }
 
     struct claim_effects effects = {0};
-    if (status->phase == CLAIM_PROVISIONING)
+    if (status->phase == CLAIM_PROVISIONING || status->phase == CLAIM_BOUND)
         bring_up(claim, event->now_ms, &effects);
     else if (status->phase == CLAIM_FAILED || status->phase == CLAIM_REAPING)
         bring_down(claim, &effects);

@@ -28,6 +28,7 @@ enum {
 struct claim_terms {
     int64_t idle_timeout_ms, startup_timeout_ms;
     const char *revision;
+    bool outlives; /* Its sandbox runs on without the service, and the next one adopts it. */
     struct berth_error problem; /* Why no sandbox can start, if none can. */
 };
 
@@ -39,7 +40,7 @@ enum claim_progress {
 
 enum claim_sandbox {
     CLAIM_SANDBOX_DOWN,
-    CLAIM_SANDBOX_UNKNOWN, /* One from before a restart may still be ending. */
+    CLAIM_SANDBOX_UNKNOWN, /* One from before a restart may still be there. */
     CLAIM_SANDBOX_STARTING,
     CLAIM_SANDBOX_UP,
     CLAIM_SANDBOX_STOPPING,
@@ -79,6 +80,7 @@ enum claim_msg {
     CLAIM_MSG_UNPREPARED, /* cause */
     CLAIM_MSG_OVER_LIMIT, /* cause */
     CLAIM_MSG_READY,      /* launch, addresses, notes */
+    CLAIM_MSG_UNREADY,    /* launch, cause */
     CLAIM_MSG_ENDED,      /* launch, cause */
     CLAIM_MSG_SYNCED,
     CLAIM_MSG_SYNC_FAILED, /* cause */

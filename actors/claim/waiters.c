@@ -81,7 +81,8 @@ static bool is_due(const struct claim *claim, const struct waiter *waiter, int64
     if (waiter->verb == SANDBOX_PROMOTE)
         return claim->syncs_done >= waiter->sync;
     if (waiter->verb == SANDBOX_ACQUIRE)
-        return phase == CLAIM_BOUND || phase == CLAIM_FAILED || now_ms >= waiter->deadline_ms;
+        return (phase == CLAIM_BOUND && claim->sandbox == CLAIM_SANDBOX_UP) ||
+               phase == CLAIM_FAILED || now_ms >= waiter->deadline_ms;
     return waiter->verb == SANDBOX_RENEW; /* A release waits for the end. */
 }
 

@@ -33,6 +33,7 @@ struct place {
     struct berth_sandbox sandbox;
     struct actor *driver;
     const char *lineage;
+    char *namespace;        /* Of the latest stop. */
     struct actor_ref owner; /* The latest; nobody once it has left. */
     enum run_phase phase;
     struct driver_start *run;  /* What `sandbox` was started from. */
@@ -72,6 +73,7 @@ static void report_end(struct actor *self, struct launch_id id, const struct ber
 {
     struct driver_report *report = message_new(&driver_report_type);
     report->serial = id.serial;
+    report->ended = true;
     if (cause != NULL)
         berth_fail_copy(&report->cause, cause);
     actor_send(self, id.owner, report);
@@ -82,17 +84,34 @@ static void place_free(struct place *place)
     message_free(place->run);
     message_free(place->next);
     buf_free(&place->log);
+    free(place->namespace);
     free(place);
 }
 
 static void launch_next(struct place *place)
 {
     const struct driver_start *run = place->run = mem_take(&place->next);
-    place->sandbox = (struct berth_sandbox){run->namespace, run->claim, run->class, &run->overrides,
-                                            .workspace = run->workspace};
+    place->sandbox = (struct berth_sandbox){run->namespace,
+                                            run->claim,
+                                            run->class,
+                                            &run->overrides,
+                                            .workspace = run->workspace,
+                                            .tenancy = &run->tenancy};
     place->phase = RUN_LIVE;
     place->keeps_log = (run->launcher->caps & BERTH_CAP_LOGS) != 0;
     run->launcher->launch(state_of(place), &place->sandbox);
+}
+
+/* Whether no launcher has a sandbox there from an earlier service. Those that have one end it. */
+static bool is_clear(const struct place *place)
+{
+    const struct driver *driver = actor_state(place->driver);
+    const struct berth_launcher *const *launchers = driver->args->launchers;
+    bool clear = true;
+    for (size_t i = 0; launchers[i] != NULL; i++)
+        if (launchers[i]->clear != NULL)
+            clear &= launchers[i]->clear(driver->states[i], place->namespace, place->lineage);
+    return clear;
 }
 
 /* Ends the place's sandbox, and once there is none does what waited for that. */
@@ -102,7 +121,8 @@ static void turn_over(struct place *place)
         place->phase = RUN_DESTROYED;
         place->run->launcher->destroy(state_of(place), &place->sandbox);
     }
-    if (place->phase != RUN_NONE)
+    bool awaited = place->stopper.owner.id != 0 && place->stopper.owner.id == place->owner.id;
+    if (place->phase != RUN_NONE || (awaited && place->next == NULL && !is_clear(place)))
         return;
 
     if (place->stopper.owner.id != 0)
@@ -158,6 +178,11 @@ static void stop_sandbox(struct actor *self, const struct driver_stop *stop)
                    place->run->id.serial == stop->id.serial;
     if (!stop->leaving && !own_run)
         place->stopper = stop->id;
+    mem_set(&place->namespace, stop->namespace);
+    if (stop->leaving && place->phase == RUN_LIVE && place->run->launcher->leave != NULL) {
+        place->phase = RUN_DESTROYED;
+        place->run->launcher->leave(state_of(place), &place->sandbox);
+    }
     turn_over(place);
 }
 
@@ -195,19 +220,46 @@ static void on_vacancy(struct actor *self UNUSED, void *message)
 static void on_logs(struct actor *self, void *message)
 {
     const struct driver_logs *request = message;
-    const struct place *place =
-        map_get(&((struct driver *)actor_state(self))->places, request->lineage);
-    if (place != NULL && !place->keeps_log) {
-        actor_refuse(self, request->head.reply_to, BERTH_REASON_UNSUPPORTED,
+    struct reply_to to = request->head.reply_to;
+    struct place *place = map_get(&((struct driver *)actor_state(self))->places, request->lineage);
+    if (place == NULL)
+        actor_reply(self, to, message_new(&sandbox_logs_type));
+    else if (!place->keeps_log)
+        actor_refuse(self, to, BERTH_REASON_UNSUPPORTED,
                      "this sandbox's launcher does not support logs");
-        return;
-    }
+    else if (place->phase == RUN_LIVE && place->run->launcher->read_log != NULL)
+        place->run->launcher->read_log(state_of(place), &place->sandbox, to);
+    else
+        berth_sandbox_answer_logs(&place->sandbox, to, "", 0);
+}
+
+void berth_sandbox_answer_logs(struct berth_sandbox *sandbox, struct reply_to to, const char *bytes,
+                               size_t length)
+{
+    const struct place *place = CONTAINER_OF(sandbox, struct place, sandbox);
     struct sandbox_logs *logs = message_new(&sandbox_logs_type);
-    if (place != NULL) {
-        buf_add(&logs->text, place->log.data, place->log.length);
-        logs->omitted = place->log_omitted;
-    }
-    actor_reply(self, request->head.reply_to, logs);
+    buf_add(&logs->text, place->log.data, place->log.length);
+    buf_add(&logs->text, bytes, length);
+    logs->omitted = place->log_omitted;
+    actor_reply(place->driver, to, logs);
+}
+
+void berth_lineage_cleared(struct actor *self, const char *lineage)
+{
+    struct place *place = map_get(&((struct driver *)actor_state(self))->places, lineage);
+    if (place != NULL && place->phase == RUN_NONE)
+        turn_over(place);
+}
+
+void berth_sandbox_unready(struct berth_sandbox *sandbox, const struct berth_error *cause)
+{
+    const struct place *place = CONTAINER_OF(sandbox, struct place, sandbox);
+    if (place->phase != RUN_LIVE)
+        return;
+    struct driver_report *report = message_new(&driver_report_type);
+    report->serial = place->run->id.serial;
+    berth_fail_copy(&report->cause, cause);
+    actor_send(place->driver, place->run->id.owner, report);
 }
 
 void berth_sandbox_ready(struct berth_sandbox *sandbox, const struct addresses *addresses,

@@ -28,13 +28,14 @@ struct driver_start {
     char *namespace, *claim, *workspace;
     const struct sandbox_class *class;
     struct overrides overrides;
+    struct berth_tenancy tenancy;
 };
 extern const struct message_type driver_start_type;
 
 /* Ends any sandbox of that lineage, and then reports `id` as ended. */
 struct driver_stop {
     struct message head;
-    char *lineage;
+    char *namespace, *lineage;
     struct launch_id id;
     /* The owner is going: it wants no report, and only its own sandbox and log are dropped. */
     bool leaving;
@@ -48,14 +49,14 @@ struct driver_logs {
 };
 extern const struct message_type driver_logs_type;
 
-/* A hint to the owner that its sandbox is ready, or has ended. */
+/* A hint to the owner that its sandbox is ready, is not, or has ended. */
 struct driver_report {
     struct message head;
     uint64_t serial;
-    bool ready;
+    bool ready, ended;
     struct addresses addresses;
     char *channel;
     struct conditions notes;
-    struct berth_error cause; /* Of an end that nobody asked for. */
+    struct berth_error cause; /* Unless it is ready, or was asked to end. */
 };
 extern const struct message_type driver_report_type;

@@ -27,12 +27,22 @@ struct berth_launcher_env {
     void *context;           /* The embedding program's own. */
 };
 
+/* More of a claim, for a launcher whose sandboxes are kept elsewhere. */
+struct berth_tenancy {
+    char *uid, *lineage, *runtime;
+    char *directory; /* Its workspace, relative to the content root... */
+    char *volume;    /* ...which is its Workspace's contentClaimName, or NULL. */
+    bool mounted;    /* That directory is lent, and others may write around it. */
+    bool bound;      /* An earlier service found it ready, and callers still believe so. */
+};
+
 /* One start of one claim's sandbox. The launcher reads it, and keeps its own data in `data`. */
 struct berth_sandbox {
     const char *namespace, *claim;
     const struct sandbox_class *class;
     const struct overrides *overrides;
     const char *workspace; /* Absolute: the claim's directory, or overrides->dir. */
+    const struct berth_tenancy *tenancy;
     void *data;
 };
 
@@ -61,26 +71,46 @@ struct berth_launcher {
      * worker thread, before `open`. */
     void (*recover)(const struct berth_launcher_env *env);
 
-    /* Optional. `open` returns the state that the calls below are given. `close` ends every
-     * sandbox, and reports on none. */
+    /* Optional. `open` returns the state that the calls below are given. `close` ends or
+     * leaves every sandbox, and reports on none. */
     void *(*open)(struct actor *self, const struct berth_launcher_env *env);
     void (*close)(void *state);
 
-    /* Starts it. The launcher then calls berth_sandbox_ready at most once, and
+    /* Starts it. The launcher then calls berth_sandbox_ready if it gets so far, and
      * berth_sandbox_ended exactly once; either may come before this returns. */
     void (*launch)(void *state, struct berth_sandbox *sandbox);
     /* Ends it, ready or not. Called at most once, before berth_sandbox_ended. */
     void (*destroy)(void *state, struct berth_sandbox *sandbox);
+    /* Optional, for a log that is kept elsewhere. Leads to one berth_sandbox_answer_logs, before
+     * berth_sandbox_ended. */
+    void (*read_log)(void *state, struct berth_sandbox *sandbox, struct reply_to to);
+
+    /* Both or neither, for sandboxes that outlive the service; `launch` then adopts one that is
+     * there. `leave` comes in place of `destroy`, and lets it run on. */
+    void (*leave)(void *state, struct berth_sandbox *sandbox);
+    /* Returns true if nothing of that lineage runs. Otherwise it ends what does, and then calls
+     * berth_lineage_cleared. */
+    bool (*clear)(void *state, const char *namespace, const char *lineage);
 };
 
-/* Every port of the class answers. `channel` and `notes` may be NULL. All are copied. */
+/* Every port of the class answers. `channel` and `notes` may be NULL. All are copied. It may be
+ * said again when they change. */
 void berth_sandbox_ready(struct berth_sandbox *sandbox, const struct addresses *addresses,
                          const char *channel, const struct conditions *notes);
+/* For a launcher that starts a sandbox again by itself: it is not ready, or no longer. The reason
+ * is NotReady while it waits and SandboxExited for each death; any other is final, and `destroy`
+ * follows. */
+void berth_sandbox_unready(struct berth_sandbox *sandbox, const struct berth_error *cause);
 /* No process of it is left, and `sandbox` is no longer the launcher's to use. `cause` is NULL
  * after `destroy`. SandboxExited means that another start may work; any other reason is final. */
 void berth_sandbox_ended(struct berth_sandbox *sandbox, const struct berth_error *cause);
 /* What its server printed. The latest part is kept for `berth logs`. */
 void berth_sandbox_log(struct berth_sandbox *sandbox, const char *bytes, size_t length);
+/* Answers with that, followed by `bytes`. */
+void berth_sandbox_answer_logs(struct berth_sandbox *sandbox, struct reply_to to, const char *bytes,
+                               size_t length);
+/* `self` is the actor that `open` was given. */
+void berth_lineage_cleared(struct actor *self, const char *lineage);
 
 /* The launchers in this build, ending in NULL. The first is embedded mode's default. */
 extern const struct berth_launcher *const launcher_registry[];

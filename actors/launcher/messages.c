@@ -12,10 +12,16 @@ static void start_clear(struct message *message)
     free(start->workspace);
     class_drop(&start->class);
     overrides_free(&start->overrides);
+    free(start->tenancy.uid);
+    free(start->tenancy.lineage);
+    free(start->tenancy.runtime);
+    free(start->tenancy.directory);
+    free(start->tenancy.volume);
 }
 
 static void stop_clear(struct message *message)
 {
+    free(((struct driver_stop *)message)->namespace);
     free(((struct driver_stop *)message)->lineage);
 }
 
@@ -37,7 +43,8 @@ static void report_repeat(struct message *message)
 {
     struct driver_report *copy = (struct driver_report *)message;
     const struct driver_report original = *copy;
-    *copy = (struct driver_report){original.head, original.serial, .ready = original.ready};
+    *copy = (struct driver_report){original.head, original.serial, .ready = original.ready,
+                                   .ended = original.ended};
     addresses_add_all(&copy->addresses, &original.addresses);
     copy->channel = mem_strdup(original.channel);
     conditions_merge(&copy->notes, &original.notes, 0);

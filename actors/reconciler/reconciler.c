@@ -273,10 +273,11 @@ static void configure_agent(struct actor *self, struct member *member)
     }
     const struct member *registry =
         find(reconciler, KIND_REGISTRY, object->namespace, runtime.registry);
+    const struct member *workspace = find(reconciler, KIND_WORKSPACE, "", runtime.workspace);
     AUTO(agent_config_drop)
-    const struct agent_config *config = agent_config_new(
-        object, &runtime, registry != NULL ? registry->reviewed->catalog : NULL,
-        reconciler->classes, find(reconciler, KIND_WORKSPACE, "", runtime.workspace) != NULL);
+    const struct agent_config *config =
+        agent_config_new(object, &runtime, registry != NULL ? registry->reviewed->catalog : NULL,
+                         reconciler->classes, workspace != NULL ? workspace->object : NULL);
     publish_readiness(self, config);
     ask(self, member->actor, agent_configure(config), on_reviewed, member);
 }

@@ -24,6 +24,14 @@ const char *addresses_find(const struct addresses *list, const char *name)
     return NULL;
 }
 
+bool addresses_equal(const struct addresses *a, const struct addresses *b)
+{
+    for (size_t i = 0; i < a->count; i++)
+        if (!text_equal(addresses_find(b, a->items[i].name), a->items[i].address))
+            return false;
+    return a->count == b->count;
+}
+
 void addresses_free(struct addresses *list)
 {
     for (size_t i = 0; i < list->count; i++) {

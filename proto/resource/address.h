@@ -16,6 +16,7 @@ struct addresses {
 void addresses_add(struct addresses *list, const char *name, const char *address);
 void addresses_add_all(struct addresses *list, const struct addresses *more);
 const char *addresses_find(const struct addresses *list, const char *name); /* Or NULL. */
+bool addresses_equal(const struct addresses *a, const struct addresses *b);
 void addresses_free(struct addresses *list);
 
 json_t *addresses_encode(const struct addresses *list); /* [{name, address}] */

@@ -66,15 +66,25 @@ static void decode_limits(const json_t *spec, struct sandbox_class *class)
 static void decode_launch(const json_t *spec, struct sandbox_class *class)
 {
     const char *rootfs = json_get_text(spec, "rootfs");
-    const json_t *egress = json_object_get(spec, "egress");
     class->image = json_get_text(spec, "image");
     class->rootfs = text_equal(rootfs, "host") ? NULL : rootfs;
     class->runtime_class = json_get_text(spec, "runtimeClassName");
     class->launcher = json_get_text(spec, "launcher");
     class->has_provider = json_object_size(json_object_get(spec, "provider")) > 0;
-    class->has_egress = json_get_bool(egress, "dns", false) ||
-                        json_array_size(json_object_get(egress, "allowedServices")) > 0;
     class->warm = json_get_int(spec, "warm", 0);
+}
+
+static void decode_egress(const json_t *egress, struct sandbox_class *class)
+{
+    const json_t *services = json_object_get(egress, "allowedServices");
+    class->dns = json_get_bool(egress, "dns", false);
+    class->service_count = json_array_size(services);
+    class->services = mem_array(class->service_count, sizeof *class->services);
+    for (size_t i = 0; i < class->service_count; i++) {
+        class->services[i].name = json_get_text(json_array_get(services, i), "name");
+        class->services[i].namespace = json_get_text(json_array_get(services, i), "namespace");
+    }
+    class->has_egress = class->dns || class->service_count > 0;
 }
 
 static struct class_volume decode_volume(const json_t *volume)
@@ -113,6 +123,7 @@ const struct sandbox_class *class_decode(const struct object *object, struct ber
     decode_process(spec, class);
     decode_limits(spec, class);
     decode_launch(spec, class);
+    decode_egress(json_object_get(spec, "egress"), class);
     decode_filesystem(json_object_get(spec, "filesystem"), class);
     return class;
 }
@@ -135,6 +146,7 @@ void class_drop(const struct sandbox_class **class)
     strlist_free(&held->args);
     strlist_free(&held->env);
     free(held->ports);
+    free(held->services);
     free(held->scratch);
     free(held);
 }

@@ -15,6 +15,11 @@ struct class_volume {
     bool in_memory;
 };
 
+struct class_service {
+    const char *name;
+    const char *namespace; /* NULL for the claim's. */
+};
+
 struct sandbox_class {
     struct refs refs;
     const struct object *object;
@@ -35,7 +40,11 @@ struct sandbox_class {
     const char *runtime_class;
     const char *launcher; /* NULL for the mode's default. */
     bool has_provider;
+
     bool has_egress; /* It asks for DNS or for services. */
+    bool dns;
+    struct class_service *services;
+    size_t service_count;
 
     bool read_only_root;
     struct class_volume workspace;

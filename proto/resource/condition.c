@@ -95,10 +95,13 @@ void conditions_decode(const json_t *array, struct conditions *set)
     }
 }
 
-void conditions_merge(struct conditions *set, const struct conditions *more, int64_t now_ms)
+bool conditions_merge(struct conditions *set, const struct conditions *more, int64_t now_ms)
 {
+    bool changed = false;
     for (size_t i = 0; i < more->count; i++) {
         const struct condition *item = &more->items[i];
-        conditions_set(set, item->type, item->holds, item->reason, item->message, now_ms);
+        changed |=
+            conditions_set(set, item->type, item->holds, item->reason, item->message, now_ms);
     }
+    return changed;
 }

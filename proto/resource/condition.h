@@ -20,7 +20,7 @@ struct conditions {
  * or `holds` has changed. */
 bool conditions_set(struct conditions *set, const char *type, bool holds, const char *reason,
                     const char *message, int64_t now_ms);
-void conditions_merge(struct conditions *set, const struct conditions *more, int64_t now_ms);
+bool conditions_merge(struct conditions *set, const struct conditions *more, int64_t now_ms);
 const struct condition *conditions_find(const struct conditions *set, const char *type);
 bool conditions_remove(struct conditions *set, const char *type);
 void conditions_free(struct conditions *set);

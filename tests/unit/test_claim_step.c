@@ -21,6 +21,7 @@ enum effect {
 
 static const struct berth_error exited = {BERTH_REASON_SANDBOX_EXITED, "it exited with 1"};
 static const struct berth_error broken = {BERTH_REASON_LAUNCH_FAILED, "no such command"};
+static const struct berth_error waiting = {BERTH_REASON_NOT_READY, "no node has room"};
 
 struct beat {
     int64_t at_ms;
@@ -48,7 +49,7 @@ static const struct script {
     const char *name;
     struct beat beats[20];
     const char *reason; /* At the end. */
-    bool session, replacement, mounted;
+    bool session, replacement, mounted, outlives;
 } scripts[] = {
     {"a release syncs only once the sandbox is gone and Reaping is stored",
      {BOUND, BEAT(2, RELEASE, REAPING, WRITE | STOP), BEAT(2, ENDED, REAPING, WRITE),
@@ -117,12 +118,31 @@ static const struct script {
       BEAT(1, STORED, REAPING, 0), BEAT(1, ENDED, REAPING, REMOVE)},
      .reason = CLAIM_REASON_RELEASED,
      .mounted = true},
+    {"a sandbox that outlived the service is adopted without a write",
+     {BOUND, BEAT(2, LOADED, BOUND, PREPARE), BEAT(2, PREPARED, BOUND, LAUNCH),
+      BEAT(2, READY, BOUND, 0), BEAT(3, READY, BOUND, 0)},
+     .outlives = true},
+    {"a sandbox that was lost while no service ran unbinds its claim",
+     {BOUND, BEAT(2, LOADED, BOUND, PREPARE), BEAT(2, PREPARED, BOUND, LAUNCH),
+      FAULT(2, UNREADY, PROVISIONING, WRITE, waiting), BEAT(2, STORED, PROVISIONING, 0),
+      FAULT(2, UNREADY, PROVISIONING, 0, waiting), BEAT(3, READY, BOUND, WRITE)},
+     .outlives = true},
+    {"a sandbox that its launcher restarts is not launched again, and is stopped in the end",
+     {BOUND, FAULT(2, UNREADY, PROVISIONING, WRITE, exited), BEAT(2, READY, BOUND, WRITE),
+      FAULT(2, UNREADY, PROVISIONING, WRITE, exited),
+      FAULT(2, UNREADY, PROVISIONING, WRITE, exited),
+      FAULT(2, UNREADY, PROVISIONING, WRITE, exited),
+      FAULT(2, UNREADY, FAILED, WRITE | STOP, exited)},
+     .reason = BERTH_REASON_CRASH_LOOP},
+    {"a sandbox that can never be ready fails its claim before it has ended",
+     {STARTING, FAULT(1, UNREADY, FAILED, WRITE | STOP, broken), BEAT(1, READY, FAILED, WRITE)},
+     .reason = BERTH_REASON_LAUNCH_FAILED},
 };
 
 static struct claim claim_for(const struct script *script)
 {
     return (struct claim){
-        .terms = {IDLE_MS, STARTUP_MS, .revision = "r1"},
+        .terms = {IDLE_MS, STARTUP_MS, .revision = "r1", .outlives = script->outlives},
         .record = {.namespace = mem_strdup("ns"),
                    .name = mem_strdup("c"),
                    .spec = {.runtime = mem_strdup("r"),

@@ -1,6 +1,7 @@
 #include "tools/berth/channel/link.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "proto/api/error.h"
 #include "proto/channel/inbox.h"
@@ -14,7 +15,7 @@ enum {
 
 struct link {
     uv_loop_t *loop;
-    struct endpoint endpoint; /* The channel's socket, or the service. */
+    struct endpoint endpoint; /* The channel's own address, or the service. */
     struct list requests;
 
     /* For the relay alone. */
@@ -187,7 +188,8 @@ static int find_way(struct link *link, const struct client *client, const struct
         return berth_fail(err, BERTH_REASON_UNSUPPORTED,
                           "this sandbox's launcher cannot run commands or forward ports; use "
                           "its tools through `berth mcp`");
-    if (text_starts_with(client->address, "unix:"))
+    bool is_pod = strchr(grant->channel, '/') == NULL && !text_starts_with(grant->channel, "unix:");
+    if (is_pod || text_starts_with(client->address, "unix:"))
         return endpoint_parse(grant->channel, &link->endpoint, err);
     return use_relay(link, client, grant->claim, err);
 }
