@@ -15,6 +15,7 @@
 #include "runtime/base/text.h"
 #include "runtime/io/process.h"
 #include "tools/codegen/init/options.h"
+#include "tools/codegen/init/pod.h"
 #include "tools/codegen/init/port.h"
 #include "tools/codegen/init/request.h"
 #include "tools/codegen/serve.h"
@@ -22,7 +23,7 @@
 struct init {
     struct init_options options;
     uv_loop_t loop;
-    uv_signal_t child_ended;
+    uv_signal_t child_ended, asked_to_end;
     struct jobs jobs;
     pid_t server;
     size_t silent_ports;
@@ -104,8 +105,24 @@ static void on_child_ended(uv_signal_t *handle, UNUSED int number)
     int status;
     for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG)) > 0;) {
         if (pid == init->server)
-            _exit(process_exit_code(status));
+            pod_exit(process_exit_code(status));
         jobs_reaped(&init->jobs, pid, status);
+    }
+}
+
+static void on_asked_to_end(UNUSED uv_signal_t *handle, int number)
+{
+    pod_exit(process_exit_code(number));
+}
+
+static void become_ready(struct init *init)
+{
+    AUTO(berth_error_clear) struct berth_error err = {0};
+    if (init->options.pod.address == NULL) {
+        report(init, "ready");
+    } else if (pod_open(&init->options, &init->jobs, &err) < 0) {
+        report_failure(init, &err);
+        pod_exit(EXIT_FAILURE);
     }
 }
 
@@ -113,7 +130,7 @@ static void on_port_answered(void *user)
 {
     struct init *init = user;
     if (--init->silent_ports == 0)
-        report(init, "ready");
+        become_ready(init);
 }
 
 /* The built-in server's socket is listening already, so only a command's ports are waited for. */
@@ -133,7 +150,9 @@ static int serve_ports(struct init *init, struct berth_error *err)
 
 static int start(struct init *init, struct berth_error *err)
 {
-    if (limit_processes(init->options.max_processes, err) < 0)
+    bool in_pod = init->options.pod.address != NULL;
+    if ((in_pod && pod_enter(&init->options, err) < 0) ||
+        limit_processes(init->options.max_processes, err) < 0)
         return -1;
     init->server = start_server(&init->options, err);
     if (init->server < 0)
@@ -143,7 +162,7 @@ static int start(struct init *init, struct berth_error *err)
     if (failure < 0)
         return berth_fail(err, BERTH_REASON_INTERNAL, "cannot start: %s", uv_strerror(failure));
     init->jobs.loop = &init->loop;
-    if (requests_serve(init->options.channel_fd, &init->jobs, err) < 0 ||
+    if ((!in_pod && requests_serve(init->options.channel_fd, &init->jobs, err) < 0) ||
         serve_ports(init, err) < 0)
         return -1;
 
@@ -151,8 +170,12 @@ static int start(struct init *init, struct berth_error *err)
     init->child_ended.data = init;
     uv_signal_start(&init->child_ended, on_child_ended, SIGCHLD);
     on_child_ended(&init->child_ended, SIGCHLD); /* The server may have ended already. */
+    if (in_pod) {
+        uv_signal_init(&init->loop, &init->asked_to_end);
+        uv_signal_start(&init->asked_to_end, on_asked_to_end, SIGTERM);
+    }
     if (init->silent_ports == 0)
-        report(init, "ready");
+        become_ready(init);
     return 0;
 }
 

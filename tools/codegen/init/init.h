@@ -8,8 +8,16 @@
  * connections are relayed to that port of the sandbox's loopback. --max-processes sets
  * RLIMIT_NPROC, which only from inside the user namespace counts this sandbox's processes alone.
  *
+ *     berth-codegen --init --pod ADDRESS --listen NUMBER --lock FILE --report FILE [--port
+ * NUMBER]...
+ *                   [--await IP:PORT] [--inode N] [-- COMMAND ARG...]
+ *
+ * In a pod it binds its own TCP ports; see pod.h. The channel is on the --listen port, which opens
+ * once every other port answers, and so serves as the readiness probe.
+ *
  * The status descriptor gets one line and is closed: "ready" once every port answers, or
- * "error TEXT" for a failure that another start will not mend. */
+ * "error TEXT" for a failure that another start will not mend. The --report file gets the
+ * latter alone. */
 #pragma once
 
 /* Takes main's arguments, "--init" included. Returns only if it cannot start. The process ends

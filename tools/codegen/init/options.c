@@ -23,12 +23,34 @@ static bool parse_fd(const char *text, int *fd)
 
 static bool parse_port(const char *text, struct init_port *port)
 {
-    int number = parse_number(text, '=', UINT16_MAX);
-    port->number = (uint16_t)number;
-    return number > 0 && parse_fd(strchr(text, '=') + 1, &port->fd);
+    const char *fd = strchr(text, '=');
+    int number = parse_number(text, fd != NULL ? '=' : '\0', UINT16_MAX);
+    *port = (struct init_port){(uint16_t)number, .fd = -1};
+    return number > 0 && (fd == NULL || parse_fd(fd + 1, &port->fd));
 }
 
-static bool parse_option(const char *name, const char *value, struct init_options *out)
+static bool parse_pod_option(const char *name, char *value, struct init_pod *pod)
+{
+    const struct {
+        const char *name;
+        char **value;
+    } texts[] = {{"--pod", &pod->address},
+                 {"--lock", &pod->lock},
+                 {"--report", &pod->report},
+                 {"--await", &pod->await},
+                 {"--inode", &pod->inode}};
+    for (size_t i = 0; i < COUNT(texts); i++) {
+        if (text_equal(name, texts[i].name)) {
+            *texts[i].value = value;
+            return true;
+        }
+    }
+    int number = parse_number(value, '\0', UINT16_MAX);
+    pod->channel_port = (uint16_t)number;
+    return text_equal(name, "--listen") && number > 0;
+}
+
+static bool parse_option(const char *name, char *value, struct init_options *out)
 {
     if (text_equal(name, "--status"))
         return parse_fd(value, &out->status_fd);
@@ -38,7 +60,9 @@ static bool parse_option(const char *name, const char *value, struct init_option
         out->max_processes = parse_number(value, '\0', INT_MAX);
         return out->max_processes > 0;
     }
-    return text_equal(name, "--port") && parse_port(value, &out->ports[out->port_count++]);
+    if (text_equal(name, "--port"))
+        return parse_port(value, &out->ports[out->port_count++]);
+    return parse_pod_option(name, value, &out->pod);
 }
 
 int init_options_parse(int argc, char **argv, struct init_options *out, struct berth_error *err)
@@ -46,14 +70,19 @@ int init_options_parse(int argc, char **argv, struct init_options *out, struct b
     *out = (struct init_options){.status_fd = -1, .channel_fd = -1};
     out->ports = mem_array((size_t)argc, sizeof *out->ports);
     for (int i = 2; i < argc && out->command == NULL; i += 2) {
-        const char *value = i + 1 < argc ? argv[i + 1] : "";
+        char *value = i + 1 < argc ? argv[i + 1] : "";
         if (text_equal(argv[i], "--") && i + 1 < argc)
             out->command = &argv[i + 1];
         else if (!parse_option(argv[i], value, out))
             return berth_fail(err, BERTH_REASON_BAD_REQUEST, "bad option for --init: %s %s",
                               argv[i], value);
     }
-    if (out->status_fd < 0 || out->channel_fd < 0)
+    const struct init_pod *pod = &out->pod;
+    if (pod->address != NULL &&
+        (pod->channel_port == 0 || pod->lock == NULL || pod->report == NULL))
+        return berth_fail(err, BERTH_REASON_BAD_REQUEST,
+                          "--pod needs --listen, --lock and --report");
+    if (pod->address == NULL && (out->status_fd < 0 || out->channel_fd < 0))
         return berth_fail(err, BERTH_REASON_BAD_REQUEST, "--init needs --status and --channel");
     if (out->command == NULL && out->port_count == 0)
         return berth_fail(err, BERTH_REASON_BAD_REQUEST, "--init needs a port or a command");

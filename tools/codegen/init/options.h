@@ -7,7 +7,14 @@
 
 struct init_port {
     uint16_t number;
-    int fd;
+    int fd; /* -1 if it has none. */
+};
+
+/* Each text points into argv. */
+struct init_pod {
+    char *address; /* NULL unless this is a pod. */
+    char *lock, *report, *await, *inode;
+    uint16_t channel_port;
 };
 
 struct init_options {
@@ -16,6 +23,7 @@ struct init_options {
     size_t port_count;
     int max_processes; /* 0 leaves the limit as it is. */
     char **command;    /* Points into argv. NULL for the built-in server. */
+    struct init_pod pod;
 };
 
 /* Marks each descriptor close-on-exec. The caller frees `out` whether or not this succeeds. */
