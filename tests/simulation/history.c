@@ -117,9 +117,8 @@ static void boot(struct world *world, int64_t now_ms)
     struct actor_system_options options = {.log = on_log, .log_context = world};
     world->system = actor_sim_new(&options, rng_next(&world->rng), now_ms);
     callers_spawn(world);
-    world->plane = (struct plane){sqlite_store_spawn(world->store, world->system),
-                                  {0},
-                                  launchers,
+    world->plane = (struct plane){.store = sqlite_store_spawn(world->store, world->system),
+                                  .launchers = launchers,
                                   .env.context = world,
                                   .built_ins = built_ins};
     world->plane.content = disk_spawn(world);
