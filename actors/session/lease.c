@@ -210,7 +210,10 @@ struct mcp_client *lease_connect(struct lease *lease, const struct listed_sandbo
         return NULL;
     options.endpoint = &endpoint;
     options.tls = access->tls;
-    options.token = endpoint.prefix != NULL ? access->token : NULL;
+    if (endpoint.prefix != NULL) { /* The service's relay. A sandbox never gets the token. */
+        options.token = access->token;
+        options.token_file = access->token_file;
+    }
     mcp_client_close(server->client);
     server->client = mcp_client_new(lease->session->self, &options);
     mem_set(&server->place, place);

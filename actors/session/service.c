@@ -4,6 +4,7 @@
 
 #include "proto/api/error.h"
 #include "proto/omnia.h"
+#include "runtime/http/bearer.h"
 
 struct service_call {
     struct list_node node;
@@ -122,15 +123,17 @@ void service_on_revival(UNUSED struct actor *self, void *message)
 struct service_call *service_call(struct service *service, const struct service_request *request,
                                   service_done *done, void *user)
 {
-    const char *token = request->token != NULL ? request->token : service->access->token;
+    const struct service_access *access = service->access;
     struct service_call *call = mem_zalloc(sizeof *call);
     *call = (struct service_call){
         .service = service,
         .path = mem_strdup(request->path),
-        .authorization = token != NULL ? mem_format("Bearer %s", token) : NULL,
+        .authorization = request->token != NULL
+                             ? bearer_authorization(request->token, NULL)
+                             : bearer_authorization(access->token, access->token_file),
         .delegation = mem_strdup(request->delegation),
         .timeout_ms = request->timeout_ms,
-        .revives = request->revives && service->access->revive != NULL,
+        .revives = request->revives && access->revive != NULL,
         .done = done,
         .user = user,
     };

@@ -9,8 +9,9 @@
 /* Where the service is. Immutable, and it outlasts the actor system. */
 struct service_access {
     struct endpoint endpoint;
-    const struct tls *tls; /* For https. */
-    const char *token;     /* Or NULL. */
+    const struct tls *tls;  /* For https. */
+    const char *token;      /* Or NULL. */
+    const char *token_file; /* Holds a newer token, once that one is renewed; or NULL. */
     /* Starts a local service that has gone, or is NULL. It may block, and runs on any thread. */
     int (*revive)(const void *context, struct berth_error *err);
     const void *revive_context;

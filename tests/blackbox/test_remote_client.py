@@ -7,6 +7,7 @@ from datetime import datetime, timezone
 
 import pytest
 
+from executor import talk
 from harness import resource
 
 
@@ -62,6 +63,16 @@ def test_a_token_file_may_end_in_a_line_break(served, caller, tmp_path):
     (tmp_path / "token").write_bytes(served.new_token().encode() + b"\r\n")
     env = {"BERTH_URL": served.listen_url + "/", "BERTH_TOKEN_FILE": tmp_path / "token"}
     assert "UnknownClaim" in caller.fails("logs", "--session", "s", env=env)
+
+
+def test_a_token_file_may_be_renewed_under_a_running_command(served, new_berth, tmp_path):
+    file = tmp_path / "token"
+    file.write_text(served.new_token())
+    session = talk(new_berth(), env={"BERTH_URL": served.listen_url, "BERTH_TOKEN_FILE": file})
+    session.bash("true")
+    served.run("token", "--runtime", "default", "--revoke")
+    file.write_text(served.new_token())
+    assert session.bash("echo still here").strip() == "still here"
 
 
 def test_the_owners_commands_are_refused(served, caller):

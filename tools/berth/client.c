@@ -1,6 +1,5 @@
 #include "tools/berth/client.h"
 
-#include <ctype.h>
 #include <fcntl.h>
 #include <string.h>
 
@@ -8,12 +7,12 @@
 #include "proto/api/error.h"
 #include "runtime/base/fd.h"
 #include "runtime/base/text.h"
+#include "runtime/http/bearer.h"
 #include "runtime/http/client.h"
 #include "tools/berth/autostart.h"
 #include "tools/berth/places.h"
 
 enum {
-    TOKEN_FILE_LIMIT = 1 << 15,
     APPLY_TIMEOUT_MS = 5 * 60 * 1000,
     SYNC_TIMEOUT_MS = 3600 * 1000,
     ANSWER_LIMIT = 1 << 30, /* A listing of every claim can be large. */
@@ -21,22 +20,13 @@ enum {
 
 /* Finding the service. */
 
-/* Trims the space around it, which a file or a paste brings along. */
 static int set_token(struct client *client, const char *text, size_t length, const char *source,
                      struct berth_error *err)
 {
-    while (length > 0 && isspace((unsigned char)text[length - 1]))
-        length--;
-    for (; length > 0 && isspace((unsigned char)*text); length--)
-        text++;
-
-    bool valid = length > 0;
-    for (size_t i = 0; i < length; i++)
-        valid = valid && isgraph((unsigned char)text[i]);
-    if (!valid)
+    client->token = bearer_parse(text, length);
+    if (client->token == NULL)
         return berth_fail(err, BERTH_REASON_BAD_REQUEST,
                           "%s does not hold a token; `berth token` makes one", source);
-    client->token = mem_strndup(text, length);
     return 0;
 }
 
@@ -50,9 +40,10 @@ static int read_token(struct client *client, struct berth_error *err)
         return 0;
 
     AUTO(buf_free) struct buf text = {0};
-    if (fd_read_file(AT_FDCWD, file, TOKEN_FILE_LIMIT, &text) < 0)
+    if (fd_read_file(AT_FDCWD, file, BEARER_FILE_LIMIT, &text) < 0)
         return berth_fail_errno(err, BERTH_REASON_BAD_REQUEST, "BERTH_TOKEN_FILE: cannot read %s",
                                 file);
+    client->token_file = mem_strdup(file);
     return set_token(client, buf_text(&text), text.length, file, err);
 }
 
@@ -101,6 +92,7 @@ void client_close(struct client *client)
     mem_free(&client->address);
     mem_free(&client->state_dir);
     mem_free(&client->token);
+    mem_free(&client->token_file);
     mem_free(&client->ca_file);
 }
 
@@ -155,17 +147,15 @@ int client_send(const struct client *client, const char *method, const char *pat
                 const json_t *body, json_t **answer, struct berth_error *err)
 {
     AUTO(buf_free) struct buf text = {0};
-    AUTO(mem_free) char *bearer = NULL;
+    AUTO(mem_free) char *bearer = bearer_authorization(client->token, client->token_file);
     struct http_header headers[3] = {{0}};
     size_t header_count = 0;
     if (body != NULL) {
         json_write(&text, body);
         headers[header_count++] = (struct http_header){"Content-Type", "application/json"};
     }
-    if (client->token != NULL) {
-        bearer = mem_format("Bearer %s", client->token);
+    if (bearer != NULL)
         headers[header_count++] = (struct http_header){"Authorization", bearer};
-    }
     struct http_call_options options = {
         .method = method,
         .target = path,

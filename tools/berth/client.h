@@ -9,10 +9,11 @@ enum {
 };
 
 struct client {
-    char *address;   /* unix:PATH, or an http or https URL with no slash at its end. */
-    char *state_dir; /* Absolute; NULL for a remote service. */
-    char *token;     /* For a remote service, or NULL. */
-    char *ca_file;   /* For a remote service, or NULL for the system's authorities. */
+    char *address;    /* unix:PATH, or an http or https URL with no slash at its end. */
+    char *state_dir;  /* Absolute; NULL for a remote service. */
+    char *token;      /* For a remote service, or NULL. */
+    char *token_file; /* Where that came from, and a newer one may; or NULL. */
+    char *ca_file;    /* For a remote service, or NULL for the system's authorities. */
 };
 
 /* Fills a zeroed client from the environment, and starts the local service if none runs. The

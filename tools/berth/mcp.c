@@ -164,6 +164,7 @@ static int describe_service(struct setup *setup, struct service_access *access,
     }
     access->tls = setup->service_tls;
     access->token = client->token;
+    access->token_file = client->token_file;
     access->revive = client->state_dir != NULL ? revive : NULL;
     access->revive_context = client;
     return 0;

@@ -11,7 +11,8 @@ struct mcp_client *mcp_client_new(struct actor *self, const struct mcp_client_op
         .dialect = options->dialect,
         .http = http_client_new(actor_loop(self), options->endpoint, options->tls),
         .prefix = mem_strdup(options->endpoint->prefix),
-        .authorization = options->token != NULL ? mem_format("Bearer %s", options->token) : NULL,
+        .token = mem_strdup(options->token),
+        .token_file = mem_strdup(options->token_file),
         .state = known ? CLIENT_READY : CLIENT_STRANGER,
         .revision = known ? MCP_STATELESS : MCP_REVISION_UNKNOWN,
     };
@@ -125,7 +126,8 @@ void client_free_if_finished(struct mcp_client *client)
         return;
     http_client_close(client->http);
     free(client->prefix);
-    free(client->authorization);
+    free(client->token);
+    free(client->token_file);
     free(client);
 }
 

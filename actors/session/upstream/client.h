@@ -22,6 +22,7 @@ struct mcp_client_options {
     const struct endpoint *endpoint; /* With a prefix, it is the service's relay. */
     const struct tls *tls;           /* Must outlast the loop. */
     const char *token;               /* For the relay, or NULL. */
+    const char *token_file;          /* Holds a newer token, once that one is renewed; or NULL. */
 };
 
 /* The request holds references to the two values. */

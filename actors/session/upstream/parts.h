@@ -18,7 +18,7 @@ struct mcp_client {
     enum mcp_dialect dialect;
     struct http_client *http;
     char *prefix; /* Of the relay; NULL without one. */
-    char *authorization;
+    char *token, *token_file;
 
     enum client_state state;
     struct actor_timer greeting_deadline;

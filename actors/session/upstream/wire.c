@@ -6,6 +6,7 @@
 #include "proto/api/error.h"
 #include "proto/mcp/headers.h"
 #include "runtime/base/text.h"
+#include "runtime/http/bearer.h"
 
 enum {
     REMARK_LIMIT = 128, /* At once: a server must not make them pile up. */
@@ -28,7 +29,8 @@ static void add_field(struct strlist *fields, const char *name, const char *valu
 static struct http_header *headers_of(const struct mcp_client *client, struct strlist *fields)
 {
     add_field(fields, "Accept", "application/json, " SSE_CONTENT_TYPE);
-    add_field(fields, "Authorization", client->authorization);
+    AUTO(mem_free) char *authorization = bearer_authorization(client->token, client->token_file);
+    add_field(fields, "Authorization", authorization);
     add_field(fields, MCP_HEADER_SESSION, client->session_id);
     if (client->revision != MCP_REVISION_UNKNOWN)
         add_field(fields, MCP_HEADER_VERSION, mcp_revision_name(client->revision));

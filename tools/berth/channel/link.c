@@ -7,6 +7,7 @@
 #include "proto/channel/inbox.h"
 #include "runtime/base/list.h"
 #include "runtime/base/text.h"
+#include "runtime/http/bearer.h"
 #include "runtime/http/client.h"
 
 enum {
@@ -177,7 +178,7 @@ static int use_relay(struct link *link, const struct client *client, const char 
     }
     link->http = http_client_new(link->loop, &link->endpoint, link->tls);
     link->path = mem_format("/v1/claims/%s/channel", claim);
-    link->authorization = client->token != NULL ? mem_format("Bearer %s", client->token) : NULL;
+    link->authorization = bearer_authorization(client->token, client->token_file);
     return 0;
 }
 
