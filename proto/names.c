@@ -4,6 +4,7 @@
 #include <string.h>
 #include <strings.h>
 
+#include "runtime/base/mem.h"
 #include "runtime/base/text.h"
 
 #define LOWER "abcdefghijklmnopqrstuvwxyz"
@@ -37,6 +38,22 @@ bool name_is_dns_label(const char *name)
 bool name_is_dns_subdomain(const char *name)
 {
     return name != NULL && strlen(name) <= 253 && each_piece(name, '.', is_label);
+}
+
+bool name_is_qualified(const char *name)
+{
+    if (name == NULL)
+        return false;
+    const char *slash = strchr(name, '/');
+    if (slash != NULL) {
+        AUTO(mem_free) char *prefix = mem_format("%.*s", (int)(slash - name), name);
+        if (!name_is_dns_subdomain(prefix))
+            return false;
+        name = slash + 1;
+    }
+    size_t length = strlen(name);
+    return length > 0 && length <= 63 && strspn(name, LOWER UPPER DIGITS "-_.") == length &&
+           strchr("-_.", name[0]) == NULL && strchr("-_.", name[length - 1]) == NULL;
 }
 
 bool name_is_env(const char *name)

@@ -7,6 +7,9 @@
 bool name_is_dns_label(const char *name);
 /* Such runs joined by dots, up to 253 bytes in all: the name of a resource. */
 bool name_is_dns_subdomain(const char *name);
+/* The key of a label: up to 63 letters, digits and inner '-', '_' and '.', after an optional
+ * subdomain and slash. */
+bool name_is_qualified(const char *name);
 /* Letters, digits and '_', with no digit first. */
 bool name_is_env(const char *name);
 

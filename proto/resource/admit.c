@@ -100,6 +100,21 @@ static void drop_what_servers_write(json_t *resource)
         json_object_del(metadata, "namespace");
 }
 
+/* Kubernetes has a rule for the keys of labels and annotations, which a schema cannot state. */
+static int check_keys(json_t *resource, const char *map, struct refusal refusal)
+{
+    const struct location metadata = {.key = "metadata"}, field = {&metadata, .key = map};
+    const char *key;
+    json_t *value;
+    json_object_foreach(json_object_get(json_object_get(resource, "metadata"), map), key, value) {
+        if (!name_is_qualified(key))
+            return location_refuse(refusal, &(struct location){&field, .key = key},
+                                   "a key is NAME or DOMAIN/NAME, where a name has up to 63 "
+                                   "letters, digits, and inner hyphens, underscores and dots");
+    }
+    return 0;
+}
+
 static int check(struct gate *gate, enum kind kind, json_t *resource)
 {
     struct refusal refusal = gate->checker.refusal;
@@ -110,6 +125,9 @@ static int check(struct gate *gate, enum kind kind, json_t *resource)
                                excerpt(version).text);
     /* What is missing comes last, since a misspelt field is the likelier fault. */
     if (schema_apply(&gate->checker, gate_schema(gate, kind), resource) < 0)
+        return -1;
+    if (check_keys(resource, "labels", refusal) < 0 ||
+        check_keys(resource, "annotations", refusal) < 0)
         return -1;
     if (version == NULL)
         return location_refuse(refusal, &version_field, "is required; write " BERTH_API_VERSION);
