@@ -150,7 +150,11 @@ def finish(process):
 
 def talk(berth, *flags, **options):
     """`berth mcp FLAGS`, after the handshake."""
-    made = Talk(berth.start("mcp", *flags, **options))
+    return greet(berth.start("mcp", *flags, **options))
+
+
+def greet(process):
+    made = Talk(process)
     made.answer(made.send("initialize", protocolVersion="2025-11-25", capabilities={},
                           clientInfo={"name": "tests", "version": "0"}))
     made.write({"method": "notifications/initialized"})

@@ -14,6 +14,7 @@ from urllib.parse import urlencode
 from harness import ROOT
 from wire import DEADLINE, Http
 
+SCRIPT = ROOT / "tools/test-cluster"
 NODE_IP = "10.77.0.1"  # Where pods reach a server of the test's.
 CLONE_NEWNET = 0x40000000
 
@@ -131,9 +132,22 @@ class Cluster:
         self.folder = Path(folder)
         self.kubeconfig = self.folder / "kubeconfig"
 
+    @property
+    def _env(self):
+        return os.environ | {"BERTH_CLUSTER": str(self.folder)}
+
     def command(self, *args, **options):
-        return run(ROOT / "tools/test-cluster", *args,
-                   env=os.environ | {"BERTH_CLUSTER": str(self.folder)}, **options)
+        return run(SCRIPT, *args, env=self._env, **options)
+
+    @contextlib.contextmanager
+    def start(self, *command):
+        """A process on its network, with pipes. It is killed at the end."""
+        pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+        with subprocess.Popen([SCRIPT, "exec", *command], env=self._env, **pipes) as process:
+            try:
+                yield process
+            finally:
+                process.kill()
 
     def kubectl(self, *args, **options):
         return self.command("exec", "kubectl", *args, **options)

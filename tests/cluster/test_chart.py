@@ -151,6 +151,15 @@ def test_every_value_gives_objects_that_the_api_server_takes(cluster):
     assert handler["mcpConfig"]["toolFilter"] == {"allowlist": ["Read"]}
 
 
+def test_the_api_server_takes_the_manuals_examples(cluster):
+    blocks = re.findall(r"^```yaml\n(.*?)^```", (ROOT / "docs/kubernetes.md").read_text(),
+                        re.M | re.S)
+    cluster.kube.apply(core("Namespace", "web"))
+    taken = cluster.kubectl("apply", "--server-side", "--force-conflicts", "--dry-run=server",
+                            "-f", "-", input="---\n".join(blocks))
+    assert "deployment.apps/coder" in taken.stdout and taken.stderr == ""
+
+
 def test_a_wrong_value_is_refused_by_name(cluster):
     refused = render(cluster, replica=1, sandbox={"allowedTools": []}, runAsUser=0)
     assert refused.returncode == 1
