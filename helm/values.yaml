@@ -12,7 +12,13 @@ replicas: 2
 # Serves this namespace alone, and takes no rights in others. Left empty, it serves them all.
 watchNamespace: ""
 
-# More flags of `berth operator`, such as --allow-private=10.0.0.0/8 or --jwks=URL.
+# The URL of the JWKS of a dashboard whose users may be granted mounts.
+jwks: ""
+
+# Private networks that Connections may lead to, such as 10.20.0.0/16.
+allowPrivate: []
+
+# More flags of `berth operator`, such as --upstream-proxy=URL.
 extraArgs: []
 
 content:

@@ -55,6 +55,12 @@ spec:
         - --tls-cert=/tls/tls.crt
         - --tls-key=/tls/tls.key
         {{- end }}
+        {{- with .Values.jwks }}
+        - {{ print "--jwks=" . | quote }}
+        {{- end }}
+        {{- range .Values.allowPrivate }}
+        - {{ print "--allow-private=" . | quote }}
+        {{- end }}
         {{- range .Values.extraArgs }}
         - {{ quote . }}
         {{- end }}

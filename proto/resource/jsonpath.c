@@ -31,6 +31,8 @@ void jsonpath_select(const json_t *value, const char *path, struct strlist *out)
             if (passes(json_array_get(value, i), path))
                 jsonpath_select(json_array_get(value, i), strchr(path, ']') + 1, out);
         }
+    } else if (json_is_array(value)) {
+        jsonpath_select(value, "[*]", out);
     } else if (json_is_string(value)) {
         strlist_add(out, json_string_value(value));
     } else {

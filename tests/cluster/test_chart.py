@@ -132,7 +132,8 @@ def render(cluster, **values):
 
 def test_every_value_gives_objects_that_the_api_server_takes(cluster):
     rendered = render(
-        cluster, replicas=3, extraArgs=["--allow-private=10.0.0.0/8"], runAsUser=1000620000,
+        cluster, replicas=3, extraArgs=["--lease-duration=30s"], runAsUser=1000620000,
+        jwks="https://dashboard.example/keys", allowPrivate=["10.0.0.0/8"],
         image={"registry": "registry.example:5000/team", "tag": "1.0", "pullSecrets": ["a", "b"]},
         content={"existingClaim": "123"}, api={"port": 443, "tlsSecret": "tls"},
         sandbox={"codegenClass": {"runtimeClassName": "gvisor"}, "allowedTools": ["Read"]},
