@@ -1,12 +1,12 @@
 #include "proto/cel/url.h"
 
-#include <arpa/inet.h>
 #include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "proto/cel/collection.h"
 #include "proto/cel/scan.h"
+#include "proto/egress/ip.h"
 #include "runtime/base/text.h"
 
 #define UNRESERVED "-_.~"
@@ -71,8 +71,9 @@ static bool is_ipv6(struct cel_text text)
     struct cel_text address;
     bool has_zone = scan_until(&text, '%', &address);
     AUTO(mem_free) char *terminated = mem_strndup(address.bytes, address.length);
-    struct in6_addr unused;
-    return inet_pton(AF_INET6, terminated, &unused) == 1 && (!has_zone || text.length > 0);
+    struct ip unused;
+    return strchr(terminated, ':') != NULL && ip_parse(terminated, &unused) &&
+           (!has_zone || text.length > 0);
 }
 
 static bool split_host(struct cel_url *url)

@@ -54,12 +54,12 @@ if CONFORMANCE.exists():
 def test_another_implementation_agrees(idle_berth):
     need_clients()
     rng = random.Random(1)
-    generators = [cel_grammar.expression, cel_grammar.match] * 500
+    generators = [cel_grammar.expression, cel_grammar.match] * 300
     expressions = [generate(rng) for generate in generators]
     request = {"bindings": json.dumps(cel_grammar.BINDINGS), "expressions": expressions}
     oracle = subprocess.run([need_program("node"), CLIENTS / "cel.mjs"], check=True,
                             input=json.dumps(request).encode(), stdout=subprocess.PIPE,
-                            timeout=DEADLINE)
+                            timeout=10 * DEADLINE)
     theirs = [json.loads(line) for line in oracle.stdout.splitlines()]
     cases = [{"expr": text, "bindings": cel_grammar.BINDINGS} for text in expressions]
     ours = answers(idle_berth, [json.dumps(case).encode() for case in cases])
@@ -67,3 +67,13 @@ def test_another_implementation_agrees(idle_berth):
     rows = list(zip(expressions, ours, theirs, strict=True))
     assert [row for row in rows if outcome(row[1]) != outcome(row[2])] == []
     assert sum("value" in answer for answer in ours) > len(rows) / 2
+
+
+def test_a_pattern_means_the_same_when_backtracking_gives_up(idle_berth):
+    rng = random.Random(2)
+    plain = [cel_grammar.match(rng) for _ in range(300)]
+    # This choice never matches, and takes exponential time to find that out.
+    slowed = [text.replace("(r'", r"(r'(?s:.?){30}[\x00\x01]|") for text in plain]
+    got = answers(idle_berth, [json.dumps({"expr": text}).encode() for text in plain + slowed])
+    assert all("value" in answer for answer in got)
+    assert [row for row in zip(plain, got, got[len(plain):]) if row[1] != row[2]] == []

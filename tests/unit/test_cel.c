@@ -87,7 +87,7 @@ static const struct row values[] = {
      ".map(u, url(u).getHostname())",
      "[\"evil\",\"a\",\"a\",\"\",\"\",\"h\"]"},
     {"['', 'a/b', 'https://a\\\\@b', 'https://a:b', 'https://a b', 'https://%61', 'https://a#f', "
-     "'https://[a]', '/%zz', '/a\\n'].filter(u, isURL(u))",
+     "'https://[a]', 'https://[1.2.3.4]', '/%zz', '/a\\n'].filter(u, isURL(u))",
      "[]"},
     {"[quantity('1.5Ki').asApproximateFloat(), quantity('10m').asApproximateFloat() == 0.01, "
      "quantity('-1').isLessThan(quantity('1n')), isQuantity('1x')]",
