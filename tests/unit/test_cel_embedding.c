@@ -67,7 +67,7 @@ static void test_limit(void **state)
     AUTO(json_drop) json_t *bindings = json_pack("{s:s%}", "s", many, sizeof many);
 
     AUTO(berth_error_clear) struct berth_error err = {0};
-    AUTO(cel_free) struct cel_program *program = compile(text.data, &err);
+    AUTO(cel_free) struct cel_program *program = compile(buf_text(&text), &err);
     if (program != NULL)
         json_decref(cel_evaluate(program, (struct cel_input){.bindings = bindings}, &err));
     if (row->error == NULL)
