@@ -31,8 +31,7 @@ static void begin_head(struct client *client, const char *const *except)
     bool past_end = range->trims && range->left == 0;
     int status = past_end ? 416 : head->status;
     buf_add_text(out, "HTTP/1.1 ");
-    for (int weight = 100; weight > 0; weight /= 10)
-        buf_add_char(out, (char)('0' + status / weight % 10));
+    buf_add_text(out, text_decimal((uint64_t)status).text);
     buf_add_char(out, ' ');
 
     size_t start = out->length;
@@ -142,8 +141,10 @@ static void take_head(struct client *client)
 {
     const struct http_head *head = &client->responses.head;
     AUTO(berth_error_clear) struct berth_error err = {0};
-    if (forward_check(head, &err) < 0 ||
-        (head->status >= 200 && take_final_head(client, &err) < 0)) {
+    if (head->status < 100) {
+        answer_fail(client, BERTH_REASON_BAD_RESPONSE, "its status is below 100");
+    } else if (forward_check(head, &err) < 0 ||
+               (head->status >= 200 && take_final_head(client, &err) < 0)) {
         answer_fail(client, BERTH_REASON_BAD_RESPONSE, err.message);
     } else if (head->status == 101) {
         take_upgrade(client);

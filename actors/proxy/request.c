@@ -13,6 +13,8 @@
 static int check_agreement(const struct egress_host *host, const char *what, const char *text,
                            struct berth_error *err)
 {
+    if (text_equal(text, egress_host_authority(host).text))
+        return 0; /* As nearly always. */
     struct egress_host named;
     if (egress_host_parse(text, strlen(text), host->port, &named, NULL) == 0 &&
         named.port == host->port && text_equal(named.name, host->name))

@@ -92,10 +92,10 @@ static struct egress_host_text format(const char *scheme, const struct egress_ho
 {
     struct egress_host_text out;
     bool v6 = strchr(host->name, ':') != NULL;
-    size_t used =
-        (size_t)snprintf(out.text, sizeof out.text, v6 ? "%s[%s]" : "%s%s", scheme, host->name);
+    char *end = stpcpy(stpcpy(out.text, scheme), v6 ? "[" : "");
+    end = stpcpy(stpcpy(end, host->name), v6 ? "]" : "");
     if (host->port != (host->plain ? 80 : 443))
-        snprintf(out.text + used, sizeof out.text - used, ":%u", host->port);
+        stpcpy(stpcpy(end, ":"), text_decimal(host->port).text);
     return out;
 }
 

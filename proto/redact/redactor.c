@@ -38,8 +38,12 @@ static void hide(struct redactor *self, size_t length)
     static const char mark[] = REDACTOR_MARK;
     if (!self->keep_length && self->run == 0)
         buf_add_text(&self->out, mark);
-    for (size_t i = self->run; self->keep_length && i < self->run + length; i++)
-        buf_add(&self->out, i < sizeof mark - 1 ? &mark[i] : "*", 1);
+    if (self->keep_length) {
+        char *mask = memset(buf_reserve(&self->out, length), '*', length);
+        for (size_t i = 0; i < length && self->run + i < sizeof mark - 1; i++)
+            mask[i] = mark[self->run + i];
+        buf_commit(&self->out, length);
+    }
     self->run += length;
 }
 

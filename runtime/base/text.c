@@ -115,3 +115,14 @@ void text_add_hex(struct buf *out, const void *bytes, size_t length)
     }
     buf_commit(out, length * 2);
 }
+
+struct decimal_text text_decimal(uint64_t number)
+{
+    struct decimal_text out = {0};
+    size_t length = 1;
+    for (uint64_t rest = number; rest >= 10; rest /= 10)
+        length++;
+    for (; length > 0; number /= 10)
+        out.text[--length] = (char)('0' + number % 10);
+    return out;
+}

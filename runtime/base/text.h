@@ -3,6 +3,8 @@
 
 #include <stdint.h>
 
+#include <stdint.h>
+
 #include "runtime/base/buf.h"
 
 bool text_equal(const char *a, const char *b); /* NULL equals only NULL. */
@@ -30,3 +32,9 @@ void text_add_printable(struct buf *out, const char *bytes, size_t length, enum 
 char *text_printable(const char *text, enum text_layout layout);
 
 void text_add_hex(struct buf *out, const void *bytes, size_t length);
+
+/* A number's digits, at a small part of printf's cost. */
+struct decimal_text {
+    char text[sizeof "18446744073709551615"];
+};
+struct decimal_text text_decimal(uint64_t number);

@@ -1,7 +1,8 @@
 #include "runtime/http/framing.h"
 
-#include <inttypes.h>
 #include <stdio.h>
+
+#include "runtime/base/text.h"
 
 void http_write_framing(struct buf *head, int64_t length)
 {
@@ -9,9 +10,7 @@ void http_write_framing(struct buf *head, int64_t length)
         http_header_write(head, "Transfer-Encoding", "chunked");
         return;
     }
-    char digits[sizeof "-9223372036854775808"];
-    snprintf(digits, sizeof digits, "%" PRId64, length);
-    http_header_write(head, "Content-Length", digits);
+    http_header_write(head, "Content-Length", text_decimal((uint64_t)length).text);
 }
 
 void http_chunk_init(struct http_chunk *chunk, const void *bytes, size_t length)

@@ -52,10 +52,17 @@ bool http_header_is_hop(const struct http_header *headers, const char *name)
     return http_header_has(headers, "Connection", name);
 }
 
+static bool is_token_char(char c)
+{
+    return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') || c == '-' ||
+           (c != '\0' && strchr("!#$%&'*+.^_`|~", c) != NULL);
+}
+
 bool http_is_token(const char *text)
 {
-    size_t length = strspn(text, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
-                                 "0123456789!#$%&'*+-.^_`|~");
+    size_t length = 0;
+    while (is_token_char(text[length]))
+        length++;
     return length > 0 && text[length] == '\0';
 }
 

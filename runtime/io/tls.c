@@ -4,6 +4,7 @@
 #include <openssl/err.h>
 #include <openssl/ssl.h>
 #include <openssl/x509v3.h>
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -11,7 +12,7 @@
 
 enum {
     RECORD_SIZE = 16 << 10,
-    SLICE_SIZE = 64 << 10, /* How much is encrypted before it is passed on. */
+    SLICE_SIZE = 64 << 10, /* How much is encrypted, or decrypted, before it is passed on. */
 };
 
 struct tls_context {
@@ -25,7 +26,62 @@ struct tls_stream {
     SSL *ssl;
     struct buf early; /* Written before the handshake was over. */
     bool established;
+    const char *input; /* Ciphertext that OpenSSL has yet to take, while the inner stream calls. */
+    size_t input_length;
+    struct buf output; /* And that it has made. */
 };
+
+/* A BIO over those members. OpenSSL's own memory BIO would copy and wipe each byte once more. */
+
+static int carrier_read(BIO *bio, char *out, size_t size, size_t *length)
+{
+    struct tls_stream *self = BIO_get_data(bio);
+    BIO_clear_retry_flags(bio);
+    *length = size < self->input_length ? size : self->input_length;
+    if (*length == 0) {
+        BIO_set_retry_read(bio);
+        return 0;
+    }
+    memcpy(out, self->input, *length);
+    self->input += *length;
+    self->input_length -= *length;
+    return 1;
+}
+
+static int carrier_write(BIO *bio, const char *bytes, size_t length, size_t *written)
+{
+    buf_add(&((struct tls_stream *)BIO_get_data(bio))->output, bytes, length);
+    *written = length;
+    return 1;
+}
+
+static long carrier_control(BIO *bio UNUSED, int command, long number UNUSED, void *pointer UNUSED)
+{
+    return command == BIO_CTRL_FLUSH;
+}
+
+static BIO_METHOD *carrier_method; /* A constant, but OpenSSL lets it be made only at run time. */
+
+static void carrier_define(void)
+{
+    carrier_method = BIO_meth_new(BIO_TYPE_SOURCE_SINK, "stream");
+    if (carrier_method == NULL)
+        abort(); /* Out of memory, as in mem.h. */
+    BIO_meth_set_read_ex(carrier_method, carrier_read);
+    BIO_meth_set_write_ex(carrier_method, carrier_write);
+    BIO_meth_set_ctrl(carrier_method, carrier_control);
+}
+
+static void carrier_attach(struct tls_stream *self)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, carrier_define);
+    BIO *bio = BIO_new(carrier_method);
+    if (bio == NULL)
+        abort();
+    BIO_set_data(bio, self);
+    SSL_set_bio(self->ssl, bio, bio);
+}
 
 /* Takes the earliest cause from OpenSSL's queue, and empties that. */
 static const char *openssl_cause(void)
@@ -39,13 +95,9 @@ static const char *openssl_cause(void)
 
 static void send_ciphertext(struct tls_stream *self)
 {
-    char *bytes = NULL;
-    BIO *out = SSL_get_wbio(self->ssl);
-    long length = BIO_get_mem_data(out, &bytes);
-    if (length > 0) {
-        stream_write(self->inner, bytes, (size_t)length);
-        (void)BIO_reset(out);
-    }
+    if (self->output.length > 0)
+        stream_write(self->inner, self->output.data, self->output.length);
+    buf_truncate(&self->output, 0);
 }
 
 static void fail(struct tls_stream *self)
@@ -122,6 +174,7 @@ static void tls_close(struct stream *stream)
     struct tls_stream *self = (struct tls_stream *)stream;
     stream_close(self->inner);
     SSL_free(self->ssl);
+    buf_free(&self->output);
     buf_free(&self->early);
 }
 
@@ -148,23 +201,28 @@ static void shake_hands(struct tls_stream *self)
         stream_report_drained(stream);
 }
 
-/* Returns whether there may be another. */
-static bool decrypt_record(struct tls_stream *self)
+/* Passes several records on at once, so that whoever forwards them makes one write. */
+static void decrypt_slice(struct tls_stream *self)
 {
-    char plain[RECORD_SIZE];
-    int got = SSL_read(self->ssl, plain, sizeof plain);
-    int cause = SSL_get_error(self->ssl, got);
-    if (cause == SSL_ERROR_NONE) {
-        stream_report_data(&self->stream, plain, (size_t)got);
-    } else if (cause == SSL_ERROR_WANT_READ) {
-        send_ciphertext(self);
-    } else if (cause == SSL_ERROR_ZERO_RETURN) {
+    char plain[SLICE_SIZE + RECORD_SIZE];
+    size_t length = 0;
+    int cause = SSL_ERROR_NONE;
+    while (cause == SSL_ERROR_NONE && self->input_length > 0 && length <= SLICE_SIZE) {
+        int got = SSL_read(self->ssl, plain + length, RECORD_SIZE);
+        if (got > 0)
+            length += (size_t)got;
+        else
+            cause = SSL_get_error(self->ssl, got);
+    }
+    if (cause != SSL_ERROR_NONE && cause != SSL_ERROR_WANT_READ && cause != SSL_ERROR_ZERO_RETURN)
+        fail(self);
+    send_ciphertext(self);
+    if (length > 0)
+        stream_report_data(&self->stream, plain, length);
+    if (cause == SSL_ERROR_ZERO_RETURN && !self->stream.closed) {
         stream_resume(self->inner);
         stream_report_end(&self->stream);
-    } else {
-        fail(self);
     }
-    return cause == SSL_ERROR_NONE;
 }
 
 static void on_inner_data(void *user, const char *bytes, size_t length)
@@ -173,12 +231,14 @@ static void on_inner_data(void *user, const char *bytes, size_t length)
     if (self->stream.input_over)
         return;
     ERR_clear_error();
-    BIO_write(SSL_get_rbio(self->ssl), bytes, (int)length);
+    self->input = bytes;
+    self->input_length = length;
     if (!self->established)
         shake_hands(self);
-    while (self->established && !self->stream.closed && !self->stream.input_over &&
-           decrypt_record(self))
-        continue;
+    while (self->established && self->input_length > 0 && !self->stream.closed &&
+           !self->stream.input_over)
+        decrypt_slice(self);
+    self->input_length = 0;
 }
 
 /* Only TLS's own closing message shows that nothing was cut off. */
@@ -233,7 +293,7 @@ static struct stream *tls_wrap(const struct tls *tls, struct stream *inner, cons
     self->ssl = SSL_new(((const struct tls_context *)tls)->openssl);
     if (self->ssl == NULL)
         abort(); /* Out of memory, as in mem.h. */
-    SSL_set_bio(self->ssl, BIO_new(BIO_s_mem()), BIO_new(BIO_s_mem()));
+    carrier_attach(self);
     stream_start(inner, &inner_events, self);
 
     if (host == NULL) {

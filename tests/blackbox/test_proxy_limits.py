@@ -48,7 +48,7 @@ def test_a_malformed_request_ends_its_own_connection_alone(proxy, serve):
 
 @pytest.mark.parametrize("answer", [
     b"", b"nonsense\r\n\r\n", b"HTTP/1.1 101 \r\nConnection: Upgrade\r\nUpgrade: x\r\n\r\n",
-    b"HTTP/1.1 200 OK\r\nTransfer-Encoding: gzip\r\n\r\n"])
+    b"HTTP/1.1 099 \r\n\r\n", b"HTTP/1.1 200 OK\r\nTransfer-Encoding: gzip\r\n\r\n"])
 def test_a_malformed_answer_is_a_bad_gateway(proxy, serve, answer):
     origin = serve(lambda request: request.raw(answer))
     proxy.allow_with_secret(origin)
