@@ -53,6 +53,7 @@ static void on_answer(struct actor *self, void *context UNUSED, void *reply,
     actor->storing = (struct errand){0};
     mem_set(&record->uid, stored->uid);
     mem_set(&record->version, stored->version);
+    record->created_ms = object_created_ms(stored);
     if (outcome == STORE_CONFLICT) /* With an earlier write of its own, whose answer was lost. */
         persist(self);
     else

@@ -4,6 +4,7 @@
  * never has two sandboxes of one claim at a time. No call blocks unless it says so. */
 #pragma once
 
+#include "actors/launcher/egress.h"
 #include "proto/resource/address.h"
 #include "proto/resource/class.h"
 #include "proto/resource/condition.h"
@@ -18,6 +19,7 @@ enum berth_launcher_cap {
     BERTH_CAP_RESUMES = 1 << 4,        /* A sandbox can start again on the same files. */
     BERTH_CAP_HOST_PATHS = 1 << 5,     /* --dir and --ro */
     BERTH_CAP_LOGS = 1 << 6,
+    BERTH_CAP_PROXIES = 1 << 7, /* It can make a claim's proxy the only way out. */
 };
 
 /* The service that a launcher works for. Paths are absolute. */
@@ -43,6 +45,7 @@ struct berth_sandbox {
     const struct overrides *overrides;
     const char *workspace; /* Absolute: the claim's directory, or overrides->dir. */
     const struct berth_tenancy *tenancy;
+    const struct sandbox_egress *egress; /* NULL unless the claim has Connections. */
     void *data;
 };
 

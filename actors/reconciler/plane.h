@@ -2,6 +2,18 @@
 #pragma once
 
 #include "actors/launcher/launcher.h"
+#include "proto/egress/settings.h"
+#include "proto/resource/claim.h"
+
+/* Says whether berth itself wrote a claim. Its Connections, mount and session workspace count only
+ * then. Anybody who may write to a cluster can write a claim there. */
+struct provenance {
+    /* Fails, with a message that says what is missing, unless nobody else could have written one
+     * that the store dates at `claim->created_ms`. It is asked before each start and each reuse, on
+     * any actor's thread, so it never blocks. NULL where only berth can write claims. */
+    int (*vouch)(void *context, const struct claim_record *claim, struct berth_error *err);
+    void *context;
+};
 
 /* What a control plane is made from. It must outlive the system. */
 struct plane {
@@ -10,6 +22,9 @@ struct plane {
     struct actor_ref hub;   /* The way to other processes (actors/service/hub.h). May be nobody. */
     const struct berth_launcher *const *launchers; /* Ends in NULL. The first is the default. */
     struct berth_launcher_env env;
+    struct actor_ref secrets; /* Reads them (actors/connection/secrets.h). */
+    struct egress_settings egress;
+    struct provenance provenance;
     json_t *built_ins; /* Admitted resources that exist until replaced; NULL for berth's own. */
 };
 

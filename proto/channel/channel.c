@@ -29,6 +29,7 @@ static const struct layout {
 } layouts[] = {
     [CHANNEL_RUN] = {CHANNEL_FROM_CALLER, SHAPE_RUN, .request = true},
     [CHANNEL_CONNECT] = {CHANNEL_FROM_CALLER, SHAPE_NUMBER, .width = 2, .request = true},
+    [CHANNEL_LISTENER] = {CHANNEL_FROM_CALLER, SHAPE_NUMBER, .width = 0, .request = true},
     [CHANNEL_INPUT] = {CHANNEL_FROM_CALLER, .shape = SHAPE_BYTES},
     [CHANNEL_INPUT_END] = {CHANNEL_FROM_CALLER, SHAPE_NUMBER, .width = 0},
     [CHANNEL_SIGNAL] = {CHANNEL_FROM_CALLER, SHAPE_NUMBER, .width = 1},

@@ -30,6 +30,9 @@ enum channel_type {
     /* Requests. */
     CHANNEL_RUN = 1,     /* version (1), flags (1), rows (2), columns (2), TERM NUL, ARG NUL... */
     CHANNEL_CONNECT = 2, /* version (1), port (2) */
+    /* version (1). The socket that programs reach their proxy at comes with ACCEPTED, by
+     * SCM_RIGHTS, which no relay passes on. */
+    CHANNEL_LISTENER = 3,
 
     /* To a running command. Its processes are killed if the connection ends before it does. */
     CHANNEL_INPUT = 16,        /* bytes */

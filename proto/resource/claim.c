@@ -171,6 +171,7 @@ int claim_decode(const struct object *object, struct claim_record *out, struct b
         .name = mem_strdup(object->name),
         .uid = mem_strdup(object->uid),
         .version = mem_strdup(object->version),
+        .created_ms = object_created_ms(object),
     };
     if (spec_decode(object->spec, &out->spec) && status_decode(object->status, &out->status) &&
         overrides_decode(json_object_get(object->spec, "overrides"), &out->spec.overrides, NULL) ==

@@ -51,6 +51,7 @@ struct claim_status {
 struct claim_record {
     char *namespace, *name;
     char *uid, *version; /* NULL until it is stored. */
+    int64_t created_ms;  /* creationTimestamp; 0 until it is stored. */
     struct claim_spec spec;
     struct claim_status status;
 };

@@ -19,14 +19,18 @@ static const char workspaces[] = {
 static const char claims[] = {
 #include "crds/sandboxclaims.yaml.inc"
 };
+static const char connections[] = {
+#include "crds/connections.yaml.inc"
+};
 
 static const struct {
     const char *text;
     size_t item; /* Its place, if the file is a List. */
 } files[KIND_COUNT] = {
-    [KIND_CLASS] = {classes, 0},        [KIND_CLUSTER_CLASS] = {classes, 1},
-    [KIND_REGISTRY] = {registries, 0},  [KIND_RUNTIME] = {runtimes, 0},
-    [KIND_WORKSPACE] = {workspaces, 0}, [KIND_CLAIM] = {claims, 0},
+    [KIND_CLASS] = {classes, 0},          [KIND_CLUSTER_CLASS] = {classes, 1},
+    [KIND_REGISTRY] = {registries, 0},    [KIND_RUNTIME] = {runtimes, 0},
+    [KIND_WORKSPACE] = {workspaces, 0},   [KIND_CLAIM] = {claims, 0},
+    [KIND_CONNECTION] = {connections, 0},
 };
 
 json_t *crd_load(enum kind kind)

@@ -14,6 +14,7 @@ static const struct kind_info kinds[KIND_COUNT] = {
     [KIND_WORKSPACE] = {"Workspace", "workspaces", "workspace", "workspaces", .namespaced = false},
     [KIND_CLAIM] = {"SandboxClaim", "sandboxclaims", "claim", "claims", .namespaced = true,
                     .written_by_berth = true},
+    [KIND_CONNECTION] = {"Connection", "connections", "conn", "conns", .namespaced = true},
     [KIND_TOKEN] = {"Token", "tokens", "token", "tokens", .namespaced = false,
                     .written_by_berth = true},
     [KIND_SECRET] = {"SharedSecret", "sharedsecrets", "secret", "secrets", .namespaced = false,

@@ -13,6 +13,7 @@ enum kind {
     KIND_RUNTIME,
     KIND_WORKSPACE,
     KIND_CLAIM,
+    KIND_CONNECTION,
     /* The rest are the service's own: they have no schema, and no route lists or applies them. */
     KIND_VISIBLE_COUNT,
     KIND_TOKEN = KIND_VISIBLE_COUNT, /* A bearer token's digest. */

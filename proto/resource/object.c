@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "runtime/base/text.h"
+#include "runtime/base/timestamp.h"
 
 static const char *text_or_empty(const json_t *metadata, const char *key)
 {
@@ -71,6 +72,14 @@ const char *object_owner_uid(const json_t *json)
 {
     const json_t *owners = json_object_get(json_object_get(json, "metadata"), "ownerReferences");
     return json_get_text(json_array_get(owners, 0), "uid");
+}
+
+int64_t object_created_ms(const struct object *object)
+{
+    int64_t ms = 0;
+    timestamp_parse(json_get_text(json_object_get(object->json, "metadata"), "creationTimestamp"),
+                    &ms);
+    return ms;
 }
 
 bool object_same_spec(const struct object *a, const struct object *b)

@@ -29,6 +29,9 @@ json_t *object_skeleton(enum kind kind, const char *namespace, const char *name)
 void object_set_owner(json_t *json, const struct object *owner);
 const char *object_owner_uid(const json_t *json); /* NULL if it has no owner. */
 
+/* Its creationTimestamp, or 0. */
+int64_t object_created_ms(const struct object *object);
+
 /* Whether two versions are of one object and one spec. False if either is NULL. */
 bool object_same_spec(const struct object *a, const struct object *b);
 /* NAMESPACE/NAME, or NAME where the namespace is "": what its actor is called. The caller frees it.

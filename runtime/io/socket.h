@@ -17,6 +17,11 @@ int socket_connect_unix(const char *path, struct berth_error *err);
 /* The same, but it never waits: the socket is non-blocking, and a full backlog is EAGAIN. */
 int socket_try_unix(const char *path, struct berth_error *err);
 
+/* Sends the bytes, which must fit at once, with a copy of `fd`. Each fails with errno set. */
+int socket_send_fd(int socket, const void *bytes, size_t length, int fd);
+/* Reads one byte, and sets *fd to the descriptor that came with it, or to -1. */
+int socket_receive_fd(int socket, int *fd);
+
 /* The address that a TCP socket is bound to, with its real port. */
 int socket_local_endpoint(int fd, struct endpoint *out, struct berth_error *err);
 /* Whether a socket is bound where only this machine can reach it. */

@@ -66,6 +66,45 @@ int socket_try_unix(const char *path, struct berth_error *err)
     return connect_unix(path, SOCK_NONBLOCK, err);
 }
 
+union one_descriptor {
+    struct cmsghdr head;
+    char bytes[CMSG_LEN(sizeof(int))];
+};
+
+int socket_send_fd(int socket, const void *bytes, size_t length, int fd)
+{
+    union one_descriptor control = {.head = {.cmsg_len = sizeof control.bytes,
+                                             .cmsg_level = SOL_SOCKET,
+                                             .cmsg_type = SCM_RIGHTS}};
+    memcpy(CMSG_DATA(&control.head), &fd, sizeof fd);
+    const struct msghdr message = {
+        .msg_iov = &(struct iovec){(void *)bytes, length},
+        .msg_iovlen = 1,
+        .msg_control = &control,
+        .msg_controllen = sizeof control.bytes,
+    };
+    return sendmsg(socket, &message, MSG_NOSIGNAL) < 0 ? -1 : 0;
+}
+
+/* With room for just one, the kernel closes any further descriptors. */
+int socket_receive_fd(int socket, int *fd)
+{
+    char byte;
+    union one_descriptor control = {0};
+    struct msghdr message = {
+        .msg_iov = &(struct iovec){&byte, 1},
+        .msg_iovlen = 1,
+        .msg_control = &control,
+        .msg_controllen = sizeof control.bytes,
+    };
+    *fd = -1;
+    if (recvmsg(socket, &message, MSG_CMSG_CLOEXEC) < 0)
+        return -1;
+    if (control.head.cmsg_level == SOL_SOCKET && control.head.cmsg_type == SCM_RIGHTS)
+        memcpy(fd, CMSG_DATA(&control.head), sizeof *fd);
+    return 0;
+}
+
 bool socket_peer_uid(int fd, uid_t *uid)
 {
     struct ucred peer;

@@ -6,7 +6,8 @@
 #include "tools/berth/client.h"
 #include "tools/berth/command.h"
 
-#define SELECTION_KIND_WORDS "all claims classes clusterclasses registries runtimes workspaces"
+#define SELECTION_KIND_WORDS                                                                       \
+    "all claims classes clusterclasses connections registries runtimes workspaces"
 
 extern const struct flag resource_namespace_flag, all_namespaces_flag;
 
