@@ -13,3 +13,6 @@
 /* The tokens that are minted from it. */
 #define OMNIA_SESSION_AUDIENCE "omnia/session"
 #define OMNIA_SANDBOX_AUDIENCE "omnia/sandbox-api"
+
+/* The app.kubernetes.io/name of the pods that agents run in. */
+#define OMNIA_AGENT_NAME "omnia-agent"

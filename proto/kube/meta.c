@@ -1,0 +1,87 @@
+#include "proto/kube/meta.h"
+
+#include <string.h>
+
+#include "proto/resource/kind.h"
+#include "runtime/base/text.h"
+
+char *kube_name(const struct kube_owner *owner, const char *component)
+{
+    return mem_format("%s-%s", owner->name, component);
+}
+
+/* clang-format off */
+json_t *kube_selector(const struct kube_owner *owner, const char *component)
+{
+    return json_pack("{s:s, s:s, s:s}",
+                     KUBE_LABEL_COMPONENT, component,
+                     KUBE_LABEL_CLAIM, owner->name,
+                     KUBE_LABEL_CLAIM_UID, owner->uid);
+}
+
+json_t *kube_labels(const struct kube_owner *owner, const char *component)
+{
+    json_t *labels = kube_selector(owner, component);
+    json_set_text(labels, KUBE_LABEL_MANAGED_BY, "berth");
+    json_set_text(labels, KUBE_LABEL_LINEAGE, owner->lineage);
+    return labels;
+}
+
+json_t *kube_object(const char *api_version, const char *kind, const struct kube_owner *owner,
+                    const char *component, json_t *spec)
+{
+    AUTO(mem_free) char *name = kube_name(owner, component);
+    json_t *claim = json_pack("{s:s, s:s, s:s, s:s, s:b, s:b}",
+                              "apiVersion", BERTH_API_VERSION,
+                              "kind", kind_info(KIND_CLAIM)->name,
+                              "name", owner->name,
+                              "uid", owner->uid,
+                              "controller", true,
+                              "blockOwnerDeletion", true);
+    json_t *metadata = json_pack("{s:s, s:s, s:o, s:[o]}",
+                                 "name", name,
+                                 "namespace", owner->namespace,
+                                 "labels", kube_labels(owner, component),
+                                 "ownerReferences", claim);
+    return json_pack("{s:s, s:s, s:o, s:o*}",
+                     "apiVersion", api_version,
+                     "kind", kind,
+                     "metadata", metadata,
+                     "spec", spec);
+}
+/* clang-format on */
+
+const json_t *kube_at(const json_t *object, const char *part, const char *key)
+{
+    return json_object_get(json_object_get(object, part), key);
+}
+
+const char *kube_label(const json_t *object, const char *label)
+{
+    return json_get_text(kube_at(object, "metadata", "labels"), label);
+}
+
+const char *kube_annotation(const json_t *object, const char *annotation)
+{
+    return json_get_text(kube_at(object, "metadata", "annotations"), annotation);
+}
+
+bool kube_is_ending(const json_t *object)
+{
+    return kube_meta(object, "deletionTimestamp") != NULL;
+}
+
+const json_t *kube_condition(const json_t *object, const char *type)
+{
+    const json_t *conditions = kube_at(object, "status", "conditions");
+    for (size_t i = 0; i < json_array_size(conditions); i++)
+        if (text_equal(json_get_text(json_array_get(conditions, i), "type"), type))
+            return json_array_get(conditions, i);
+    return NULL;
+}
+
+char *kube_address(const char *ip, unsigned port)
+{
+    return strchr(ip, ':') != NULL ? mem_format("[%s]:%u", ip, port)
+                                   : mem_format("%s:%u", ip, port);
+}
