@@ -1,0 +1,181 @@
+#include "actors/launcher/kubernetes/site.h"
+
+#include <stdlib.h>
+
+#include "proto/reasons.h"
+#include "runtime/base/backoff.h"
+#include "runtime/base/text.h"
+
+enum {
+    PAUSE_FIRST_MS = 20,
+    PAUSE_MOST_MS = 5000,
+    QUIET_SETBACKS = 5, /* A conflict or two is not worth a line in the log. */
+};
+
+struct kube_path part_path(enum part part, const char *namespace, const char *name)
+{
+    static const char *const kinds[PART_COUNT][2] = {
+        [PART_POLICY] = {"networking.k8s.io/v1", "networkpolicies"},
+        [PART_SERVICE] = {"v1", "services"},
+        [PART_DEPLOYMENT] = {"apps/v1", "deployments"},
+        [PART_POD] = {"v1", "pods"},
+    };
+    return (struct kube_path){kinds[part][0], kinds[part][1], namespace, .name = name};
+}
+
+bool fleet_is_synced(const struct fleet *fleet)
+{
+    for (enum part part = 0; part < PART_COUNT; part++)
+        if (!kube_mirror_is_synced(fleet->feeds[part].mirror))
+            return false;
+    return true;
+}
+
+struct site *site_find(struct fleet *fleet, const char *namespace, const char *lineage)
+{
+    AUTO(mem_free) char *key = object_path(namespace, lineage);
+    return map_get(&fleet->sites, key);
+}
+
+struct site *site_get(struct fleet *fleet, const char *namespace, const char *lineage)
+{
+    struct site *site = site_find(fleet, namespace, lineage);
+    if (site != NULL)
+        return site;
+    AUTO(mem_free) char *key = object_path(namespace, lineage);
+    site = mem_zalloc(sizeof *site);
+    site->fleet = fleet;
+    site->key = map_put(&fleet->sites, key, site);
+    site->namespace = mem_strdup(namespace);
+    site->lineage = mem_strdup(lineage);
+    return site;
+}
+
+static void end_stay(struct site *site)
+{
+    struct stay *stay = &site->stay;
+    if (stay->sandbox == NULL)
+        return;
+    kube_call_cancel(mem_take(&site->call));
+    json_drop(&site->subject);
+    logs_cancel(site);
+    peers_release(site);
+    actor_timer_stop(&stay->inquiry_timer);
+    kube_call_cancel(stay->inquiry);
+    json_drop(&stay->secret);
+    conditions_free(&stay->notes);
+    free(stay->pod);
+    free(stay->spent);
+    free(stay->told);
+    *stay = (struct stay){0};
+}
+
+void site_vacate(struct site *site)
+{
+    struct berth_sandbox *sandbox = site->stay.sandbox;
+    end_stay(site);
+    site_wake(site);
+    if (sandbox != NULL)
+        berth_sandbox_ended(sandbox, NULL);
+}
+
+void site_free(struct site *site)
+{
+    end_stay(site);
+    actor_timer_stop(&site->timer);
+    kube_call_cancel(site->call);
+    json_drop(&site->subject);
+    chore_disown(site->chore);
+    for (enum part part = 0; part < PART_COUNT; part++) {
+        map_each(entry, &site->objects[part])
+            json_decref(entry->value);
+        map_free(&site->objects[part]);
+    }
+    map_remove(&site->fleet->sites, site->key);
+    free(site->namespace);
+    free(site->lineage);
+    free(site);
+}
+
+bool site_is_empty(const struct site *site)
+{
+    for (enum part part = 0; part < PART_COUNT; part++)
+        if (site->objects[part].entries.count > 0)
+            return false;
+    return site->call == NULL;
+}
+
+/* Either mark may have drifted. */
+bool site_owns(const struct site *site, const json_t *object)
+{
+    const char *uid = site->stay.owner.uid;
+    return uid != NULL && (text_equal(kube_label(object, KUBE_LABEL_CLAIM_UID), uid) ||
+                           text_equal(object_owner_uid(object), uid));
+}
+
+const json_t *site_object(const struct site *site, enum part part, const char *component)
+{
+    AUTO(mem_free) char *name = kube_name(&site->stay.owner, component);
+    const json_t *object = map_get(&site->objects[part], name);
+    return site_owns(site, object) ? object : NULL;
+}
+
+void site_report(struct site *site, const struct berth_error *cause)
+{
+    struct stay *stay = &site->stay;
+    if (stay->sandbox == NULL || stay->hopeless)
+        return;
+    stay->hopeless = !berth_error_is(cause, BERTH_REASON_NOT_READY) &&
+                     !berth_error_is(cause, BERTH_REASON_SANDBOX_EXITED);
+    mem_free(&stay->told);
+    berth_sandbox_unready(stay->sandbox, cause);
+}
+
+void site_pause(struct site *site, const struct berth_error *why)
+{
+    struct actor *self = site->fleet->self;
+    site->pause_until_ms =
+        actor_now(self) + backoff_ms(++site->setbacks, PAUSE_FIRST_MS, PAUSE_MOST_MS);
+    if (why != NULL && site->setbacks == QUIET_SETBACKS)
+        actor_log(self, "%s: %s; berth keeps trying", site->key, why->message);
+}
+
+static void take_down(struct site *site)
+{
+    if (step_keep_log(site) || !step_clear(site))
+        return;
+    site->ending = false;
+    site_vacate(site);
+    berth_lineage_cleared(site->fleet->self, site->lineage);
+}
+
+/* A site that has objects and no sandbox is left alone: its claim may yet adopt it, and if that is
+ * gone, Kubernetes collects what it owned. */
+static void on_wake(struct actor *self, struct actor_timer *timer)
+{
+    struct site *site = CONTAINER_OF(timer, struct site, timer);
+    const struct stay *stay = &site->stay;
+    if (!fleet_is_synced(site->fleet))
+        return;
+    if (stay->built && !stay->hopeless && !site->ending)
+        site_observe(site);
+    if (site->call != NULL || site->chore != NULL)
+        return;
+
+    if (actor_now(self) < site->pause_until_ms)
+        actor_timer_start(self, timer, site->pause_until_ms, on_wake);
+    else if (site->ending)
+        take_down(site);
+    else if (stay->sandbox != NULL && !stay->hopeless)
+        site_build(site);
+    else if (stay->sandbox == NULL && site_is_empty(site) && !site->tidy)
+        step_remove_files(site);
+    else if (stay->sandbox == NULL && site_is_empty(site))
+        site_free(site);
+}
+
+void site_wake(struct site *site)
+{
+    struct actor *self = site->fleet->self;
+    actor_timer_start(self, &site->timer, actor_now(self), on_wake);
+}
