@@ -8,6 +8,7 @@
 #include "actors/claim/claim.h"
 #include "actors/reaper/reaper.h"
 #include "actors/store/store.h"
+#include "proto/api/listing.h"
 #include "proto/reasons.h"
 
 struct agent {
@@ -138,7 +139,19 @@ static struct seat *seat_for(struct actor *self, const struct sandbox_request *r
     return seat;
 }
 
-static void send_catalog(struct actor *self, struct reply_to to)
+static json_t *port_names(const struct catalog *catalog, const char *handle)
+{
+    const struct catalog_entry *entry = handle != NULL ? catalog_find(catalog, handle) : NULL;
+    const struct sandbox_class *class = entry != NULL ? entry->class : NULL;
+    json_t *names = json_object();
+    for (size_t i = 0; class != NULL && i < class->port_count; i++) {
+        AUTO(mem_free) char *number = mem_format("%d", (int)class->ports[i].port);
+        json_set_text(names, number, class->ports[i].name);
+    }
+    return names;
+}
+
+static void send_catalog(struct actor *self, struct reply_to to, const char *handle)
 {
     const struct agent_config *config = ((struct agent *)actor_state(self))->config;
     if (config->refusal.reason != NULL) {
@@ -146,7 +159,8 @@ static void send_catalog(struct actor *self, struct reply_to to)
         return;
     }
     struct sandbox_catalog *answer = message_new(&sandbox_catalog_type);
-    answer->catalog = catalog_hold(config->catalog);
+    answer->listing = sandbox_listing_encode(config->catalog);
+    answer->ports = port_names(config->catalog, handle);
     actor_reply(self, to, answer);
 }
 
@@ -160,7 +174,7 @@ static void on_request(struct actor *self, void *message)
         return;
     }
     if (request->verb == SANDBOX_CATALOG) {
-        send_catalog(self, to);
+        send_catalog(self, to, request->handle);
         return;
     }
     if (request->mount.role != NULL && request->mount.directory == NULL &&
@@ -240,7 +254,7 @@ static void on_claims(struct actor *self, void *context UNUSED, void *reply,
     actor_set_label(self, "running");
     roster_sort(&agent->roster);
     admit_queued(self);
-    actor_send(self, agent->links->reaper, message_new(&reaper_review_type));
+    reaper_review(self, agent->links->plane->hub);
     actor_reply(self, agent->configurer, NULL);
 }
 
@@ -260,7 +274,7 @@ static void spread_config(struct actor *self, const struct agent_config *old)
         actor_send(self, ((struct seat *)entry->value)->claim, agent_configure(agent->config));
     admit_queued(self);
     if (agent->config->runtime.idle_timeout_ms < old->runtime.idle_timeout_ms)
-        actor_send(self, agent->links->reaper, message_new(&reaper_review_type));
+        reaper_review(self, agent->links->plane->hub);
 }
 
 static void on_configure(struct actor *self, void *message)

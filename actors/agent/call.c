@@ -4,7 +4,7 @@
 
 #include "actors/agent/request.h"
 #include "proto/reasons.h"
-#include "runtime/actor/system.h"
+#include "runtime/actor/post.h"
 #include "runtime/base/backoff.h"
 
 enum {
@@ -18,6 +18,7 @@ enum {
 };
 
 struct sandbox_call {
+    struct actor_ref via;
     enum sandbox_verb verb;
     struct sandbox_key key;
     struct overrides overrides;
@@ -78,13 +79,24 @@ static void retry(struct actor *self, struct sandbox_call *call, const struct be
     }
 }
 
+static void on_no_agent(struct actor *self, struct sandbox_call *call)
+{
+    AUTO(berth_error_clear) struct berth_error err = {0};
+    berth_fail(&err, BERTH_REASON_UNKNOWN_RUNTIME,
+               "there is no runtime \"%s\" in the namespace %s; see `berth get runtimes`",
+               call->key.runtime, call->key.namespace);
+    finish(self, call, NULL, &err);
+}
+
 static void on_answer(struct actor *self, void *context, void *reply, const struct berth_error *err)
 {
     struct sandbox_call *call = context;
     const struct sandbox_granted *granted = reply;
     call->ask = NULL;
-    if (berth_error_is(err, REASON_ASK_AGAIN) || berth_error_is(err, BERTH_REASON_GONE) ||
-        berth_error_is(err, BERTH_REASON_TIMEOUT)) {
+    if (berth_error_is(err, BERTH_REASON_NO_SUCH_ACTOR)) {
+        on_no_agent(self, call);
+    } else if (berth_error_is(err, REASON_ASK_AGAIN) || berth_error_is(err, BERTH_REASON_GONE) ||
+               berth_error_is(err, BERTH_REASON_TIMEOUT)) {
         retry(self, call, err);
     } else if (err == NULL && call->slice_ms > 0 && granted->grant.phase != CLAIM_BOUND) {
         call->retries = 0;
@@ -94,25 +106,10 @@ static void on_answer(struct actor *self, void *context, void *reply, const stru
     }
 }
 
-static void on_no_agent(struct actor *self, struct actor_timer *timer)
-{
-    struct sandbox_call *call = CONTAINER_OF(timer, struct sandbox_call, pause);
-    AUTO(berth_error_clear) struct berth_error err = {0};
-    berth_fail(&err, BERTH_REASON_UNKNOWN_RUNTIME,
-               "there is no runtime \"%s\" in the namespace %s; see `berth get runtimes`",
-               call->key.runtime, call->key.namespace);
-    finish(self, call, NULL, &err);
-}
-
 static void attempt(struct actor *self, struct sandbox_call *call)
 {
     AUTO(mem_free) char *name = object_path(call->key.namespace, call->key.runtime);
-    struct actor_ref agent = actor_find(actor_system_of(self), AGENT_KIND, name);
     int64_t now_ms = actor_now(self);
-    if (agent.id == 0) {
-        actor_timer_start(self, &call->pause, now_ms, on_no_agent);
-        return;
-    }
     int64_t left_ms = call->deadline_ms > now_ms ? call->deadline_ms - now_ms : 0;
     call->slice_ms = left_ms < SLICE_MS ? left_ms : SLICE_MS;
 
@@ -127,13 +124,16 @@ static void attempt(struct actor *self, struct sandbox_call *call)
 
     bool syncs = call->verb == SANDBOX_PROMOTE || call->verb == SANDBOX_RELEASE;
     int64_t timeout_ms = syncs ? SYNC_MS : call->slice_ms + ANSWER_MS;
-    call->ask = actor_ask(self, agent, request, timeout_ms, on_answer, call);
+    call->ask =
+        actor_ask_named(self, call->via, AGENT_KIND, name, request, timeout_ms, on_answer, call);
 }
 
-struct sandbox_call *sandbox_call(struct actor *self, const struct sandbox_query *query,
-                                  actor_reply_fn *done, void *context)
+struct sandbox_call *sandbox_call(struct actor *self, struct actor_ref via,
+                                  const struct sandbox_query *query, actor_reply_fn *done,
+                                  void *context)
 {
     struct sandbox_call *call = mem_zalloc(sizeof *call);
+    call->via = via;
     call->verb = query->verb;
     sandbox_key_copy(&call->key, &query->key);
     if (query->overrides != NULL)

@@ -3,7 +3,6 @@
 #pragma once
 
 #include "proto/api/sandbox.h"
-#include "proto/resource/catalog.h"
 #include "runtime/actor/actor.h"
 
 enum sandbox_verb {
@@ -13,6 +12,7 @@ enum sandbox_verb {
     SANDBOX_RELEASE, /* The same, once the claim is gone. */
     SANDBOX_LOGS,    /* Answered by `sandbox_logs`. */
     SANDBOX_CATALOG, /* Answered by `sandbox_catalog`. Needs only namespace and runtime. */
+    SANDBOX_VERB_COUNT
 };
 
 struct sandbox_query {
@@ -26,10 +26,12 @@ struct sandbox_query {
 
 struct sandbox_call;
 
-/* Copies the query. Calls `done` once, as actor_ask does, with an error whose reason the API can
+/* `via` leads to the control plane, as runtime/actor/post.h has it.
+ * Copies the query. Calls `done` once, as actor_ask does, with an error whose reason the API can
  * give. The actor cancels its open calls when it stops. */
-struct sandbox_call *sandbox_call(struct actor *self, const struct sandbox_query *query,
-                                  actor_reply_fn *done, void *context);
+struct sandbox_call *sandbox_call(struct actor *self, struct actor_ref via,
+                                  const struct sandbox_query *query, actor_reply_fn *done,
+                                  void *context);
 void sandbox_call_cancel(struct sandbox_call *call); /* NULL is fine. */
 
 struct sandbox_granted {
@@ -56,6 +58,7 @@ extern const struct message_type sandbox_logs_type;
 
 struct sandbox_catalog {
     struct message head;
-    const struct catalog *catalog;
+    json_t *listing; /* As sandbox_listing_encode gives it. */
+    json_t *ports;   /* If the query has a handle: the names of its class's ports, by number. */
 };
 extern const struct message_type sandbox_catalog_type;

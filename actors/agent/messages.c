@@ -34,7 +34,8 @@ static void logs_clear(struct message *message)
 
 static void catalog_clear(struct message *message)
 {
-    catalog_drop(&((struct sandbox_catalog *)message)->catalog);
+    json_decref(((struct sandbox_catalog *)message)->listing);
+    json_decref(((struct sandbox_catalog *)message)->ports);
 }
 
 const struct message_type sandbox_request_type = {"sandbox.request", sizeof(struct sandbox_request),

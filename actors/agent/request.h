@@ -2,6 +2,7 @@
 #pragma once
 
 #include "actors/agent/call.h"
+#include "runtime/link/wire.h"
 
 #define AGENT_KIND "agent"
 
@@ -24,6 +25,7 @@ struct sandbox_request {
     int64_t position; /* In the queue, as the agent passes it on. */
 };
 extern const struct message_type sandbox_request_type;
+extern const struct wire_type sandbox_request_wire;
 
 /* Refuses as UnknownClaim. */
 void request_refuse_unknown(struct actor *self, struct reply_to to, const char *session,

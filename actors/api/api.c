@@ -8,6 +8,7 @@
 #include "actors/api/tokens.h"
 #include "actors/mint/mint.h"
 #include "actors/reconciler/reconciler.h"
+#include "actors/service/uplink.h"
 #include "actors/store/store.h"
 #include "runtime/io/socket.h"
 
@@ -18,12 +19,24 @@ enum {
 
 static void settle(struct actor *self, struct actor_timer *timer);
 
+/* A reconciler that is starting is worth waiting for, but one that is missing may stay so. */
+static void refuse_long_held(struct api *api, const struct berth_error *cause)
+{
+    list_each(node, &api->requests) {
+        struct api_request *request = CONTAINER_OF(node, struct api_request, node);
+        if (request->held && uv_hrtime() - request->began_ns >= UPLINK_WAIT_MS * UINT64_C(1000000))
+            request_refuse(request, BERTH_REASON_OVERLOADED, "%s", cause->message);
+    }
+}
+
 static void on_settled(struct actor *self, void *context UNUSED, void *reply UNUSED,
                        const struct berth_error *err)
 {
     struct api *api = actor_state(self);
     if (err != NULL) {
         actor_note(self, "not ready: %s", err->message);
+        if (api->cut_off)
+            refuse_long_held(api, err);
         actor_timer_start(self, &api->settle_timer, actor_now(self) + SETTLE_RETRY_MS, settle);
         return;
     }
@@ -42,6 +55,14 @@ static void settle(struct actor *self, struct actor_timer *timer UNUSED)
     const struct api *api = actor_state(self);
     actor_ask(self, api->options->reconciler, message_new(&reconciler_settle_type),
               STORE_TIMEOUT_MS, on_settled, NULL);
+}
+
+static void on_uplink(struct actor *self, void *message)
+{
+    struct api *api = actor_state(self);
+    api->cut_off = !((struct uplink_state *)message)->up;
+    if (api->settled && !api->cut_off)
+        tokens_start(api);
 }
 
 static void on_request(void *api, struct http_request *http)
@@ -94,7 +115,11 @@ static void api_start(struct actor *self, const void *args)
     api->tcp_server = serve(api, options->tcp_fd, options->tls);
     api->mint = mint_spawn(self, &(struct mint_options){options->store, options->jwks});
     actor_set_label(self, "starting");
-    settle(self, NULL);
+    actor_send(self, options->uplink, uplink_watch(actor_self(self)));
+    if (options->settled)
+        on_settled(self, NULL, NULL, NULL);
+    else
+        settle(self, NULL);
 }
 
 static void api_stop(struct actor *self)
@@ -110,6 +135,7 @@ static void api_stop(struct actor *self)
 
 static const struct actor_handler api_handlers[] = {
     {&store_event_type, tokens_on_event},
+    {&uplink_state_type, on_uplink},
     {&admission_type, apply_on_admission},
     {0},
 };

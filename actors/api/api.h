@@ -10,7 +10,8 @@ struct api_options {
     /* The way to the control plane's other actors (runtime/actor/post.h), which also says when it
      * can be reached. Nobody if that is always in this process. */
     struct actor_ref uplink;
-    const char *jwks; /* As in mint_options. */
+    const char *jwks;         /* As in mint_options. */
+    bool settled;             /* The reconciler has settled already. */
     const char *content_root; /* Absolute. */
     int unix_fd;              /* api.sock, listening; or -1. */
     int tcp_fd;               /* Listening; or -1. */

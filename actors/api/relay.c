@@ -40,7 +40,8 @@ static void on_renewed(struct actor *self UNUSED, void *context, void *reply,
 static void renew(struct relay *relay)
 {
     const struct sandbox_query query = {.verb = SANDBOX_RENEW, .key = relay->key};
-    relay->renewal = sandbox_call(relay->request->api->self, &query, on_renewed, relay);
+    relay->renewal = sandbox_call(relay->request->api->self, relay->request->api->options->uplink,
+                                  &query, on_renewed, relay);
 }
 
 /* A caller is not read while its sandbox takes nothing, and so can leave unnoticed. */
@@ -164,13 +165,10 @@ static void ask_agent(struct api_request *request, enum sandbox_verb verb, reque
 static void on_catalog(struct api_request *request, void *reply)
 {
     struct relay *relay = request->relay;
-    const struct catalog *catalog = ((struct sandbox_catalog *)reply)->catalog;
-    const struct catalog_entry *entry = catalog_find(catalog, relay->key.handle);
-    const struct sandbox_class *class = entry != NULL ? entry->class : NULL;
-    long number = strtol(relay->port, NULL, 10);
-    for (size_t i = 0; class != NULL && i < class->port_count; i++)
-        if (class->ports[i].port == number)
-            mem_set(&relay->port, class->ports[i].name);
+    const json_t *ports = ((struct sandbox_catalog *)reply)->ports;
+    const char *name = json_get_text(ports, relay->port + strspn(relay->port, "0"));
+    if (name != NULL)
+        mem_set(&relay->port, name);
     ask_agent(request, SANDBOX_RENEW, on_granted);
 }
 

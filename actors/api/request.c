@@ -83,7 +83,9 @@ static void on_reply(struct actor *self UNUSED, void *context, void *reply,
     struct api_request *request = context;
     request->ask = NULL;
     request->call = NULL;
-    if (err != NULL)
+    if (err != NULL && actor_error_is_undecided(err))
+        request_refuse(request, BERTH_REASON_OVERLOADED, "%s", err->message);
+    else if (err != NULL)
         request_fail(request, err);
     else
         request->next(request, reply);
@@ -105,7 +107,8 @@ void request_call(struct api_request *request, const struct sandbox_query *query
                   request_step *next)
 {
     request->next = next;
-    request->call = sandbox_call(request->api->self, query, on_reply, request);
+    request->call =
+        sandbox_call(request->api->self, request->api->options->uplink, query, on_reply, request);
 }
 
 /* Who asks, and about what. */

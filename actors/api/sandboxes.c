@@ -2,7 +2,6 @@
 #include "actors/api/sandboxes.h"
 
 #include "actors/mint/mint.h"
-#include "proto/api/listing.h"
 #include "proto/omnia.h"
 #include "runtime/base/text.h"
 #include "runtime/http/url.h"
@@ -180,7 +179,7 @@ void handle_logs(struct api_request *request)
 static void on_catalog(struct api_request *request, void *reply)
 {
     const struct sandbox_catalog *found = reply;
-    request_answer(request, 200, sandbox_listing_encode(found->catalog));
+    request_answer(request, 200, json_incref(found->listing));
 }
 
 void handle_catalog(struct api_request *request)

@@ -16,7 +16,9 @@ void handle_health(struct api_request *request)
 
 void handle_ready(struct api_request *request)
 {
-    if (request->api->settled)
+    if (request->api->cut_off)
+        request_refuse(request, BERTH_REASON_OVERLOADED, "no reconciler can be reached");
+    else if (request->api->settled)
         handle_health(request);
     else
         request_refuse(request, BERTH_REASON_OVERLOADED, "the service is still starting");

@@ -13,6 +13,7 @@ struct api {
     char *tcp_address; /* HOST:PORT, for a caller that does not say how it got here. */
 
     bool settled; /* Until then, requests are held. */
+    bool cut_off; /* From the control plane. */
     struct actor_timer settle_timer;
     struct list requests;
     uint64_t last_serial;

@@ -5,6 +5,7 @@
 #include "actors/agent/config.h"
 #include "actors/claim/step.h"
 #include "actors/reconciler/plane.h"
+#include "runtime/link/wire.h"
 
 #define CLAIM_KIND "claim"
 
@@ -26,6 +27,7 @@ extern const struct message_type claim_admit_type;
 
 /* To a claim: a request to end if it has been idle for too long. Answered by `claim_checked`. */
 extern const struct message_type claim_check_type;
+extern const struct wire_type claim_check_wire;
 
 struct claim_checked {
     struct message head;

@@ -32,3 +32,10 @@ const struct message_type claim_checked_type = {"claim.checked",
                                                 .size = sizeof(struct claim_checked)};
 const struct message_type claim_report_type = {"claim.report", sizeof(struct claim_report),
                                                report_clear, report_repeat, .urgent = true};
+
+static const struct wire_field checked_fields[] = {
+    {"again", WIRE(struct claim_checked, again_ms)},
+    {0},
+};
+static const struct wire_type checked_wire = {&claim_checked_type, .fields = checked_fields};
+const struct wire_type claim_check_wire = {&claim_check_type, .answer = &checked_wire};

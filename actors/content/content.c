@@ -86,7 +86,7 @@ static const struct actor_handler handlers[] = {
 };
 
 static const struct actor_kind content_kind = {
-    .name = "content",
+    .name = CONTENT_KIND,
     .state_size = sizeof(struct content *),
     .mailbox_limit = REQUEST_LIMIT,
     .handlers = handlers,
@@ -99,7 +99,7 @@ struct actor_ref content_spawn(struct actor_system *system, const char *root)
     content->queue.root = mem_strdup(root);
     random_bytes(&content->queue.run, sizeof content->queue.run);
     content->guard.queue = &content->queue;
-    const struct actor_options options = {
-        .supervised = true, .args = content, .free_args = content_free};
+    const struct actor_options options = {"main", .supervised = true, .args = content,
+                                          .free_args = content_free};
     return actor_system_spawn(system, &content_kind, &options);
 }

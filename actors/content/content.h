@@ -6,6 +6,9 @@
 
 #include "runtime/actor/system.h"
 #include "runtime/base/strlist.h"
+#include "runtime/link/wire.h"
+
+#define CONTENT_KIND "content"
 
 /* `root` is absolute. */
 struct actor_ref content_spawn(struct actor_system *system, const char *root);
@@ -91,6 +94,7 @@ struct content_sweep {
     int64_t now_ms, keep_ms;
 };
 extern const struct message_type content_sweep_type;
+extern const struct wire_type content_sweep_wire;
 
 struct content_swept {
     struct message head;

@@ -98,3 +98,15 @@ const struct message_type content_swept_type = {
     .name = "content.swept",
     .size = sizeof(struct content_swept),
 };
+
+static const struct wire_field sweep_fields[] = {
+    {"inUse", WIRE(struct content_sweep, in_use)},
+    {"now", WIRE(struct content_sweep, now_ms)},
+    {"keep", WIRE(struct content_sweep, keep_ms)},
+    {0},
+};
+static const struct wire_field swept_fields[] = {{"next", WIRE(struct content_swept, next_ms)},
+                                                 {0}};
+static const struct wire_type swept_wire = {&content_swept_type, .fields = swept_fields};
+const struct wire_type content_sweep_wire = {&content_sweep_type, sweep_fields,
+                                             .answer = &swept_wire};

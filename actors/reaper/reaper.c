@@ -4,6 +4,7 @@
 
 #include "actors/claim/claim.h"
 #include "actors/content/content.h"
+#include "actors/service/uplink.h"
 #include "actors/store/store.h"
 #include "runtime/base/map.h"
 
@@ -14,8 +15,14 @@ enum {
     SWEEP_DELAY_MS = 60 * 60 * 1000,
 };
 
-const struct message_type reaper_review_type = {"reaper.review", sizeof(struct message),
-                                                .repeat = message_repeat_plain, .urgent = true};
+static const struct message_type reaper_review_type = {
+    "reaper.review", sizeof(struct message), .repeat = message_repeat_plain, .urgent = true};
+const struct wire_type reaper_review_wire = {.type = &reaper_review_type};
+
+void reaper_review(struct actor *self, struct actor_ref hub)
+{
+    actor_send_named(self, hub, REAPER_KIND, "main", message_new(&reaper_review_type));
+}
 
 struct ward {
     const char *uid;
@@ -25,7 +32,7 @@ struct ward {
 };
 
 struct reaper {
-    const struct plane *plane;
+    const struct reaper_options *options;
     struct map wards; /* By uid. */
 
     /* A round reads every claim, and then sweeps. */
@@ -67,14 +74,14 @@ static void on_checked(struct actor *self, void *context, void *reply,
 {
     struct ward *ward = context;
     ward->ask = NULL;
-    if (berth_error_is(err, BERTH_REASON_GONE)) {
+    if (berth_error_is(err, BERTH_REASON_NO_SUCH_ACTOR) || berth_error_is(err, BERTH_REASON_GONE)) {
         /* Either it is gone from the store too, or its agent is starting: a round tells which. */
         forget(actor_state(self), ward);
         want_round(self, RETRY_MS);
     } else {
-        check_by(self, ward,
-                 reply != NULL ? ((struct claim_checked *)reply)->again_ms
-                               : actor_now(self) + SOON_MS);
+        /* By another machine's clock, the claim's time may be past here. */
+        int64_t again_ms = reply != NULL ? ((struct claim_checked *)reply)->again_ms : 0;
+        check_by(self, ward, again_ms >= actor_now(self) ? again_ms : actor_now(self) + SOON_MS);
     }
 }
 
@@ -85,8 +92,9 @@ static void check(struct actor *self, struct actor_timer *timer)
         check_by(self, ward, actor_now(self) + SOON_MS);
         return;
     }
-    struct actor_ref claim = actor_find(actor_system_of(self), CLAIM_KIND, ward->path);
-    ward->ask = actor_ask(self, claim, message_new(&claim_check_type), ANSWER_MS, on_checked, ward);
+    const struct reaper *reaper = actor_state(self);
+    ward->ask = actor_ask_named(self, reaper->options->uplink, CLAIM_KIND, ward->path,
+                                message_new(&claim_check_type), ANSWER_MS, on_checked, ward);
 }
 
 static void watch_over(struct actor *self, const struct object *claim)
@@ -164,7 +172,7 @@ static void on_page(struct actor *self, void *context UNUSED, void *reply,
     }
     reaper->sweep->now_ms = actor_now(self);
     reaper->sweep->keep_ms = REAPER_KEEP_MS;
-    actor_ask(self, reaper->plane->content, mem_take(&reaper->sweep), SWEEP_DELAY_MS, on_swept,
+    actor_ask(self, reaper->options->content, mem_take(&reaper->sweep), SWEEP_DELAY_MS, on_swept,
               NULL);
     end_round(self);
 }
@@ -173,7 +181,7 @@ static void read_page(struct actor *self, const struct object *last)
 {
     const struct reaper *reaper = actor_state(self);
     void *read = store_read_page(store_read(KIND_CLAIM, NULL, NULL, NULL), last);
-    actor_ask(self, reaper->plane->store, read, STORE_TIMEOUT_MS, on_page, NULL);
+    actor_ask(self, reaper->options->store, read, STORE_TIMEOUT_MS, on_page, NULL);
 }
 
 static void begin_round(struct actor *self, struct actor_timer *timer UNUSED)
@@ -184,19 +192,43 @@ static void begin_round(struct actor *self, struct actor_timer *timer UNUSED)
     read_page(self, NULL);
 }
 
+static void watch_claims(struct actor *self)
+{
+    const struct reaper *reaper = actor_state(self);
+    actor_send(self, reaper->options->store, store_watch(KIND_CLAIM, actor_self(self)));
+}
+
+static void forget_all(struct reaper *reaper)
+{
+    map_each(entry, &reaper->wards)
+        forget(reaper, entry->value);
+}
+
+static void on_uplink(struct actor *self, void *message)
+{
+    forget_all(actor_state(self));
+    if (!((struct uplink_state *)message)->up)
+        return;
+    watch_claims(self);
+    want_round(self, 0);
+}
+
 static void start(struct actor *self, const void *args)
 {
     struct reaper *reaper = actor_state(self);
-    reaper->plane = args;
-    actor_send(self, reaper->plane->store, store_watch(KIND_CLAIM, actor_self(self)));
+    reaper->options = args;
+    if (reaper->options->uplink.id != 0) {
+        actor_send(self, reaper->options->uplink, uplink_watch(actor_self(self)));
+        return;
+    }
+    watch_claims(self);
     want_round(self, RETRY_MS); /* Sooner, as agents load their claims. */
 }
 
 static void stop(struct actor *self)
 {
     struct reaper *reaper = actor_state(self);
-    map_each(entry, &reaper->wards)
-        forget(reaper, entry->value);
+    forget_all(reaper);
     map_free(&reaper->wards);
     message_free(reaper->sweep);
 }
@@ -204,19 +236,23 @@ static void stop(struct actor *self)
 static const struct actor_handler handlers[] = {
     {&store_event_type, on_event},
     {&reaper_review_type, on_review},
+    {&uplink_state_type, on_uplink},
     {0},
 };
 
 static const struct actor_kind reaper_kind = {
-    .name = "reaper",
+    .name = REAPER_KIND,
     .state_size = sizeof(struct reaper),
     .handlers = handlers,
     .start = start,
     .stop = stop,
 };
 
-struct actor_ref reaper_spawn(struct actor_system *system, const struct plane *plane)
+struct actor_ref reaper_spawn(struct actor_system *system, const struct reaper_options *options)
 {
-    struct actor_options options = {"main", .supervised = true, .args = (void *)plane};
-    return actor_system_spawn(system, &reaper_kind, &options);
+    struct reaper_options *copy = mem_zalloc(sizeof *copy);
+    *copy = *options;
+    const struct actor_options spawn = {"main", .supervised = true, .args = copy,
+                                        .free_args = free};
+    return actor_system_spawn(system, &reaper_kind, &spawn);
 }

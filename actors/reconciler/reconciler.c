@@ -8,7 +8,6 @@
 #include "actors/agent/agent.h"
 #include "actors/class/class.h"
 #include "actors/launcher/driver.h"
-#include "actors/reaper/reaper.h"
 #include "actors/reconciler/review.h"
 #include "actors/registry/registry.h"
 #include "actors/store/status.h"
@@ -25,6 +24,7 @@ enum {
 };
 
 const struct message_type reconciler_settle_type = {"settle", .size = sizeof(struct message)};
+const struct wire_type reconciler_settle_wire = {.type = &reconciler_settle_type};
 
 static const struct {
     enum kind kind;
@@ -412,7 +412,7 @@ static const struct actor_handler handlers[] = {
 };
 
 static const struct actor_kind reconciler_kind = {
-    .name = "reconciler",
+    .name = RECONCILER_KIND,
     .state_size = sizeof(struct reconciler),
     .handlers = handlers,
     .start = start,
@@ -424,7 +424,13 @@ struct actor_ref plane_spawn(struct actor_system *system, const struct plane *pl
     struct plane_links *links = mem_zalloc(sizeof *links);
     links->plane = plane;
     links->driver = driver_spawn(system, plane->launchers, &plane->env);
-    links->reaper = reaper_spawn(system, plane);
     struct actor_options options = {"main", .supervised = true, .args = links, .free_args = free};
     return actor_system_spawn(system, &reconciler_kind, &options);
+}
+
+void plane_stop(struct actor_system *system)
+{
+    /* The driver goes first, or the claims would have it destroy their sandboxes as they stop. */
+    actor_system_end(system, actor_find(system, "launcher", "driver"));
+    actor_system_end(system, actor_find(system, RECONCILER_KIND, "main"));
 }

@@ -4,12 +4,16 @@
 
 #include "actors/reconciler/plane.h"
 #include "runtime/actor/system.h"
+#include "runtime/link/wire.h"
 
 #define RECONCILER_KIND "reconciler"
 
-/* Starts the launchers' driver, the reaper and the reconciler, whose address it returns. */
+/* Starts the launchers' driver and the reconciler, whose address it returns. */
 struct actor_ref plane_spawn(struct actor_system *system, const struct plane *plane);
+/* Ends all that it started, and waits for that. */
+void plane_stop(struct actor_system *system);
 
 /* A request, acknowledged once every resource that was stored before it is in force, the built-in
  * ones included. Until the first such answer, a runtime may seem unknown. */
 extern const struct message_type reconciler_settle_type;
+extern const struct wire_type reconciler_settle_wire;

@@ -35,3 +35,5 @@ int control_listen(struct control *control, const struct link_options *options, 
 /* Ends its links and actors, waits for them, and frees it, before its system is freed. Launchers
  * are closed, and asked to destroy nothing. NULL is fine. */
 void control_stop(struct control *control);
+/* Frees one that has ended with its system, in place of that. NULL is fine. */
+void control_free(struct control *control);

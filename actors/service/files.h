@@ -10,3 +10,5 @@
 #define SERVICE_LOCK "service.lock"
 #define SERVICE_LOG "service.log"
 #define SERVICE_STORE "store.db"
+#define SERVICE_LINK_SOCKET "link.sock"
+#define SERVICE_LINK_TOKEN "link.token"

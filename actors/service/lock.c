@@ -2,7 +2,10 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/file.h>
 #include <unistd.h>
 
@@ -12,7 +15,8 @@
 #include "runtime/io/socket.h"
 
 enum {
-    PID_TEXT_LIMIT = 32
+    DYING_TRIES = 100, /* How long a killed process may take to let go. */
+    DYING_PAUSE_MS = 10,
 };
 
 bool service_is_listening(const char *state_dir)
@@ -30,47 +34,83 @@ int service_gate_enter(const char *state_dir, struct berth_error *err)
     return fd_take(&gate);
 }
 
-static int lock_open(const char *state_dir, struct berth_error *err)
+static int lock_open(const char *state_dir, enum role role, int flags, struct berth_error *err)
 {
-    AUTO(mem_free) char *path = mem_format("%s/" SERVICE_LOCK, state_dir);
-    int lock = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+    AUTO(mem_free)
+    char *path = role == ROLE_RECONCILER ? mem_format("%s/" SERVICE_LOCK, state_dir)
+                                         : mem_format("%s/%s.lock", state_dir, role_name(role));
+    int lock = open(path, O_RDWR | O_CLOEXEC | flags, 0600);
     return lock >= 0 ? lock : berth_fail_errno(err, BERTH_REASON_INTERNAL, "cannot open %s", path);
 }
 
-/* Takes the lock from a holder that no longer listens, unless that one will never let go. */
-static int lock_after_holder(int lock, const char *state_dir, struct berth_error *err)
+/* 0 once its holder is ending. */
+static long written_pid(int lock)
 {
-    if (flock(lock, LOCK_EX | LOCK_NB) == 0)
-        return 0;
+    char text[sizeof "4294967295\n"] = {0};
+    return pread(lock, text, sizeof text - 1, 0) > 0 ? strtol(text, NULL, 10) : 0;
+}
 
-    AUTO(mem_free) char *socket_path = mem_format("%s/" SERVICE_API_SOCKET, state_dir);
-    AUTO(buf_free) struct buf pid = {0};
-    if (access(socket_path, F_OK) < 0 && fd_read_all(lock, PID_TEXT_LIMIT, &pid) == 0 &&
-        pid.length > 0)
-        return berth_fail(err, BERTH_REASON_CONFLICT,
-                          "a service is running, but %s was removed; end it with `kill %.*s`",
-                          socket_path, (int)pid.length - 1, pid.data);
+/* By a record lock beside the flock, since the written id may be stale or of another namespace. */
+static pid_t holder_of(int lock)
+{
+    struct flock record = {.l_type = F_WRLCK};
+    bool held = fcntl(lock, F_GETLK, &record) == 0 && record.l_type != F_UNLCK;
+    return held && record.l_pid > 0 && written_pid(lock) != 0 ? record.l_pid : 0;
+}
 
+static int lock_when_free(int lock, const char *state_dir, struct berth_error *err)
+{
     if (TEMP_FAILURE_RETRY(flock(lock, LOCK_EX)) < 0)
-        return berth_fail_errno(err, BERTH_REASON_INTERNAL, "cannot lock %s/" SERVICE_LOCK,
-                                state_dir);
+        return berth_fail_errno(err, BERTH_REASON_INTERNAL, "cannot lock a file in %s", state_dir);
     return 0;
 }
 
-int service_lock_take(const char *state_dir, struct berth_error *err)
+/* Takes the api's lock from a holder that no longer listens, unless that one will never let go. */
+static int lock_after_api(int lock, const char *state_dir, struct berth_error *err)
 {
-    if (service_is_listening(state_dir))
+    if (flock(lock, LOCK_EX | LOCK_NB) == 0)
+        return 0;
+    AUTO(mem_free) char *socket_path = mem_format("%s/" SERVICE_API_SOCKET, state_dir);
+    long pid = access(socket_path, F_OK) < 0 ? written_pid(lock) : 0;
+    if (pid != 0)
         return berth_fail(err, BERTH_REASON_CONFLICT,
-                          "a service is already running in %s; end it with `berth stop`, or set "
-                          "BERTH_STATE to another directory",
+                          "a service is running, but %s was removed; end it with `kill %ld`",
+                          socket_path, pid);
+    return lock_when_free(lock, state_dir, err);
+}
+
+static int lock_after_holder(int lock, const char *state_dir, enum role role,
+                             struct berth_error *err)
+{
+    if (role == ROLE_API)
+        return lock_after_api(lock, state_dir, err);
+    for (int tries = 0; flock(lock, LOCK_EX | LOCK_NB) < 0; tries++) {
+        long pid = written_pid(lock);
+        if (pid == 0)
+            return lock_when_free(lock, state_dir, err);
+        if (tries == DYING_TRIES)
+            return berth_fail(err, BERTH_REASON_CONFLICT,
+                              "the role %s is already running in %s, as process %ld; end that, or "
+                              "leave the role out of --roles",
+                              role_name(role), state_dir, pid);
+        poll(NULL, 0, DYING_PAUSE_MS);
+    }
+    return 0;
+}
+
+int service_lock_take(const char *state_dir, enum role role, struct berth_error *err)
+{
+    if (role == ROLE_API && service_is_listening(state_dir))
+        return berth_fail(err, BERTH_REASON_CONFLICT,
+                          "a service is already running in %s, with the role api; end it with "
+                          "`berth stop`, or set BERTH_STATE to another directory",
                           state_dir);
-    AUTO(fd_close) int lock = lock_open(state_dir, err);
-    if (lock < 0 || lock_after_holder(lock, state_dir, err) < 0)
+    AUTO(fd_close) int lock = lock_open(state_dir, role, O_CREAT, err);
+    if (lock < 0 || lock_after_holder(lock, state_dir, role, err) < 0)
         return -1;
-    if (ftruncate(lock, 0) < 0 || lseek(lock, 0, SEEK_SET) < 0 ||
-        dprintf(lock, "%d\n", getpid()) < 0)
-        return berth_fail_errno(err, BERTH_REASON_INTERNAL, "cannot write %s/" SERVICE_LOCK,
-                                state_dir);
+    if (ftruncate(lock, 0) < 0 || dprintf(lock, "%d\n", getpid()) < 0)
+        return berth_fail_errno(err, BERTH_REASON_INTERNAL, "cannot write a lock in %s", state_dir);
+    fcntl(lock, F_SETLK, &(struct flock){.l_type = F_WRLCK});
     return fd_take(&lock);
 }
 
@@ -80,8 +120,28 @@ void service_lock_mark_ending(int lock)
     UNUSED int result = ftruncate(lock, 0);
 }
 
-int service_lock_await(const char *state_dir, struct berth_error *err)
+static int end_role(const char *state_dir, enum role role, struct berth_error *err)
 {
-    AUTO(fd_close) int lock = lock_open(state_dir, err);
-    return lock < 0 ? -1 : lock_after_holder(lock, state_dir, err);
+    AUTO(fd_close) int lock = lock_open(state_dir, role, O_CREAT, err);
+    if (lock < 0)
+        return -1;
+    pid_t holder = role != ROLE_API ? holder_of(lock) : 0;
+    if (holder != 0 && kill(holder, SIGTERM) == 0)
+        return lock_when_free(lock, state_dir, err);
+    return lock_after_holder(lock, state_dir, role, err);
+}
+
+int service_lock_end_all(const char *state_dir, struct berth_error *err)
+{
+    static const enum role order[ROLE_COUNT] = {ROLE_API, ROLE_REAPER, ROLE_PROXY, ROLE_RECONCILER};
+    for (size_t i = 0; i < COUNT(order); i++)
+        if (end_role(state_dir, order[i], err) < 0)
+            return -1;
+    return 0;
+}
+
+pid_t service_role_holder(const char *state_dir, enum role role)
+{
+    AUTO(fd_close) int lock = lock_open(state_dir, role, 0, NULL);
+    return lock >= 0 ? holder_of(lock) : 0;
 }

@@ -6,11 +6,15 @@
 
 #include "runtime/base/error.h"
 
+bool pass_subject_is_claim(const char *subject);
+
 /* The caller frees each result. */
 
 char *pass_claim_subject(const char *namespace, const char *name, const char *uid);
 /* SUBJECT:SIGNATURE */
 char *pass_make(const char *secret, const char *subject);
+/* What a pass says that it is for, unchecked; NULL if `token` is a secret. */
+char *pass_subject(const char *token);
 /* The subject of a pass; refused as Forbidden if `secret` did not make it. */
 char *pass_check(const char *secret, const char *pass, struct berth_error *err);
 

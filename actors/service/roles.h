@@ -16,6 +16,11 @@ enum role {
 #define ROLE_BIT(role) (1U << (role))
 #define ROLES_ALL (ROLE_BIT(ROLE_COUNT) - 1)
 
+static inline bool roles_have(unsigned roles, enum role role)
+{
+    return (roles & ROLE_BIT(role)) != 0;
+}
+
 const char *role_name(enum role role);
 bool role_by_name(const char *name, enum role *out);
 

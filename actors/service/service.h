@@ -9,6 +9,7 @@
 #pragma once
 
 #include "actors/launcher/launcher.h"
+#include "actors/service/join.h"
 #include "runtime/actor/system.h"
 #include "runtime/io/endpoint.h"
 #include "runtime/io/tls.h"
@@ -17,6 +18,11 @@ struct service_options {
     /* Its state directory exists already. What these two point to must outlast the service. */
     struct berth_launcher_env env;
     const struct berth_launcher *const *launchers; /* Ends in NULL. The first is the default. */
+
+    /* Those of this process; 0 means all. Beside the reconciler, the proxy is a child process, run
+     * from SERVICE_PROGRAM in `env.program_dir`. */
+    unsigned roles;
+    struct join join;
 
     const struct endpoint *listen; /* A TCP address to serve too, or NULL. */
     const struct tls *tls;         /* For that address, or NULL. It must outlast the service. */
@@ -30,7 +36,8 @@ struct service_options {
 
 struct service;
 
-/* Returns once it answers requests. Refuses as Conflict if one runs in that state directory. */
+/* Returns once its roles run; those that join a reconciler need not have found it yet. Refuses as
+ * Conflict if one of them runs already in that state directory. */
 struct service *service_start(const struct service_options *options, struct berth_error *err);
 /* Ends its sandboxes, removes its sockets and frees it. Claims and their files stay, for the next
  * service to carry on with. NULL is fine. */
@@ -39,5 +46,7 @@ void service_stop(struct service *service);
 struct actor_system *service_system(const struct service *service);
 /* The URL of its TCP address, with the real port; or NULL. */
 const char *service_url(const struct service *service);
+/* Where its roles meet the others, with the real port. */
+const char *service_join_url(const struct service *service);
 /* Whether other machines can reach it without TLS. */
 bool service_is_exposed(const struct service *service);

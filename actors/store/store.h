@@ -6,6 +6,9 @@
 
 #include "proto/resource/object.h"
 #include "runtime/actor/actor.h"
+#include "runtime/link/wire.h"
+
+#define STORE_KIND "store"
 
 enum {
     STORE_TIMEOUT_MS = 10000,
@@ -93,3 +96,6 @@ struct store_watch {
     struct actor_ref watcher;
 };
 extern const struct message_type store_watch_type;
+
+extern const struct wire_type store_read_wire, store_write_wire, store_written_wire,
+    store_watch_wire, store_event_wire;

@@ -63,3 +63,11 @@ int actor_system_call(struct actor_system *system, struct actor_ref to, void *re
     berth_error_clear(&call.error);
     return result;
 }
+
+void actor_system_end(struct actor_system *system, struct actor_ref actor)
+{
+    static const struct message_type probe_type = {"probe", sizeof(struct message), .urgent = true};
+    actor_system_stop(system, actor);
+    /* It is refused when the actor is gone. */
+    actor_system_call(system, actor, message_new(&probe_type), INT32_MAX, NULL, NULL);
+}

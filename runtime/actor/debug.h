@@ -3,7 +3,9 @@
  *     {"command":"actors"}               {"items":[...]}; "match":GLOB narrows it
  *     {"command":"trace","actor":GLOB}   {"tracing":GLOB}, then a line for each event
  *
- * A glob matches KIND or KIND/NAME. It shows the types of messages, never what is in them. */
+ * A glob matches KIND or KIND/NAME. It shows the types of messages, never what is in them.
+ * Both cover the processes whose inspectors have joined (inspect.h). A listing names those that do
+ * not answer in time as "silent". */
 #pragma once
 
 #include "runtime/actor/system.h"

@@ -30,6 +30,8 @@ int actor_system_call(struct actor_system *system, struct actor_ref to, void *re
 
 /* Ends an actor, after the messages that are already in its mailbox. */
 void actor_system_stop(struct actor_system *system, struct actor_ref actor);
+/* The same, but it waits for that, so it is not for an actor's thread. */
+void actor_system_end(struct actor_system *system, struct actor_ref actor);
 /* Makes an actor fail at that point instead. */
 void actor_system_kill(struct actor_system *system, struct actor_ref actor);
 

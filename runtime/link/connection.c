@@ -13,14 +13,21 @@ struct connection_args {
 
 static const struct message_type flush_type = {"flush", sizeof(struct message), .urgent = true};
 
-static void end(struct connection *connection, const char *how, const char *why)
+static void end(struct connection *connection, const char *how, const struct berth_error *cause)
 {
+    const char *why = cause->message;
     if (connection->greeted)
         actor_log(connection->self, "the link to %s (%s) %s: %.500s", connection->peer,
                   connection->role.name, how, why);
     else
         actor_log(connection->self, "the link to %s %s before it was up: %.500s", connection->peer,
                   how, why);
+    if (connection->terms->admit == NULL) {
+        struct link_ended *ended = message_new(&link_ended_type);
+        ended->was_up = connection->greeted;
+        berth_fail_copy(&ended->cause, cause);
+        actor_send(connection->self, connection->terms->owner, ended);
+    }
     pipe_close(mem_take(&connection->pipe));
     actor_timer_stop(&connection->watch);
     actor_timer_stop(&connection->held.retry);
@@ -32,7 +39,7 @@ void connection_fail(struct connection *connection, const struct berth_error *ca
     const struct outgoing bye = {{.verb = VERB_BYE}, .fields = link_error_fields, .body = cause};
     connection_queue(connection, &bye, NULL);
     pipe_close_after(mem_take(&connection->pipe), &connection->outbox.bytes);
-    end(connection, "was closed", cause->message);
+    end(connection, "was closed", cause);
 }
 
 static void flush(struct connection *connection)
@@ -66,6 +73,11 @@ static void on_flush(struct actor *self, void *message UNUSED)
     flush(actor_state(self));
 }
 
+static void on_close(struct actor *self, void *message)
+{
+    connection_fail(actor_state(self), &((struct link_hang_up *)message)->cause);
+}
+
 static void on_our_actor_down(struct actor *self, void *message)
 {
     struct connection *connection = actor_state(self);
@@ -91,7 +103,7 @@ static int on_bye(struct connection *connection, const struct incoming *record,
     AUTO(berth_error_clear) struct berth_error cause = {0};
     if (codec_decode(record->body, link_error_fields, &cause, NULL, err) < 0)
         return berth_fail_context(err, "read a goodbye");
-    end(connection, "was closed by the peer", cause.message);
+    end(connection, "was closed by the peer", &cause);
     return 0;
 }
 
@@ -101,6 +113,7 @@ static record_fn *const record_handlers[2][VERB_COUNT] = {
     [false][VERB_BYE] = on_bye,
     [true][VERB_BYE] = on_bye,
     [true][VERB_SEND] = inbound_on_send,
+    [true][VERB_POST] = inbound_on_post,
     [true][VERB_FIND] = inbound_on_find,
     [true][VERB_ANSWER] = outbound_on_answer,
     [true][VERB_REFUSE] = outbound_on_refuse,
@@ -152,7 +165,7 @@ static void on_written(void *connection)
 
 static void on_failed(void *connection, const char *problem)
 {
-    end(connection, "was lost", problem);
+    end(connection, "was lost", &(struct berth_error){BERTH_REASON_GONE, (char *)problem});
 }
 
 /* The kernel reports the end of a process on this machine, so an ipc link sleeps once it is up. */
@@ -205,12 +218,14 @@ static void stop(struct actor *self)
     directory_free(&connection->directory);
     outbox_free(&connection->outbox);
     inbox_free(&connection->inbox);
-    role_free(&connection->role);
+    link_role_free(&connection->role);
     free(connection->peer);
 }
 
 static const struct actor_handler handlers[] = {
     {&actor_forward_type, outbound_on_forward},
+    {&actor_post_type, outbound_on_post},
+    {&link_hang_up_type, on_close},
     {&flush_type, on_flush},
     {&actor_down_type, on_our_actor_down},
     {&link_find_type, outbound_on_find},
@@ -218,7 +233,7 @@ static const struct actor_handler handlers[] = {
 };
 
 static const struct actor_kind connection_kind = {
-    .name = "link",
+    .name = LINK_KIND,
     .state_size = sizeof(struct connection),
     .handlers = handlers,
     .start = start,

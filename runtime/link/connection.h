@@ -1,6 +1,7 @@
 /* The connection actor: what its files share. It is the child of a listener or a dialer. */
 #pragma once
 
+#include "runtime/actor/post.h"
 #include "runtime/link/directory.h"
 #include "runtime/link/envelope.h"
 #include "runtime/link/link.h"
@@ -69,15 +70,22 @@ record_fn greeting_on_hello;
 
 /* outbound.c: our messages, and the answers to them. */
 void outbound_on_forward(struct actor *self, void *message);
+void outbound_on_post(struct actor *self, void *message);
 void outbound_on_find(struct actor *self, void *message);
 record_fn outbound_on_answer, outbound_on_refuse;
 void outbound_free(struct connection *connection);
 
 /* inbound.c: the peer's messages, and our answers. */
-record_fn inbound_on_send, inbound_on_find;
+record_fn inbound_on_send, inbound_on_post, inbound_on_find;
 void inbound_free(struct connection *connection);
 
 /* messages.c */
+struct link_hang_up {
+    struct message head;
+    struct berth_error cause;
+};
+extern const struct message_type link_hang_up_type;
+
 struct link_find {
     struct message head;
     char *kind, *name;
@@ -93,7 +101,6 @@ const struct wire_type *link_answer_to(const struct wire_type *wire, const void 
 
 /* role.c */
 void role_copy(struct link_role *to, const struct link_role *from);
-void role_free(struct link_role *role);
 /* Each fails as Forbidden. */
 const struct wire_type *role_sends(const struct link_role *role, const msgpack_object *name,
                                    struct berth_error *err);

@@ -45,6 +45,18 @@ static int get_enum(const struct decoder *decoder, const msgpack_object *object,
     return 0;
 }
 
+static int get_named(const struct decoder *decoder, const msgpack_object *object,
+                     const struct wire_field *field, unsigned *out)
+{
+    for (unsigned value = 0; value < field->values; value++) {
+        if (codec_is_text(object, field->value_name(value))) {
+            *out = value;
+            return 0;
+        }
+    }
+    return expected(decoder, "a name that this version knows");
+}
+
 static int get_text(const struct decoder *decoder, const msgpack_object *object, char **out)
 {
     const msgpack_object_str *text = &object->via.str;
@@ -154,7 +166,8 @@ static int get_field(const struct decoder *decoder, const msgpack_object *object
     case WIRE_KIND_UINT:
         return get_uint(decoder, object, member);
     case WIRE_KIND_ENUM:
-        return get_enum(decoder, object, field->values, member);
+        return field->value_name != NULL ? get_named(decoder, object, field, member)
+                                         : get_enum(decoder, object, field->values, member);
     case WIRE_KIND_TEXT:
         return get_text(decoder, object, member);
     case WIRE_KIND_BYTES:
@@ -172,6 +185,8 @@ static int get_field(const struct decoder *decoder, const msgpack_object *object
     case WIRE_KIND_ARRAY:
     case WIRE_KIND_PARALLEL:
         return get_array(decoder, object, field, base);
+    case WIRE_KIND_LOCAL:
+        return 0;
     }
     abort();
 }

@@ -52,6 +52,8 @@ static int put_enum(const struct encoder *encoder, const struct wire_field *fiel
 {
     if (value >= field->values)
         return berth_fail(encoder->err, BERTH_REASON_BAD_REQUEST, "%u is out of range", value);
+    if (field->value_name != NULL)
+        return put_text(encoder->packer, field->value_name(value));
     return msgpack_pack_unsigned_int(encoder->packer, value);
 }
 
@@ -122,6 +124,8 @@ static int put_field(const struct encoder *encoder, const struct wire_field *fie
     case WIRE_KIND_ARRAY:
     case WIRE_KIND_PARALLEL:
         return put_array(encoder, field, base);
+    case WIRE_KIND_LOCAL:
+        break;
     }
     abort();
 }
@@ -130,12 +134,14 @@ int codec_encode(msgpack_packer *packer, const struct wire_field *fields, const 
                  struct translator *translator, struct berth_error *err)
 {
     const struct encoder encoder = {packer, translator, err};
-    size_t count = 0;
-    while (fields != NULL && fields[count].name != NULL)
-        count++;
+    size_t count = 0, crossing = 0;
+    for (; fields != NULL && fields[count].name != NULL; count++)
+        crossing += fields[count].kind != WIRE_KIND_LOCAL;
 
-    msgpack_pack_map(packer, count);
+    msgpack_pack_map(packer, crossing);
     for (size_t i = 0; i < count; i++) {
+        if (fields[i].kind == WIRE_KIND_LOCAL)
+            continue;
         put_text(packer, fields[i].name);
         if (put_field(&encoder, &fields[i], value) < 0)
             return berth_fail_context(err, "%s", fields[i].name);

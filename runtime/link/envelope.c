@@ -2,6 +2,7 @@
 
 enum {
     RECORD_ELEMENTS = 5,
+    POST_ELEMENTS = 7,
     MARK_PAIR = 0x92,
     MARK_UINT8 = 0xcc,
     MARK_BIN32 = 0xc6,
@@ -94,13 +95,18 @@ static int append_record(struct buf *out, const struct outgoing *record, size_t 
     const char *type = record->type != NULL ? record->type : "";
     size_t start = out->length;
     msgpack_packer packer = codec_packer(out);
-    msgpack_pack_array(&packer, RECORD_ELEMENTS);
+    bool post = record->head.verb == VERB_POST;
+    msgpack_pack_array(&packer, post ? POST_ELEMENTS : RECORD_ELEMENTS);
     msgpack_pack_uint64(&packer, record->head.verb);
     msgpack_pack_uint64(&packer, record->head.actor);
     msgpack_pack_uint64(&packer, record->head.ask);
     msgpack_pack_str_with_body(&packer, type, strlen(type));
     if (codec_encode(&packer, record->fields, record->body, translator, err) < 0)
         return -1;
+    if (post) {
+        msgpack_pack_str_with_body(&packer, record->kind, strlen(record->kind));
+        msgpack_pack_str_with_body(&packer, record->name, strlen(record->name));
+    }
 
     size_t size = out->length - start;
     if (size > limit)
@@ -183,8 +189,17 @@ static int read_record(const msgpack_object *array, struct incoming *record,
         parts[2].type != MSGPACK_OBJECT_POSITIVE_INTEGER || parts[3].type != MSGPACK_OBJECT_STR)
         return berth_fail(err, BERTH_REASON_BAD_REQUEST,
                           "a record has a bad verb, actor, ask or type");
-    *record = (struct incoming){
-        {(enum verb)parts[0].via.u64, parts[1].via.u64, parts[2].via.u64}, &parts[3], &parts[4]};
+    *record = (struct incoming){{(enum verb)parts[0].via.u64, parts[1].via.u64, parts[2].via.u64},
+                                .type = &parts[3],
+                                .body = &parts[4]};
+    if (record->head.verb != VERB_POST)
+        return 1;
+
+    if (array->via.array.size < POST_ELEMENTS || parts[5].type != MSGPACK_OBJECT_STR ||
+        parts[6].type != MSGPACK_OBJECT_STR)
+        return berth_fail(err, BERTH_REASON_BAD_REQUEST, "a post lacks its kind or name");
+    record->kind = &parts[5].via.str;
+    record->name = &parts[6].via.str;
     return 1;
 }
 

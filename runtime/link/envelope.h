@@ -1,7 +1,7 @@
 /* What a connection carries: envelopes, each with a batch of records. All of it is msgpack.
  *
  *     envelope    [version as uint 8, records as bin 32]
- *     record      [verb, actor, ask, type, body]
+ *     record      [verb, actor, ask, type, body], and for a post also its KIND and NAME
  *
  * An envelope's first eight bytes keep that form in every version, so its version and size are
  * known before any more of it is read. A reader ignores further elements of a record. */
@@ -26,6 +26,7 @@ enum verb {
     VERB_REFUSE,    /* The same. */
     VERB_GONE,      /* The writer's `actor` has stopped. */
     VERB_RESTARTED, /* It has failed, and keeps its address. */
+    VERB_POST,      /* As VERB_SEND, to the actor of a name. */
     VERB_COUNT
 };
 
@@ -42,9 +43,10 @@ struct outbox {
 
 struct outgoing {
     struct record_head head;
-    const char *type; /* NULL unless it is a VERB_SEND. */
+    const char *type; /* NULL unless it carries a message. */
     const struct wire_field *fields;
     const void *body;
+    const char *kind, *name; /* Of a post. */
 };
 
 /* `limit` is the most that the reader takes in one envelope. On failure nothing is added. */
@@ -64,6 +66,7 @@ struct inbox {
 struct incoming {
     struct record_head head;
     const msgpack_object *type, *body;
+    const msgpack_object_str *kind, *name; /* Of a post. */
 };
 
 void inbox_add(struct inbox *inbox, const char *bytes, size_t length);

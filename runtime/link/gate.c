@@ -11,9 +11,6 @@
 #include "runtime/io/tls.h"
 #include "runtime/link/bridge.h"
 
-#define IPC_SCHEME "ipc://"
-#define TLS_SCHEME "tls+tcp://"
-
 enum {
     PEM_LIMIT = 1 << 20
 };
@@ -25,13 +22,13 @@ struct gate {
     char *url;           /* As nng is given it. */
     nng_tls_config *tls; /* NULL for ipc. */
     int dir;             /* Through which a long ipc path is reached, or -1. */
-    gate_fn *done;       /* NULL until it is attached. */
+    link_gate_fn *done;  /* NULL until it is attached. */
     void *user;
 };
 
 static int use_ipc(struct gate *gate, const char *url, struct berth_error *err)
 {
-    const char *path = url + strlen(IPC_SCHEME);
+    const char *path = url + strlen(LINK_IPC_SCHEME);
     const char *name = strrchr(path, '/');
     if (strlen(path) < sizeof((struct sockaddr_un){0}.sun_path) || name == NULL) {
         gate->url = mem_strdup(url);
@@ -41,7 +38,7 @@ static int use_ipc(struct gate *gate, const char *url, struct berth_error *err)
     gate->dir = open(parent, O_PATH | O_DIRECTORY | O_CLOEXEC);
     if (gate->dir < 0)
         return berth_fail_errno(err, BERTH_REASON_UNREACHABLE, "open its directory");
-    gate->url = mem_format(IPC_SCHEME "/proc/self/fd/%d%s", gate->dir, name);
+    gate->url = mem_format(LINK_IPC_SCHEME "/proc/self/fd/%d%s", gate->dir, name);
     return 0;
 }
 
@@ -105,12 +102,12 @@ static int use_url(struct gate *gate, const struct link_options *options, nng_tl
                    struct berth_error *err)
 {
     gate->dir = -1;
-    if (text_starts_with(options->url, IPC_SCHEME))
+    if (text_starts_with(options->url, LINK_IPC_SCHEME))
         return use_ipc(gate, options->url, err);
-    if (text_starts_with(options->url, TLS_SCHEME))
+    if (text_starts_with(options->url, LINK_TLS_SCHEME))
         return use_tls(gate, options, mode, err);
     return berth_fail(err, BERTH_REASON_BAD_REQUEST,
-                      "a link's URL is " IPC_SCHEME "PATH or " TLS_SCHEME "HOST:PORT");
+                      "a link's URL is " LINK_IPC_SCHEME "PATH or " LINK_TLS_SCHEME "HOST:PORT");
 }
 
 static int start_listener(struct gate *gate, uint16_t *port)
@@ -143,29 +140,29 @@ static int make_dialer(struct gate *gate)
     return status;
 }
 
-struct gate *gate_listen(const struct link_options *options, uint16_t *port,
-                         struct berth_error *err)
+struct gate *link_gate_listen(const struct link_options *options, uint16_t *port,
+                              struct berth_error *err)
 {
     struct gate *gate = mem_zalloc(sizeof *gate);
     if (use_url(gate, options, NNG_TLS_MODE_SERVER, err) == 0 &&
         check(start_listener(gate, port), err) == 0)
         return gate;
     berth_fail_context(err, "listen on %s", options->url);
-    gate_close(gate);
+    link_gate_close(gate);
     return NULL;
 }
 
-struct gate *gate_dial(const struct link_options *options, struct berth_error *err)
+struct gate *link_gate_dial(const struct link_options *options, struct berth_error *err)
 {
     struct gate *gate = mem_zalloc(sizeof *gate);
     if (use_url(gate, options, NNG_TLS_MODE_CLIENT, err) == 0 && check(make_dialer(gate), err) == 0)
         return gate;
     berth_fail_context(err, "dial %s", options->url);
-    gate_close(gate);
+    link_gate_close(gate);
     return NULL;
 }
 
-bool gate_is_tls(const struct gate *gate)
+bool link_gate_is_tls(const struct gate *gate)
 {
     return gate->tls != NULL;
 }
@@ -180,14 +177,14 @@ static void on_connection(struct bridge *bridge)
         gate->done(gate->user, NULL, nng_strerror(status));
 }
 
-void gate_attach(struct gate *gate, uv_loop_t *loop, gate_fn *done, void *user)
+void link_gate_attach(struct gate *gate, uv_loop_t *loop, link_gate_fn *done, void *user)
 {
     gate->done = done;
     gate->user = user;
     bridge_open(&gate->bridge, loop, on_connection, NULL);
 }
 
-void gate_next(struct gate *gate)
+void link_gate_next(struct gate *gate)
 {
     if (gate->listener != NULL)
         nng_stream_listener_accept(gate->listener, gate->bridge.in.aio);
@@ -208,7 +205,7 @@ static void release(struct bridge *bridge)
     free(gate->url);
 }
 
-void gate_close(struct gate *gate)
+void link_gate_close(struct gate *gate)
 {
     if (gate->done == NULL) {
         release(&gate->bridge);

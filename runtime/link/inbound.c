@@ -118,23 +118,62 @@ static void deliver(struct connection *connection, struct actor_ref to, struct m
     actor_timer_start(self, &held->retry, held->since_ms + RETRY_FIRST_MS, on_retry);
 }
 
+/* Returns the message of a record that the role may send, or NULL. */
+static struct message *accept_message(struct connection *connection, const struct incoming *record,
+                                      const struct wire_type **wire, struct berth_error *err)
+{
+    *wire = role_sends(&connection->role, record->type, err);
+    if (*wire == NULL || (record->head.ask != 0 && check_open_asks(connection, err) < 0))
+        return NULL;
+    return link_decode(connection, *wire, record, err);
+}
+
+static void dispatch(struct connection *connection, uint64_t ask, struct actor_ref to,
+                     const struct wire_type *wire, struct message *message)
+{
+    if (ask != 0)
+        serve(connection, ask, to, wire, message);
+    else
+        deliver(connection, to, message);
+}
+
 int inbound_on_send(struct connection *connection, const struct incoming *record,
                     struct berth_error *err)
 {
-    const struct record_head *head = &record->head;
-    const struct wire_type *wire = role_sends(&connection->role, record->type, err);
+    const struct wire_type *wire;
     struct actor_ref to;
-    if (wire == NULL || directory_our_actor(&connection->directory, head->actor, &to, err) < 0 ||
-        (head->ask != 0 && check_open_asks(connection, err) < 0))
+    struct message *message = accept_message(connection, record, &wire, err);
+    if (message == NULL ||
+        directory_our_actor(&connection->directory, record->head.actor, &to, err) < 0) {
+        message_free(message);
         return -1;
-    struct message *message = link_decode(connection, wire, record, err);
+    }
+    dispatch(connection, record->head.ask, to, wire, message);
+    return 0;
+}
+
+int inbound_on_post(struct connection *connection, const struct incoming *record,
+                    struct berth_error *err)
+{
+    AUTO(mem_free) char *kind = mem_strndup(record->kind->ptr, record->kind->size);
+    AUTO(mem_free) char *name = mem_strndup(record->name->ptr, record->name->size);
+    if (role_finds(&connection->role, kind, name, err) < 0)
+        return -1;
+    const struct wire_type *wire;
+    struct message *message = accept_message(connection, record, &wire, err);
     if (message == NULL)
         return -1;
 
-    if (head->ask != 0)
-        serve(connection, head->ask, to, wire, message);
-    else
-        deliver(connection, to, message);
+    struct actor_ref to = actor_find(actor_system_of(connection->self), kind, name);
+    if (to.id != 0) {
+        dispatch(connection, record->head.ask, to, wire, message);
+        return 0;
+    }
+    message_free(message);
+    if (record->head.ask != 0)
+        refuse(connection, record->head.ask,
+               &(struct berth_error){BERTH_REASON_NO_SUCH_ACTOR,
+                                     "the peer has no actor of that name"});
     return 0;
 }
 

@@ -9,7 +9,8 @@
 
 enum {
     REST_FIRST_MS = 20,
-    REST_MOST_MS = 2000
+    REST_MOST_MS = 2000,
+    REST_MOST_IPC_MS = 200, /* While nobody listens, a try costs next to nothing. */
 };
 
 struct link {
@@ -35,14 +36,17 @@ static bool is_dialer(const struct link *link)
 static void on_rested(struct actor *self, struct actor_timer *timer UNUSED)
 {
     const struct keeper *keeper = actor_state(self);
-    gate_next(keeper->link->gate);
+    link_gate_next(keeper->link->gate);
 }
 
 /* For half to all of the back-off, so that those who lost one listener do not return as one. */
 static void rest(struct actor *self)
 {
     struct keeper *keeper = actor_state(self);
-    int64_t delay_ms = backoff_ms(++keeper->failures, REST_FIRST_MS, REST_MOST_MS);
+    int64_t most_ms = link_gate_is_tls(keeper->link->gate) || keeper->problem == NULL
+                          ? REST_MOST_MS
+                          : REST_MOST_IPC_MS;
+    int64_t delay_ms = backoff_ms(++keeper->failures, REST_FIRST_MS, most_ms);
     delay_ms -= (int64_t)(actor_random(self) % (uint64_t)(delay_ms / 2));
     actor_set_label(self, "retrying");
     actor_timer_start(self, &keeper->rest, actor_now(self) + delay_ms, on_rested);
@@ -68,7 +72,7 @@ static void on_gate(void *user, nng_stream *stream, const char *problem)
     if (!is_dialer(link))
         keeper->failures = 0;
     if (++keeper->connections < link->room)
-        gate_next(link->gate);
+        link_gate_next(link->gate);
 }
 
 static void on_connection_down(struct actor *self, void *message UNUSED)
@@ -78,7 +82,7 @@ static void on_connection_down(struct actor *self, void *message UNUSED)
     if (keeper->connections-- < link->room)
         return;
     if (!is_dialer(link)) {
-        gate_next(link->gate);
+        link_gate_next(link->gate);
         return;
     }
     /* A connection that is refused, or soon ends, is one more failure. */
@@ -91,8 +95,8 @@ static void start(struct actor *self, const void *args)
 {
     struct keeper *keeper = actor_state(self);
     keeper->link = args;
-    gate_attach(keeper->link->gate, actor_loop(self), on_gate, self);
-    gate_next(keeper->link->gate);
+    link_gate_attach(keeper->link->gate, actor_loop(self), on_gate, self);
+    link_gate_next(keeper->link->gate);
 }
 
 static void stop(struct actor *self)
@@ -124,7 +128,7 @@ static struct link *link_new(struct gate *gate, const struct link_options *optio
         .queue_limit = or_else(options->queue_limit, LINK_QUEUE_LIMIT),
         .stand_in_limit = or_else(options->stand_in_limit, LINK_STAND_IN_LIMIT),
         .patience_ms = or_else(options->patience_ms, LINK_PATIENCE_MS),
-        .heartbeats = gate_is_tls(gate),
+        .heartbeats = link_gate_is_tls(gate),
     };
     return link;
 }
@@ -132,15 +136,17 @@ static struct link *link_new(struct gate *gate, const struct link_options *optio
 static void link_free(void *args)
 {
     struct link *link = args;
-    gate_close(link->gate);
+    link_gate_close(link->gate);
     free(link->terms.token);
-    role_free(&link->terms.role);
+    link_role_free(&link->terms.role);
     free(link);
 }
 
-static struct actor_ref link_spawn(struct actor_system *system, const char *url, struct link *link)
+static struct actor_ref link_spawn(struct actor_system *system, const struct link_options *given,
+                                   struct link *link)
 {
-    const struct actor_options options = {url, ACTOR_SPREAD, .args = link, .free_args = link_free};
+    const struct actor_options options = {given->url, given->placement, .args = link,
+                                          .free_args = link_free};
     return actor_system_spawn(system, is_dialer(link) ? &dialer_kind : &listener_kind, &options);
 }
 
@@ -149,24 +155,24 @@ struct actor_ref link_listen(struct actor_system *system, const struct link_opti
                              struct berth_error *err)
 {
     assert(admit != NULL);
-    struct gate *gate = gate_listen(options, port, err);
+    struct gate *gate = link_gate_listen(options, port, err);
     if (gate == NULL)
         return (struct actor_ref){0};
     struct link *link =
         link_new(gate, options, or_else(options->connection_limit, LINK_CONNECTION_LIMIT));
     link->terms.admit = admit;
     link->terms.admit_context = context;
-    return link_spawn(system, options->url, link);
+    return link_spawn(system, options, link);
 }
 
 struct actor_ref link_dial(struct actor_system *system, const struct link_options *options,
                            const char *token, const struct link_role *role, struct berth_error *err)
 {
-    struct gate *gate = gate_dial(options, err);
+    struct gate *gate = link_gate_dial(options, err);
     if (gate == NULL)
         return (struct actor_ref){0};
     struct link *link = link_new(gate, options, 1);
     link->terms.token = mem_strdup(token);
     role_copy(&link->terms.role, role);
-    return link_spawn(system, options->url, link);
+    return link_spawn(system, options, link);
 }

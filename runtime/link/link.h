@@ -1,7 +1,8 @@
 /* Links: actors across processes.
  *
- * One process listens and others dial. Once connected the two are alike. Each gets its first
- * addresses in the other from link_find, and more inside messages. Such an address is a stand-in,
+ * One process listens and others dial. Once connected the two are alike. Each reaches the
+ * other's actors by name, with the connection as the `via` of runtime/actor/post.h, or by the
+ * addresses that it gets from link_find or inside messages. Such an address is a stand-in,
  * with which actor_send, actor_ask and actor_monitor work as they do for any actor:
  *
  * - Messages and answers cross in the order in which they were sent, once or not at all.
@@ -24,6 +25,10 @@
 #include "runtime/actor/system.h"
 #include "runtime/link/wire.h"
 
+#define LINK_KIND "link" /* Of a connection. */
+#define LINK_IPC_SCHEME "ipc://"
+#define LINK_TLS_SCHEME "tls+tcp://"
+
 enum {
     LINK_SIZE_LIMIT = 32 << 20,
     LINK_GREETING_LIMIT = 16 << 10, /* All that a listener takes before it has accepted a token. */
@@ -45,6 +50,8 @@ struct link_role {
     const struct wire_type *const *receives;
 };
 
+void link_role_free(struct link_role *role);
+
 /* PEM files, read once. Each side demands a certificate that its `ca_file` vouches for. */
 struct link_tls {
     const char *ca_file, *cert_file, *key_file;
@@ -59,6 +66,7 @@ struct link_options {
     const char *url;
     struct link_tls tls;
     struct actor_ref owner; /* Is sent a `link_up` for each connection. May be nobody. */
+    enum actor_placement placement;
 
     uint32_t size_limit;       /* Bytes of a message that arrives; LINK_GREETING_LIMIT at least. */
     uint32_t queue_limit;      /* Bytes behind the write in progress, at which it is full. */
@@ -95,6 +103,17 @@ struct link_up {
     char *role; /* The peer's. */
 };
 extern const struct message_type link_up_type;
+
+/* To a dialer's owner, as a connection ends. The cause is Gone if nobody gave one. */
+struct link_ended {
+    struct message head;
+    bool was_up;
+    struct berth_error cause;
+};
+extern const struct message_type link_ended_type;
+
+/* To a connection: ends it, and tells the log and the peer why. */
+void *link_hang_up(const struct berth_error *cause);
 
 /* A request to a connection. Answered by `link_found`; refused as Gone if there is no such actor.
  */

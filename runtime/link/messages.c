@@ -6,6 +6,16 @@ static void up_clear(struct message *message)
     free(((struct link_up *)message)->role);
 }
 
+static void ended_clear(struct message *message)
+{
+    berth_error_clear(&((struct link_ended *)message)->cause);
+}
+
+static void close_clear(struct message *message)
+{
+    berth_error_clear(&((struct link_hang_up *)message)->cause);
+}
+
 static void find_clear(struct message *message)
 {
     struct link_find *find = (struct link_find *)message;
@@ -15,6 +25,10 @@ static void find_clear(struct message *message)
 
 const struct message_type link_up_type = {"link.up", sizeof(struct link_up), .clear = up_clear,
                                           .urgent = true};
+const struct message_type link_ended_type = {"link.ended", sizeof(struct link_ended), ended_clear,
+                                             .urgent = true};
+const struct message_type link_hang_up_type = {"link.hang-up", sizeof(struct link_hang_up),
+                                               close_clear, .urgent = true};
 const struct message_type link_find_type = {"link.find", sizeof(struct link_find),
                                             .clear = find_clear};
 const struct message_type link_found_type = {"link.found", .size = sizeof(struct link_found)};
@@ -33,6 +47,13 @@ const struct wire_field link_error_fields[] = {
     {"message", WIRE(struct berth_error, message)},
     {0},
 };
+
+void *link_hang_up(const struct berth_error *cause)
+{
+    struct link_hang_up *order = message_new(&link_hang_up_type);
+    berth_fail_copy(&order->cause, cause);
+    return order;
+}
 
 void *link_find(const char *kind, const char *name)
 {

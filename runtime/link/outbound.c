@@ -9,7 +9,7 @@ struct open_ask {
     const struct wire_type *answer;
 };
 
-static int transmit(struct connection *connection, struct record_head head,
+static int transmit(struct connection *connection, struct outgoing record,
                     const struct wire_type *wire, const struct message *message,
                     struct berth_error *err)
 {
@@ -17,15 +17,17 @@ static int transmit(struct connection *connection, struct record_head head,
     if (request && connection->asks.entries.count >= LINK_ASK_LIMIT)
         return berth_fail(err, BERTH_REASON_OVERLOADED,
                           "the link has %d requests open; try again shortly", LINK_ASK_LIMIT);
-    head.ask = request ? ++connection->ask_serial : 0;
-    const struct outgoing record = {head, wire->type->name, wire->fields, message};
+    record.head.ask = request ? ++connection->ask_serial : 0;
+    record.type = wire->type->name;
+    record.fields = wire->fields;
+    record.body = message;
     if (connection_queue(connection, &record, err) < 0)
         return -1;
 
     if (request) {
         struct open_ask *ask = mem_zalloc(sizeof *ask);
         *ask = (struct open_ask){message->reply_to, link_answer_to(wire, message)};
-        map_put(&connection->asks, key_of(head.ask).text, ask);
+        map_put(&connection->asks, key_of(record.head.ask).text, ask);
     }
     return 0;
 }
@@ -40,6 +42,22 @@ static void give_up(struct connection *connection, const struct message *message
         actor_log(connection->self, "dropped: %s", err->message);
 }
 
+static void send_message(struct connection *connection, struct outgoing record,
+                         const struct message *message)
+{
+    AUTO(berth_error_clear) struct berth_error err = {0};
+    const struct wire_type *wire = role_receives(&connection->role, message->type, &err);
+    if (wire == NULL || transmit(connection, record, wire, message, &err) < 0)
+        give_up(connection, message, &err);
+}
+
+void outbound_on_post(struct actor *self, void *message)
+{
+    const struct actor_post *post = message;
+    const struct outgoing record = {{.verb = VERB_POST}, .kind = post->kind, .name = post->name};
+    send_message(actor_state(self), record, post->message);
+}
+
 void outbound_on_forward(struct actor *self, void *message)
 {
     struct connection *connection = actor_state(self);
@@ -49,19 +67,16 @@ void outbound_on_forward(struct actor *self, void *message)
         actor_refuse(self, forward->head.reply_to, BERTH_REASON_GONE, "the actor is gone");
         return;
     }
-    AUTO(berth_error_clear) struct berth_error err = {0};
-    const struct record_head head = {VERB_SEND, .actor = actor};
-    const struct wire_type *wire = role_receives(&connection->role, forward->message->type, &err);
-    if (wire == NULL || transmit(connection, head, wire, forward->message, &err) < 0)
-        give_up(connection, forward->message, &err);
+    send_message(connection, (struct outgoing){.head = {VERB_SEND, .actor = actor}},
+                 forward->message);
 }
 
 void outbound_on_find(struct actor *self, void *message)
 {
     struct connection *connection = actor_state(self);
     AUTO(berth_error_clear) struct berth_error err = {0};
-    const struct record_head head = {.verb = VERB_FIND};
-    if (transmit(connection, head, &link_find_wire, message, &err) < 0)
+    const struct outgoing record = {.head = {.verb = VERB_FIND}};
+    if (transmit(connection, record, &link_find_wire, message, &err) < 0)
         give_up(connection, message, &err);
 }
 

@@ -12,7 +12,7 @@ void role_copy(struct link_role *to, const struct link_role *from)
     strlist_add_all(&to->finds, &from->finds);
 }
 
-void role_free(struct link_role *role)
+void link_role_free(struct link_role *role)
 {
     mem_free(&role->name);
     strlist_free(&role->finds);

@@ -11,6 +11,9 @@
  * promise to other versions. A reader skips the fields that it does not know and leaves absent ones
  * zero, except that it refuses to leave a pointer NULL unless the field is `optional`.
  *
+ * A table names every member, with WIRE_LOCAL for one that stays behind. tests/unit/test_wires.c
+ * fails if a struct has room that its table does not account for.
+ *
  * A message that is refused halfway is freed, so its `clear` must cope with zeroed members and
  * elements. The table checks form, not sense: handlers distrust what a lesser role may send. */
 #pragma once
@@ -32,6 +35,7 @@ enum wire_kind {
     WIRE_KIND_STRUCT,
     WIRE_KIND_ARRAY,
     WIRE_KIND_PARALLEL,
+    WIRE_KIND_LOCAL,
 };
 
 /* For a pointer to something that has a JSON form already. */
@@ -45,7 +49,10 @@ struct wire_field {
     enum wire_kind kind;
     size_t offset;
     bool optional;
+    /* For an enum whose numbers may change: it crosses by these names. */
+    const char *(*value_name)(unsigned value);
     /* The rest is set by the macros below. */
+    size_t size;
     unsigned values;
     const struct wire_custom *custom;
     const struct wire_field *inner;
@@ -63,10 +70,12 @@ struct wire_type {
 
 /* clang-format off */
 #define WIRE_MEMBER(type, member) (((type *)NULL)->member)
+#define WIRE_PLACE(type, member)                                                                   \
+    .offset = offsetof(type, member), .size = sizeof(__typeof__(WIRE_MEMBER(type, member)))
 
 /* A member whose C type says it all. */
 #define WIRE(type, member)                                                                         \
-    .offset = offsetof(type, member),                                                              \
+    WIRE_PLACE(type, member),                                                                      \
     .kind = _Generic(WIRE_MEMBER(type, member),                                                    \
                      bool: WIRE_KIND_BOOL,                                                         \
                      int64_t: WIRE_KIND_INT,                                                       \
@@ -79,15 +88,18 @@ struct wire_type {
 
 /* An enum whose values are 0 to `count` - 1. New ones go last. */
 #define WIRE_ENUM(type, member, count)                                                             \
-    .offset = offsetof(type, member), .values = (count),                                           \
+    WIRE_PLACE(type, member), .values = (count),                                                   \
     .kind = _Generic(WIRE_MEMBER(type, member), unsigned: WIRE_KIND_ENUM)
 
+/* A member that does not cross, and arrives zeroed. */
+#define WIRE_LOCAL(type, member) WIRE_PLACE(type, member), .kind = WIRE_KIND_LOCAL
+
 #define WIRE_CUSTOM(type, member, codec)                                                           \
-    .offset = offsetof(type, member), .kind = WIRE_KIND_CUSTOM, .custom = (codec)
+    WIRE_PLACE(type, member), .kind = WIRE_KIND_CUSTOM, .custom = (codec)
 
 /* A struct that is embedded, with a table of its own. */
 #define WIRE_STRUCT(type, member, fields)                                                          \
-    .offset = offsetof(type, member), .kind = WIRE_KIND_STRUCT, .inner = (fields)
+    WIRE_PLACE(type, member), .kind = WIRE_KIND_STRUCT, .inner = (fields)
 
 /* A pointer to as many elements as the size_t `count` says. `element` is one nameless field, such
  * as {.kind = WIRE_KIND_STRUCT, .inner = fields}. */
@@ -99,7 +111,7 @@ struct wire_type {
     .kind = WIRE_KIND_PARALLEL, WIRE_ELEMENTS(type, member, count, element)
 
 #define WIRE_ELEMENTS(type, member, count, element)                                                \
-    .offset = offsetof(type, member), .inner = (element),                                          \
+    WIRE_PLACE(type, member), .inner = (element),                                                  \
     .element_size = sizeof(*WIRE_MEMBER(type, member)),                                            \
     .count_offset = _Generic(WIRE_MEMBER(type, count), size_t: offsetof(type, count))
 /* clang-format on */

@@ -8,7 +8,7 @@ import pytest
 pytest.register_assert_rewrite("codegen", "deployment", "harness", "wire")
 
 from codegen import codegen, new_codegen  # noqa: E402, F401 (fixtures)
-from deployment import Embedded  # noqa: E402
+from deployment import local_deployment  # noqa: E402
 from harness import Berth  # noqa: E402 (imported after its asserts are set to be explained)
 from proxying import cleanup, new_proxy, origin_certificate, proxy, serve  # noqa: E402, F401
 
@@ -44,11 +44,11 @@ def berth(new_berth):
 
 
 @pytest.fixture
-def deployment(berth):
+def deployment(idle_berth):
     """For tests that hold in every mode. Each claim of the sandbox `codegen` starts empty."""
-    made = Embedded(berth)
-    made.define_sandbox()
-    return made
+    with local_deployment(idle_berth) as made:
+        made.define_sandbox()
+        yield made
 
 
 @pytest.fixture(scope="session")

@@ -7,6 +7,7 @@ from collections import namedtuple
 from pathlib import Path
 
 from harness import HANDLE, is_running, resource, wait_for
+from wire import DEADLINE
 
 LIMITS = {"limits": {"cpu": 1, "memory": "1Gi"}}
 
@@ -140,11 +141,14 @@ class Embedded(Deployment):
 
     def crash_all(self):
         """Kills the service and those at one moment, so that none can tidy up after another."""
+        self._kill_with_children()
+        self._berth.restart()
+
+    def _kill_with_children(self):
         pids = [*_children(self._berth.pid), self._berth.pid]
         for pid in pids:
             os.kill(pid, signal.SIGSTOP)
         kill(pids)
-        self._berth.restart()
 
     def _sandbox_processes(self):
         return [pid for child in _children(self._berth.pid) for pid in _descendants(child)]
@@ -174,3 +178,70 @@ class Embedded(Deployment):
 
     def still_running(self, footprint):
         return [pid for pid in footprint.processes if is_running(pid)]
+
+
+class Split(Embedded):
+    """The same, with each role in a process of its own. `berth.service` is the reconciler."""
+
+    JOINERS = ("api", "reaper", "proxy")
+
+    def __init__(self, berth):
+        super().__init__(berth)
+        self.joiners = {}
+        for role in self.JOINERS:
+            self.start(role)
+        self.start("reconciler")
+        self._await_api()
+
+    def start(self, role, *flags):
+        if role == "reconciler":
+            self._berth.service, _ = self._berth.start_service("--roles", role)
+        else:
+            self.joiners[role], _ = self._berth.start_service("--roles", role, *flags)
+
+    def kill(self, role):
+        if role == "reconciler":
+            self._berth.kill()
+        else:
+            self.joiners[role].kill()
+            self.joiners.pop(role).wait()
+
+    def _await_api(self):
+        wait_for(lambda: self.api.get("/v1/resources/workspaces").status == 200, "the api to join")
+
+    def crash_role(self, role):
+        self.kill(role)
+        self.start(role)
+        self._await_api()
+
+    def callers(self, *runtimes):
+        self.kill("api")
+        self.start("api", "--listen", "127.0.0.1:0")
+        return [self._berth.remote(self._berth.new_token(each)) for each in runtimes]
+
+    def crash(self):
+        self.crash_role("reconciler")
+
+    def crash_all(self):
+        self._kill_with_children()
+        for role in (*self.JOINERS, "reconciler"):
+            self.kill(role)
+        for role in ("reconciler", *self.JOINERS):
+            self.start(role)
+        self._await_api()
+
+    def close(self):
+        for process in self.joiners.values():
+            process.terminate()
+        assert not any([each.wait(DEADLINE) for each in self.joiners.values()]), self._berth.log
+
+
+@contextlib.contextmanager
+def local_deployment(berth):
+    """One process, or with BERTH_TEST_ROLES=split a process for each role."""
+    if os.environ.get("BERTH_TEST_ROLES") == "split":
+        with contextlib.closing(Split(berth)) as made:
+            yield made
+    else:
+        berth.serve()
+        yield Embedded(berth)

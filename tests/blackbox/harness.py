@@ -159,14 +159,20 @@ class Berth(Api):
     def serve(self, *args, env=None, **options):
         """Starts `berth serve ARGS`, and returns the lines that it prints when it is ready."""
         self._served_with = (args, env)
+        self.listen_url = None
+        self.service, lines = self.start_service(*args, env=env, **options)
+        return lines
+
+    def start_service(self, *args, **options):
+        """The same for one of several processes: returns it too, and leaves it to the caller."""
         with open(self.scratch / "serve.log", "ab") as log:
-            self.service = self.start(self.verb, *args, env=env, stderr=log, **options)
-        assert select.select([self.service.stdout], [], [], DEADLINE)[0], self.log
-        lines = os.read(self.service.stdout.fileno(), 65536).decode().splitlines()
+            process = self.start(self.verb, *args, stderr=log, **options)
+        assert select.select([process.stdout], [], [], DEADLINE)[0], self.log
+        lines = os.read(process.stdout.fileno(), 65536).decode().splitlines()
         assert lines, self.log
         urls = [line.split()[-1] for line in lines if line.startswith("listening on http")]
-        self.listen_url = urls[0] if urls else None
-        return lines
+        self.listen_url = urls[0] if urls else self.listen_url
+        return process, lines
 
     def listen(self, certificate=None):
         """Serves on a loopback port too, with TLS if given the `certificate` fixture."""

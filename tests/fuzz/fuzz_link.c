@@ -30,7 +30,8 @@ static bool rewrite(const struct incoming *record, const struct wire_type *wire,
     AUTO(berth_error_clear) struct berth_error err = {0};
     struct message *message = message_new(wire->type);
     bool read = codec_decode(record->body, wire->fields, message, &translator, &err) == 0;
-    const struct outgoing again = {record->head, wire->type->name, wire->fields, message};
+    const struct outgoing again = {record->head, wire->type->name, wire->fields,
+                                   message,      "kind",           "name"};
     if (read)
         outbox_add(out, &again, UINT32_MAX, &translator, &err);
     assert(read == (err.reason == NULL));
@@ -61,8 +62,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         inbox_add(&inbox, (const char *)data + at, size - at < PIECE ? size - at : PIECE);
         struct incoming record;
         while ((result = inbox_next(&inbox, SIZE_LIMIT, &record, NULL)) == 1) {
-            for (const struct wire_type *const *wire = sample_wires; *wire != NULL; wire++)
+            for (const struct wire_type *const *wire = sample_wires; *wire != NULL; wire++) {
                 check_record(&record, *wire);
+                if ((*wire)->answer != NULL)
+                    check_record(&record, (*wire)->answer);
+            }
         }
     }
     return 0;

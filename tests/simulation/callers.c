@@ -94,8 +94,9 @@ void callers_ask(struct world *world, enum sandbox_verb verb, const struct sandb
                           .asked_ms = actor_sim_now(world->system),
                           .earlier = world->written};
     list_append(&world->calls, &call->link);
-    call->open = sandbox_call(
-        world->caller, &(struct sandbox_query){verb, *key, .wait_ms = wait_ms}, on_answer, call);
+    call->open =
+        sandbox_call(world->caller, (struct actor_ref){0},
+                     &(struct sandbox_query){verb, *key, .wait_ms = wait_ms}, on_answer, call);
 }
 
 static void start(struct actor *self, const void *args)

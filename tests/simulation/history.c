@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "actors/reaper/reaper.h"
 #include "actors/store/store.h"
 #include "proto/resource/admit.h"
 #include "tests/simulation/world.h"
@@ -122,6 +123,8 @@ static void boot(struct world *world, int64_t now_ms)
                                   .env.context = world,
                                   .built_ins = built_ins};
     world->plane.content = disk_spawn(world);
+    reaper_spawn(world->system, &(struct reaper_options){.store = world->plane.store,
+                                                         .content = world->plane.content});
     world->reconciler = plane_spawn(world->system, &world->plane);
 }
 

@@ -38,6 +38,5 @@ extern const struct message_type note_type;
 struct note *note_new(enum deed deed, int64_t number);
 struct note *note_fill(struct note *note, size_t bytes); /* Returns `note`. */
 
-extern const struct wire_type note_wire, read_wire, write_wire, written_wire, watch_wire,
-    event_wire;
-extern const struct wire_type *const sample_wires[]; /* All of those, and NULL. */
+extern const struct wire_type note_wire;
+extern const struct wire_type *const sample_wires[]; /* That, some of the real ones, and NULL. */

@@ -188,7 +188,7 @@ static void test_the_store_works_from_afar(void **state UNUSED)
     assert_non_null(store);
     struct pair pair = pair_open(rig_listening(false));
     sqlite_store_spawn(store, pair.far->system);
-    struct actor_ref far = node_find(pair.near, pair.connection, "store", "sqlite");
+    struct actor_ref far = node_find(pair.near, pair.connection, "store", "main");
     actor_system_send(pair.near->system, far, store_watch(KIND_WORKSPACE, pair.near->collector));
 
     void *write = store_write();

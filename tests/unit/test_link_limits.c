@@ -41,7 +41,7 @@ static const struct traffic {
     {"half a record", BYTES("\x95\x00\x00"), "a record is cut short", false},
     {"half a string", BYTES("\xa5" "ab"), "not whole msgpack", false},
     {"not a record", BYTES("\x01"), "not an array of 5", false},
-    {"an unknown verb", BYTES("\x95\x08\x00\x00\xa0\x80"), "a bad verb", false},
+    {"an unknown verb", BYTES("\x95\x7f\x00\x00\xa0\x80"), "a bad verb", false},
     {"an actor that it was not given", BYTES(READY "\x95\x02\x02\x00\xa4" "note" "\x80"),
      "actor 2 was never given", false},
     {"such an actor in a message", BYTES(READY NOTE "\x81\xa5" "actor" "\xfe"),

@@ -11,7 +11,9 @@ static int by_kind_and_name(const void *a, const void *b)
     const struct actor_row *left = a;
     const struct actor_row *right = b;
     int order = strcmp(left->kind, right->kind);
-    return order != 0 ? order : strcmp(left->name, right->name);
+    if (order == 0)
+        order = strcmp(left->name, right->name);
+    return order != 0 ? order : strcmp(left->process, right->process);
 }
 
 static void print_table(const json_t *answer)
@@ -21,7 +23,8 @@ static void print_table(const json_t *answer)
     qsort(rows, count, sizeof *rows, by_kind_and_name);
 
     AUTO(table_free) struct table table = {0};
-    table_header(&table, "KIND\tNAME\tSTATE\tTHREAD\tDEPTH\tPEAK\tPROCESSED\tDROPPED\tRESTARTS");
+    table_header(&table,
+                 "KIND\tNAME\tSTATE\tTHREAD\tDEPTH\tPEAK\tPROCESSED\tDROPPED\tRESTARTS\tPROCESS");
     for (const struct actor_row *row = rows; row < rows + count; row++) {
         table_cell(&table, "%s", row->kind);
         table_cell(&table, "%s", row->name[0] != '\0' ? row->name : "-");
@@ -32,8 +35,10 @@ static void print_table(const json_t *answer)
         table_cell(&table, "%lld", row->processed);
         table_cell(&table, "%lld", row->dropped);
         table_cell(&table, "%lld", row->restarts);
+        table_cell(&table, "%s", row->process);
     }
     table_print(&table);
+    inspector_note_silent(answer);
 }
 
 static int run(const struct args *args, struct berth_error *err)

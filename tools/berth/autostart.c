@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -17,7 +18,9 @@
 #define MESSAGE_PREFIX "berth: "
 
 enum {
-    COMPLAINT_LIMIT = 1 << 16
+    COMPLAINT_LIMIT = 1 << 16,
+    API_TRIES = 150, /* For whoever runs the roles to start the missing one. */
+    API_PAUSE_MS = 20,
 };
 
 /* The service gets nothing of this process's: what the first caller happened to have must not
@@ -56,10 +59,34 @@ static int run_service(const char *state_dir, struct buf *complaint, struct bert
     return 0;
 }
 
+static bool runs_without_api(const char *state_dir)
+{
+    bool runs = false;
+    for (enum role role = 0; role < ROLE_COUNT; role++)
+        runs |= role != ROLE_API && service_role_holder(state_dir, role) != 0;
+    return runs && service_role_holder(state_dir, ROLE_API) == 0;
+}
+
+/* Roles that run apart are somebody's own arrangement, which a client does not add to. */
+static int await_api(const char *state_dir, struct berth_error *err)
+{
+    for (int tries = 0; runs_without_api(state_dir); tries++) {
+        if (tries == API_TRIES)
+            return berth_fail(err, BERTH_REASON_UNREACHABLE,
+                              "the service in %s runs as separate roles, and none is the api; "
+                              "start `berth serve --roles api`, or end the rest with `berth stop`",
+                              state_dir);
+        poll(NULL, 0, API_PAUSE_MS);
+    }
+    return 0;
+}
+
 int autostart_service(const char *state_dir, struct berth_error *err)
 {
     if (service_is_listening(state_dir))
         return 0;
+    if (await_api(state_dir, err) < 0)
+        return -1;
     AUTO(buf_free) struct buf complaint = {0};
     if (run_service(state_dir, &complaint, err) < 0)
         return berth_fail_context(err, "cannot start the service");

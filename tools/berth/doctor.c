@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "actors/launcher/launcher.h"
+#include "actors/service/lock.h"
 #include "tools/berth/commands.h"
 #include "tools/berth/output.h"
 #include "tools/berth/places.h"
@@ -59,6 +60,27 @@ static void check_state_dir(struct doctor *doctor, const char *dir)
         report_path(doctor, BERTH_CHECK_OK, subject, dir, "");
 }
 
+/* Says nothing of a service that is one process, or is not running. */
+static void check_roles(struct doctor *doctor, const char *dir)
+{
+    pid_t holders[ROLE_COUNT];
+    bool apart = false;
+    for (enum role role = 0; role < ROLE_COUNT; role++) {
+        holders[role] = service_role_holder(dir, role);
+        apart |= holders[role] != holders[0];
+    }
+    for (enum role role = 0; apart && role < ROLE_COUNT; role++) {
+        bool held = holders[role] != 0;
+        AUTO(mem_free) char *subject = mem_format("role %s", role_name(role));
+        AUTO(mem_free)
+        char *detail = held ? mem_format("process %d", holders[role])
+                            : mem_format("no process here has it; unless it runs elsewhere, start "
+                                         "`berth serve --roles %s`",
+                                         role_name(role));
+        report(doctor, held ? BERTH_CHECK_OK : BERTH_CHECK_WARNING, subject, detail);
+    }
+}
+
 static void check_program(struct doctor *doctor, const char *dir, const char *name)
 {
     AUTO(mem_free) char *path = mem_format("%s/%s", dir, name);
@@ -102,6 +124,8 @@ static int run(const struct args *args, struct berth_error *err)
     check_program(&doctor, program_dir, "berth-spawner");
     check_program(&doctor, program_dir, "berth-codegen");
     check_ripgrep(&doctor);
+    if (state_dir != NULL)
+        check_roles(&doctor, state_dir);
 
     struct berth_launcher_env env = {.state_dir = state_dir, .program_dir = program_dir};
     for (size_t i = 0; state_dir != NULL && launcher_registry[i] != NULL; i++) {

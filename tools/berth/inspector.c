@@ -8,6 +8,7 @@
 #include "runtime/base/fd.h"
 #include "runtime/io/socket.h"
 #include "tools/berth/client.h"
+#include "tools/berth/output.h"
 
 int inspector_open(struct inspector *inspector, struct berth_error *err)
 {
@@ -23,7 +24,7 @@ int inspector_open(struct inspector *inspector, struct berth_error *err)
     AUTO(mem_free) char *path = mem_format("%s/" SERVICE_DEBUG_SOCKET, client.state_dir);
     AUTO(fd_close) int fd = socket_connect_unix(path, err);
     if (fd < 0)
-        return -1;
+        return berth_fail_context(err, "the role reconciler serves the debug socket");
     inspector->socket = fdopen(fd, "r");
     if (inspector->socket == NULL)
         return berth_fail_errno(err, BERTH_REASON_INTERNAL, "cannot read %s", path);
@@ -77,6 +78,14 @@ static const char *text_of(const json_t *object, const char *key)
     return text != NULL ? text : "";
 }
 
+void inspector_note_silent(const json_t *answer)
+{
+    AUTO(strlist_free) struct strlist silent = {0};
+    json_get_strlist(answer, "silent", &silent);
+    for (size_t i = 0; i < silent.count; i++)
+        output_note("the process %s did not answer, so its actors are missing", silent.items[i]);
+}
+
 struct actor_row *actor_rows_decode(const json_t *answer, size_t *count)
 {
     const json_t *items = json_object_get(answer, "items");
@@ -88,6 +97,7 @@ struct actor_row *actor_rows_decode(const json_t *answer, size_t *count)
         rows[i] = (struct actor_row){
             .kind = text_of(item, "kind"),
             .name = text_of(item, "name"),
+            .process = text_of(item, "process"),
             .state = text_of(item, "state"),
             .thread = json_get_int(item, "thread", 0),
             .restarts = json_get_int(item, "restarts", 0),

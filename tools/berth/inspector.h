@@ -24,9 +24,11 @@ json_t *inspector_read(struct inspector *inspector, struct berth_error *err);
 
 /* One actor of the answer to "actors". It borrows from that answer. */
 struct actor_row {
-    const char *kind, *name, *state;
+    const char *kind, *name, *process, *state;
     long long thread, restarts, depth, peak, processed, dropped;
 };
 
+/* Warns of the processes that the answer lacks. */
+void inspector_note_silent(const json_t *answer);
 /* The caller frees the array. */
 struct actor_row *actor_rows_decode(const json_t *answer, size_t *count);

@@ -3,6 +3,7 @@
 
 #include "actors/service/files.h"
 #include "tools/berth/commands.h"
+#include "tools/berth/join.h"
 #include "tools/berth/listen.h"
 #include "tools/berth/resource_files.h"
 
@@ -11,6 +12,8 @@ const struct flag background_flag = {"background",
     .help = "Return once it is ready, and log to " SERVICE_LOG};
 const struct flag jwks_flag = {"jwks", .value = "URL|FILE",
     .help = "The keys of the dashboard that vouches for people"};
+const struct flag roles_flag = {"roles", .value = "LIST", .repeats = true,
+    .help = "Run only some of api,reconciler,reaper,proxy in this process"};
 // clang-format on
 
 const struct command serve_command = {
@@ -18,9 +21,13 @@ const struct command serve_command = {
     .summary = "Run the service",
     .description = "Other commands start the service when they need it. Run it yourself to serve\n"
                    "other machines, or under a supervisor. It prints where it listens once it is\n"
-                   "ready, and ends on SIGTERM, SIGINT or `berth stop`.\n",
+                   "ready, and ends on SIGTERM, SIGINT or `berth stop`.\n"
+                   "\n"
+                   "With --roles, processes that share a state directory find each other there,\n"
+                   "in any order. The reconciler has the store, and listens at --join.\n",
     .examples = "berth serve -f resources/\n"
-                "berth serve --listen :8443 --tls-cert cert.pem --tls-key key.pem\n",
+                "berth serve --listen :8443 --tls-cert cert.pem --tls-key key.pem\n"
+                "berth serve --roles reconciler,reaper,proxy & berth serve --roles api\n",
     .flags = (const struct flag *const[]){&filename_flag, LISTEN_FLAGS, &jwks_flag,
-                                          &background_flag, NULL},
+                                          &background_flag, &roles_flag, JOIN_FLAGS, NULL},
 };

@@ -3,4 +3,4 @@
 
 #include "tools/berth/command.h"
 
-extern const struct flag background_flag, jwks_flag;
+extern const struct flag background_flag, roles_flag, jwks_flag;

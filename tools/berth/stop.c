@@ -20,7 +20,7 @@ static int stop_local(const struct client *client, struct berth_error *err)
     /* The answer may be lost to a service that was ending anyway. */
     else if (request_stop(client, err) < 0 && service_is_listening(client->state_dir))
         return -1;
-    return service_lock_await(client->state_dir, err);
+    return service_lock_end_all(client->state_dir, err);
 }
 
 static int run(UNUSED const struct args *args, struct berth_error *err)
@@ -34,7 +34,9 @@ static int run(UNUSED const struct args *args, struct berth_error *err)
 const struct command stop_command = {
     .name = "stop",
     .summary = "Stop the service, and wait until it is gone",
-    .description = "Sandboxes end with it. Claims and their files stay, and return with the next\n"
-                   "service. If none is running, this does nothing.\n",
+    .description =
+        "Sandboxes end with it. Claims and their files stay, and return with the next\n"
+        "service. If its roles are separate processes, all in this state directory end.\n"
+        "If none is running, this does nothing.\n",
     .run = run,
 };

@@ -21,6 +21,7 @@ enum {
 struct load {
     struct actor_row row;
     char *path;       /* KIND/NAME */
+    char *key;        /* That, and its process. */
     long long recent; /* Messages since the sample before. */
 };
 
@@ -50,7 +51,7 @@ static struct sample sample_new(json_t *answer, const struct sample *before)
 {
     AUTO(map_free) struct map earlier = {0};
     for (size_t i = 0; i < before->count; i++)
-        map_put(&earlier, before->loads[i].path, &before->loads[i].row);
+        map_put(&earlier, before->loads[i].key, &before->loads[i].row);
 
     struct sample sample = {.answer = answer};
     AUTO(mem_free) struct actor_row *rows = actor_rows_decode(answer, &sample.count);
@@ -58,9 +59,10 @@ static struct sample sample_new(json_t *answer, const struct sample *before)
     for (size_t i = 0; i < sample.count; i++) {
         const struct actor_row *row = &rows[i];
         char *path = mem_format("%s%s%s", row->kind, row->name[0] != '\0' ? "/" : "", row->name);
-        const struct actor_row *was = map_get(&earlier, path);
+        char *key = mem_format("%s %s", row->process, path);
+        const struct actor_row *was = map_get(&earlier, key);
         long long done = was != NULL && was->processed <= row->processed ? was->processed : 0;
-        sample.loads[i] = (struct load){*row, path, row->processed - done};
+        sample.loads[i] = (struct load){*row, path, key, row->processed - done};
     }
     qsort(sample.loads, sample.count, sizeof *sample.loads, busiest_first);
     return sample;
@@ -68,8 +70,10 @@ static struct sample sample_new(json_t *answer, const struct sample *before)
 
 static void sample_free(struct sample *sample)
 {
-    for (size_t i = 0; i < sample->count; i++)
+    for (size_t i = 0; i < sample->count; i++) {
         free(sample->loads[i].path);
+        free(sample->loads[i].key);
+    }
     free(sample->loads);
     json_decref(sample->answer);
 }
@@ -77,7 +81,7 @@ static void sample_free(struct sample *sample)
 static void print_sample(const struct sample *sample, bool has_rate, size_t most_rows)
 {
     AUTO(table_free) struct table table = {0};
-    table_header(&table, "ACTOR\tSTATE\tDEPTH\tPEAK\tMSG/S\tPROCESSED\tDROPPED");
+    table_header(&table, "ACTOR\tSTATE\tDEPTH\tPEAK\tMSG/S\tPROCESSED\tDROPPED\tPROCESS");
     long long waiting = 0;
     for (size_t i = 0; i < sample->count; i++) {
         const struct load *load = &sample->loads[i];
@@ -94,9 +98,11 @@ static void print_sample(const struct sample *sample, bool has_rate, size_t most
             table_cell(&table, "-");
         table_cell(&table, "%lld", load->row.processed);
         table_cell(&table, "%lld", load->row.dropped);
+        table_cell(&table, "%s", load->row.process);
     }
     printf("%zu actors, %lld messages waiting\n\n", sample->count, waiting);
     table_print(&table);
+    inspector_note_silent(sample->answer);
 }
 
 static size_t rows_on_screen(void)

@@ -18,6 +18,7 @@ static void print_event(const json_t *event)
         if (part != NULL && part[0] != '\0')
             strlist_add(&parts, part);
     }
+    strlist_addf(&parts, "[%s]", json_get_text(event, "process"));
     AUTO(mem_free) char *line = strlist_join(&parts, " ");
     output_line("%s", line);
 }

@@ -5,3 +5,6 @@
 #include "tools/berth/commands.h"
 
 command_fn serve_run;
+
+extern const struct command proxy_command;
+command_fn proxy_run;

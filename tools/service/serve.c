@@ -4,6 +4,7 @@
 
 #include "actors/service/files.h"
 #include "actors/service/service.h"
+#include "tools/berth/join.h"
 #include "tools/berth/listen.h"
 #include "tools/berth/output.h"
 #include "tools/berth/places.h"
@@ -19,11 +20,33 @@ struct setup {
     char *state_dir, *program_dir, *jwks;
     struct listen_options listen;
     json_t *resources;
+    unsigned roles;
+    struct join join;
 };
+
+static int roles_read(const struct args *args, unsigned *roles, struct berth_error *err)
+{
+    static const struct {
+        const struct flag *flag;
+        enum role role;
+    } needs[] = {{&listen_flag, ROLE_API}, {&filename_flag, ROLE_RECONCILER}};
+
+    *roles = ROLES_ALL;
+    AUTO(mem_free) char *list = strlist_join(args_list(args, &roles_flag), ",");
+    if (args_has(args, &roles_flag) && roles_parse(list, roles, err) < 0)
+        return usage_fail(err, "--roles: %s", err->message);
+    for (size_t i = 0; i < COUNT(needs); i++)
+        if (args_has(args, needs[i].flag) && !roles_have(*roles, needs[i].role))
+            return usage_fail(err, "--%s is for the process that has the role %s",
+                              needs[i].flag->name, role_name(needs[i].role));
+    return 0;
+}
 
 static int setup_read(const struct args *args, struct setup *setup, struct berth_error *err)
 {
-    if (listen_options_parse(args, &setup->listen, err) < 0 ||
+    if (roles_read(args, &setup->roles, err) < 0 ||
+        join_options_parse(args, &setup->join, err) < 0 ||
+        listen_options_parse(args, &setup->listen, err) < 0 ||
         jwks_option_parse(args, &setup->jwks, err) < 0)
         return -1;
     if (args_has(args, &filename_flag)) {
@@ -43,12 +66,13 @@ static void setup_free(struct setup *setup)
     mem_free(&setup->jwks);
     listen_options_free(&setup->listen);
     json_drop(&setup->resources);
+    join_free(&setup->join);
 }
 
 static json_t *news_of(const struct service *service)
 {
-    return json_pack("{s:s*, s:b}", "url", service_url(service), "exposed",
-                     service_is_exposed(service));
+    return json_pack("{s:s*, s:o, s:b}", "url", service_url(service), "join",
+                     json_text(service_join_url(service)), "exposed", service_is_exposed(service));
 }
 
 static int announce(const struct setup *setup, const json_t *news, struct berth_error *err)
@@ -56,9 +80,14 @@ static int announce(const struct setup *setup, const json_t *news, struct berth_
     const char *url = json_get_text(news, "url");
     if (json_get_bool(news, "exposed", false))
         listen_warn_exposed(url);
-    output_line("listening on unix:%s/" SERVICE_API_SOCKET, setup->state_dir);
+    if (roles_have(setup->roles, ROLE_API))
+        output_line("listening on unix:%s/" SERVICE_API_SOCKET, setup->state_dir);
     if (url != NULL)
         output_line("listening on %s", url);
+    if (!roles_have(setup->roles, ROLE_RECONCILER))
+        output_line("joining %s", json_get_text(news, "join"));
+    else if (setup->roles != ROLES_ALL || setup->join.url != NULL)
+        output_line("other roles join at %s", json_get_text(news, "join"));
     return output_flush(err);
 }
 
@@ -68,6 +97,8 @@ static int serve(const struct setup *setup, struct background *background, struc
     struct service_options options = {
         .env = {.state_dir = setup->state_dir, .program_dir = setup->program_dir},
         .launchers = launcher_registry,
+        .roles = setup->roles,
+        .join = setup->join,
         .listen = setup->listen.wanted ? &setup->listen.endpoint : NULL,
         .tls = setup->listen.tls,
         .jwks = setup->jwks,

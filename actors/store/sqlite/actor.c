@@ -202,7 +202,7 @@ static const struct actor_handler handlers[] = {
 };
 
 static const struct actor_kind store_kind = {
-    .name = "store",
+    .name = STORE_KIND,
     .state_size = sizeof(struct store),
     .mailbox_limit = MAILBOX_LIMIT,
     .handlers = handlers,
@@ -212,6 +212,6 @@ static const struct actor_kind store_kind = {
 
 struct actor_ref sqlite_store_spawn(struct sqlite_store *store, struct actor_system *system)
 {
-    struct actor_options options = {"sqlite", ACTOR_OWN_THREAD, .args = store};
+    struct actor_options options = {"main", ACTOR_OWN_THREAD, .args = store};
     return actor_system_spawn(system, &store_kind, &options);
 }
