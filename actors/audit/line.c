@@ -96,7 +96,7 @@ void audit_lines_confine(struct buf *lines, const char *namespace, const char *r
         next = memchr(line, '\n', (size_t)(end - line));
         next = next != NULL ? next + 1 : end;
         size_t length = (size_t)(next - line);
-        if (memmem(line, length, own.data, own.length) != NULL ||
+        if (memmem(line, length, buf_text(&own), own.length) != NULL ||
             memmem(line, length, GAP, strlen(GAP)) != NULL)
             buf_add(lines, line, length);
     }

@@ -3,8 +3,6 @@
 
 #include <stdint.h>
 
-#include <stdint.h>
-
 #include "runtime/base/buf.h"
 
 bool text_equal(const char *a, const char *b); /* NULL equals only NULL. */

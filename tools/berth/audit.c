@@ -27,19 +27,22 @@ static const struct flag since_flag = {"since", .value = "WHEN",
     .help = "Only from then on: a duration ago such as 10m, or a UTC time"};
 static const struct flag tail_flag = {"tail", .value = "COUNT",
     .help = "Only the last so many"};
-/* Each is named for the member that it matches. */
-static const struct flag filters[] = {
-    {"kind", .value = "KIND", .help = "Only that kind", .repeats = true,
-     .choices = "claim egress policy mount"},
-    {"verdict", .value = "VERDICT", .help = "Only that verdict", .repeats = true,
-     .choices = "allow deny wouldDeny fail cut"},
-    {"namespace", 'n', .value = "GLOB", .help = "Only that namespace", .repeats = true},
-    {"runtime", .value = "GLOB", .help = "Only that AgentRuntime", .repeats = true},
-    {"session", .value = "GLOB", .help = "Only that session", .repeats = true},
-    {"claim", .value = "GLOB", .help = "Only that claim", .repeats = true},
-    {"user", .value = "GLOB", .help = "Only that user", .repeats = true},
-    {"host", .value = "GLOB", .help = "Only that host", .repeats = true},
-    {"tool", .value = "GLOB", .help = "Only that tool", .repeats = true},
+
+/* The filters come first. Each is named for the member that it matches. */
+#define FILTER(...) &(const struct flag){__VA_ARGS__, .repeats = true}
+static const struct flag *const flags[] = {
+    FILTER("kind", .value = "KIND", .help = "Only that kind",
+           .choices = "claim egress policy mount"),
+    FILTER("verdict", .value = "VERDICT", .help = "Only that verdict",
+           .choices = "allow deny wouldDeny fail cut"),
+    FILTER("namespace", 'n', .value = "GLOB", .help = "Only that namespace"),
+    FILTER("runtime", .value = "GLOB", .help = "Only that AgentRuntime"),
+    FILTER("session", .value = "GLOB", .help = "Only that session"),
+    FILTER("claim", .value = "GLOB", .help = "Only that claim"),
+    FILTER("user", .value = "GLOB", .help = "Only that user"),
+    FILTER("host", .value = "GLOB", .help = "Only that host"),
+    FILTER("tool", .value = "GLOB", .help = "Only that tool"),
+    &since_flag, &tail_flag, &follow_flag, &output_flag, NULL,
 };
 // clang-format on
 
@@ -96,8 +99,8 @@ static bool is_wanted(const struct reading *reading, const json_t *record)
     int64_t time_ms;
     if (timestamp_parse(json_get_text(record, "time"), &time_ms) && time_ms < reading->since_ms)
         return false;
-    for (size_t i = 0; i < COUNT(filters); i++)
-        if (!passes(args_list(reading->args, &filters[i]), json_get_text(record, filters[i].name)))
+    for (size_t i = 0; flags[i] != &since_flag; i++)
+        if (!passes(args_list(reading->args, flags[i]), json_get_text(record, flags[i]->name)))
             return text_equal(json_get_text(record, "kind"), "gap");
     return true;
 }
@@ -224,9 +227,6 @@ const struct command audit_command = {
                    "each record. A token sees only its own runtime's.\n",
     .examples = "berth audit --verdict deny --since 1h\n"
                 "berth audit -f --tail 0 --host '*.example.com' -o json\n",
-    .flags = (const struct flag *const[]){&follow_flag, &since_flag, &tail_flag, &filters[0],
-                                          &filters[1], &filters[2], &filters[3], &filters[4],
-                                          &filters[5], &filters[6], &filters[7], &filters[8],
-                                          &output_flag, NULL},
+    .flags = flags,
     .run = run,
 };
