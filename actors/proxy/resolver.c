@@ -1,6 +1,7 @@
 #include "actors/proxy/resolver.h"
 
 #include <netdb.h>
+#include <stdlib.h>
 #include <string.h>
 
 void answer_add(struct answer *answer, const struct ip *address)
@@ -39,3 +40,8 @@ static void resolve(const struct resolver *resolver UNUSED, const char *name, st
 }
 
 const struct resolver system_resolver = {.resolve = resolve};
+
+void resolver_widen_pool(void)
+{
+    setenv("UV_THREADPOOL_SIZE", "64", false);
+}

@@ -22,3 +22,7 @@ struct resolver {
 };
 
 extern const struct resolver system_resolver;
+
+/* For a process that holds many sandboxes' proxies, before it starts any thread. libuv's work pool
+ * has four, so two sandboxes that asked for slow names would hold up every other's look-ups. */
+void resolver_widen_pool(void);

@@ -1,6 +1,7 @@
 /* berth-service proxy: the child that a service keeps in the role proxy. */
 #include <stdlib.h>
 
+#include "actors/proxy/resolver.h"
 #include "actors/service/proxy_role.h"
 #include "actors/service/uplink.h"
 #include "tools/berth/join.h"
@@ -20,6 +21,7 @@ int proxy_run(const struct args *args, struct berth_error *err)
         return berth_fail(err, BERTH_REASON_BAD_REQUEST,
                           "a service runs this itself; you want `berth serve --roles proxy`");
     AUTO(mem_free) char *pass = proxy_child_begin(err);
+    resolver_widen_pool();
     signals_prepare();
     struct actor_system *system = pass != NULL ? actor_system_new(NULL, err) : NULL;
     if (system == NULL)

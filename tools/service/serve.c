@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
+#include "actors/proxy/resolver.h"
 #include "actors/service/files.h"
 #include "actors/service/service.h"
 #include "tools/berth/join.h"
@@ -106,6 +107,8 @@ static int serve(const struct setup *setup, struct background *background, struc
         .system = {.log = background != NULL ? background_log : NULL, .log_context = background},
         .lock_until_exit = true,
     };
+    if (setup->roles == 1U << ROLE_PROXY)
+        resolver_widen_pool();
     signals_prepare();
     struct service *service = service_start(&options, err);
     AUTO(json_drop) json_t *news = service != NULL ? news_of(service) : NULL;
