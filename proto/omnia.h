@@ -4,6 +4,16 @@
 #define OMNIA_HEADER_SESSION "X-Omnia-Session-Id"
 #define OMNIA_HEADER_DELEGATION "X-Omnia-Delegation"
 
+/* What a request for a decision says of a tool call. A name follows each of the last two. */
+#define OMNIA_HEADER_TOOL "X-Omnia-Tool-Name"
+#define OMNIA_HEADER_REGISTRY "X-Omnia-Tool-Registry"
+#define OMNIA_HEADER_AGENT "X-Omnia-Agent-Name"
+#define OMNIA_HEADER_NAMESPACE "X-Omnia-Namespace"
+#define OMNIA_HEADER_USER "X-Omnia-User-Id"
+#define OMNIA_HEADER_CLAIM "X-Omnia-Claim-"
+#define OMNIA_HEADER_PARAM "X-Omnia-Param-"
+#define OMNIA_TOKEN_ORIGIN "client-key" /* Of a caller who has one of berth's bearer tokens. */
+
 /* A dashboard's JWT. */
 #define OMNIA_DASHBOARD_ISSUER "omnia-dashboard"
 #define OMNIA_DASHBOARD_AUDIENCE "omnia-facade"

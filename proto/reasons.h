@@ -40,3 +40,5 @@
 /* Why a tool call fails. */
 #define BERTH_REASON_BAD_TOOL_CALL "BadToolCall"    /* No such tool, or not with such arguments. */
 #define BERTH_REASON_TOOL_SERVER "ToolServerFailed" /* A sandbox's server broke the protocol. */
+#define BERTH_REASON_POLICY_DENIED "PolicyDenied"
+#define BERTH_REASON_POLICY_UNREACHABLE "PolicyUnreachable"

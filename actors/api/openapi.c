@@ -82,6 +82,8 @@ static json_t *paths(void)
     static const char *const any_method[] = {"Get", "Post", "Put", "Patch", "Delete"};
     json_t *all = json_object();
     for (const struct route *route = api_routes; route->path != NULL; route++) {
+        if (route->name == NULL)
+            continue;
         if (json_object_get(all, route->path) == NULL)
             json_object_set_new(all, route->path, json_object());
         json_t *path = json_object_get(all, route->path);

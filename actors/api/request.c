@@ -186,7 +186,7 @@ void request_authenticated(struct api_request *request)
         request_refuse(request, BERTH_REASON_FORBIDDEN,
                        "%s %s is for the service's owner, on api.sock; no token is good for it",
                        route->method, route->path);
-    else if (route->body != NULL)
+    else if (route->body != NULL && !route->reads_body)
         http_read_body(request->http, route_body_limit(route));
     else
         route->handle(request);

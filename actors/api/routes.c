@@ -37,6 +37,12 @@ const struct route api_routes[] = {
      ACCESS_RUNTIME, .query = {"namespace"}, .handle = handle_channel,
      .answers = {{101, NULL, "The connection now carries the channel's bytes"}}},
 
+    {"POST", "/v1/decision", "decide", "Ask the policies whether a tool call may go ahead",
+     ACCESS_RUNTIME, .body = "DecisionRequest", .reads_body = true, .handle = handle_decision,
+     .answers = {{200, "Decision", "A denial too"},
+                 {400, "DecisionError", "The body is malformed, or past 1 MiB"}}},
+    {NULL, "/v1/decision", .access = ACCESS_RUNTIME, .handle = handle_decision_method},
+
     {"POST", "/v1/resources", "applyResources", "Create or replace resources, all or none",
      ACCESS_OWNER, .body = "ResourceList", .body_limit = LIMIT_RESOURCE_FILE, .parses_body = true,
      .handle = handle_apply, .answers = {{200, "ChangeList", "They are in force"}}},

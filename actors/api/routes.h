@@ -20,10 +20,11 @@ struct route_answer {
 struct route {
     const char *method; /* NULL for any. */
     const char *path;   /* {NAME} stands for one segment, and {path} for all the rest. */
-    const char *name;   /* operationId */
+    const char *name;   /* operationId. NULL leaves it out of the description. */
     const char *summary;
     enum route_access access;
     bool parses_body;     /* The handler gets the bytes. */
+    bool reads_body;      /* The handler is called at once, and reads them itself. */
     const char *query[2]; /* The parameters that it reads. */
     const char *body;     /* The schema of its JSON body, if it has one. */
     size_t body_limit;    /* 0 means LIMIT_API_BODY. */
@@ -54,6 +55,9 @@ void handle_metrics(struct api_request *request);
 void handle_stop(struct api_request *request);
 /* audit.c */
 void handle_audit(struct api_request *request);
+/* decision.c */
+void handle_decision(struct api_request *request);
+void handle_decision_method(struct api_request *request);
 /* openapi.c */
 void handle_openapi(struct api_request *request);
 /* sandboxes.c */

@@ -228,6 +228,40 @@ components:
       properties:
         keys: {type: array, items: {type: object, description: An RSA JSON Web Key}}
 
+    DecisionRequest:
+      type: object
+      properties:
+        headers: &strings {type: [object, "null"], additionalProperties: {type: string}}
+        body: {type: [object, "null"], description: The tool's arguments}
+        identity:
+          type: [object, "null"]
+          properties:
+            origin: {type: string}
+            subject: {type: string}
+            endUser: {type: string}
+            workspace: {type: string}
+            agent: {type: string}
+            claims: *strings
+        deriveHeaders:
+          type: boolean
+          description: Add the headers of the runtime, its registry, the arguments and the claims
+        bodyOmitted: {type: boolean, description: The arguments were too large to send}
+    Decision:
+      type: object
+      required: [allow, deniedBy, message, mode, wouldDeny, injectedHeaders]
+      properties:
+        allow: {type: boolean}
+        deniedBy: {type: string}
+        message: {type: string}
+        mode: {type: string, enum: ["", enforce, audit]}
+        wouldDeny: {type: boolean}
+        injectedHeaders: *strings
+    DecisionError:
+      type: object
+      required: [error]
+      properties:
+        error: {type: string, examples: [malformed_request]}
+
     AuditPage:
       type: object
       required: [items, cursor, more, missed, damaged]

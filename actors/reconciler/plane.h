@@ -34,5 +34,5 @@ struct plane {
 /* That, and the actors that were made from it. It outlives the reconciler's children. */
 struct plane_links {
     const struct plane *plane;
-    struct actor_ref driver;
+    struct actor_ref driver, policy;
 };

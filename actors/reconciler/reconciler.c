@@ -1,5 +1,5 @@
-/* A pass reads the configuration from the store and hands it down in stages: classes, then
- * registries, then agents. Any change, restart or failure just asks for another pass. */
+/* A pass reads the configuration from the store and hands it down in stages: policies,
+ * classes, registries, then agents. Any change, restart or failure just asks for another pass. */
 #include "actors/reconciler/reconciler.h"
 
 #include <stdlib.h>
@@ -8,6 +8,7 @@
 #include "actors/agent/agent.h"
 #include "actors/class/class.h"
 #include "actors/launcher/driver.h"
+#include "actors/policy/policy.h"
 #include "actors/reconciler/review.h"
 #include "actors/registry/registry.h"
 #include "actors/store/status.h"
@@ -32,7 +33,7 @@ static const struct {
 } watched[] = {
     {KIND_CLASS, &class_kind},       {KIND_CLUSTER_CLASS, &class_kind},
     {KIND_REGISTRY, &registry_kind}, {KIND_RUNTIME, &agent_kind},
-    {KIND_WORKSPACE, NULL},
+    {KIND_WORKSPACE, NULL},          {KIND_POLICY, NULL},
 };
 
 /* One stored object, and its actor. */
@@ -49,6 +50,7 @@ struct reconciler {
     json_t *built_ins;
     struct map members; /* By key_of. */
     const struct class_set *classes;
+    bool policy_monitored;
 
     size_t stage;       /* The next of `stages`; 0 between passes. */
     size_t outstanding; /* Answers that this stage waits for. */
@@ -289,10 +291,37 @@ static void configure_agents(struct actor *self)
             configure_agent(self, entry->value);
 }
 
+/* Stage: policies. */
+
+static void on_policies_in_force(struct actor *self, void *context UNUSED, void *reply UNUSED,
+                                 const struct berth_error *err)
+{
+    note_answer(self, err);
+}
+
+static void configure_policies(struct actor *self)
+{
+    struct reconciler *reconciler = actor_state(self);
+    if (!reconciler->policy_monitored)
+        actor_monitor(self, reconciler->links->policy);
+    reconciler->policy_monitored = true;
+
+    struct policy_configure *configure = message_new(&policy_configure_type);
+    configure->objects = mem_array(reconciler->members.entries.count, sizeof *configure->objects);
+    map_each(entry, &reconciler->members) {
+        const struct object *object = ((struct member *)entry->value)->object;
+        if (object->kind == KIND_POLICY || object->kind == KIND_REGISTRY ||
+            object->kind == KIND_RUNTIME)
+            configure->objects[configure->count++] = object_hold(object);
+    }
+    ask(self, reconciler->links->policy, configure, on_policies_in_force, NULL);
+}
+
 /* Passes. */
 
 static void (*const stages[])(struct actor *self) = {
-    read_all, restore_built_ins, staff, review_classes, review_registries, configure_agents,
+    read_all,          restore_built_ins, staff, configure_policies, review_classes,
+    review_registries, configure_agents,
 };
 
 static void answer_settlers(struct actor *self, struct message **settlers,
@@ -370,7 +399,10 @@ static void on_settle(struct actor *self, void *message)
 
 static void on_down(struct actor *self, void *message)
 {
-    map_each(entry, &((struct reconciler *)actor_state(self))->members) {
+    struct reconciler *reconciler = actor_state(self);
+    if (reconciler->links->policy.id == ((struct actor_down *)message)->actor.id)
+        reconciler->policy_monitored = false;
+    map_each(entry, &reconciler->members) {
         struct member *member = entry->value;
         if (member->actor.id == ((struct actor_down *)message)->actor.id)
             member->monitored = false;
@@ -424,6 +456,7 @@ struct actor_ref plane_spawn(struct actor_system *system, const struct plane *pl
     struct plane_links *links = mem_zalloc(sizeof *links);
     links->plane = plane;
     links->driver = driver_spawn(system, plane->launchers, &plane->env);
+    links->policy = policy_spawn(system, plane);
     struct actor_options options = {"main", .supervised = true, .args = links, .free_args = free};
     return actor_system_spawn(system, &reconciler_kind, &options);
 }

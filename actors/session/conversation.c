@@ -210,6 +210,7 @@ static void ask_session(struct mcp_call *call)
     request->ticket = call;
     request->tool = mem_strdup(call->tool);
     request->arguments = json_incref(call->arguments);
+    request->user = mem_strdup(conversation->user);
     request->wants_progress = call->wants_progress;
     conversation->running++;
     actor_ask(conversation->all->self, conversation->session, request, NO_DEADLINE, on_answer,

@@ -197,6 +197,7 @@ struct delivery *delivery_start(const struct delivery_options *options,
     };
     json_incref(options->request.params);
     json_incref(options->request.tool);
+    json_incref(options->request.headers);
     acquire(delivery->self, &delivery->next);
     return delivery;
 }
@@ -209,5 +210,6 @@ void delivery_close(struct delivery **slot)
     halt(delivery);
     json_decref(delivery->options.request.params);
     json_decref(delivery->options.request.tool);
+    json_decref(delivery->options.request.headers);
     free(delivery);
 }

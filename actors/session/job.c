@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "actors/session/delivery.h"
+#include "actors/session/permit.h"
 #include "actors/session/survey.h"
 #include "proto/mcp/tool.h"
 #include "proto/reasons.h"
@@ -26,6 +27,8 @@ struct job {
     struct survey *survey;
     const struct toolbox *toolbox;
     const struct tool_route *route;
+    struct service_call *asking; /* For the policies' decision, */
+    json_t *headers;             /* and what they inject. */
     struct delivery *delivery;
 };
 
@@ -41,6 +44,8 @@ static void job_free(struct job *job)
 {
     list_remove(&job->session->jobs, &job->node);
     delivery_close(&job->delivery);
+    service_abandon(&job->asking);
+    json_decref(job->headers);
     survey_close(&job->survey);
     message_free(job->request);
     free(job);
@@ -135,6 +140,23 @@ static void check_offered(struct job *job)
     refuse(job, BERTH_REASON_BAD_TOOL_CALL, text);
 }
 
+static void on_decided(void *user, const json_t *answer, const struct berth_error *cause)
+{
+    struct job *job = user;
+    AUTO(berth_error_clear) struct berth_error err = {0};
+    job->asking = NULL;
+    job->headers = permit_read(job->session, answer, cause, &err);
+    if (job->headers != NULL)
+        next_step(job);
+    else
+        fail_call(job, &err, false);
+}
+
+static void ask_policy(struct job *job)
+{
+    job->asking = permit_ask(job->session, job->request, job->route, on_decided, job);
+}
+
 static void on_delivered(void *user, const struct mcp_outcome *outcome)
 {
     struct job *job = user;
@@ -174,14 +196,14 @@ static void deliver(struct job *job)
         .lease = lease_of(job->session, route->sandbox->name),
         .sandbox = route->sandbox,
         .handler = route->handler,
-        .request = {"tools/call", params, route->tool, job->request->wants_progress},
+        .request = {"tools/call", params, route->tool, job->request->wants_progress, job->headers},
         .limit_ms = CALL_LIMIT_MS,
     };
     job->delivery = delivery_start(&options, &events, job);
 }
 
 static job_step *const list_steps[] = {survey_tools, offer_tools};
-static job_step *const call_steps[] = {survey_tools, check_offered, deliver};
+static job_step *const call_steps[] = {survey_tools, check_offered, ask_policy, deliver};
 
 void job_start(struct session *session, struct session_request *request)
 {

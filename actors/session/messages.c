@@ -6,6 +6,7 @@ static void request_clear(struct message *message)
 {
     struct session_request *request = CONTAINER_OF(message, struct session_request, head);
     free(request->tool);
+    free(request->user);
     json_decref(request->arguments);
 }
 

@@ -46,6 +46,7 @@ struct session_request {
     void *ticket; /* The asker's name for it, which the session only compares and repeats. */
     char *tool;   /* NULL to list. */
     json_t *arguments;
+    char *user; /* The conversation's, or NULL. */
     bool wants_progress;
 };
 extern const struct message_type session_request_type;

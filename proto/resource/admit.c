@@ -5,6 +5,7 @@
 #include "proto/excerpt.h"
 #include "proto/names.h"
 #include "proto/nearest.h"
+#include "proto/policy/policy.h"
 #include "proto/resource/crd.h"
 #include "proto/schema/schema.h"
 #include "proto/yaml/read.h"
@@ -52,8 +53,7 @@ static const json_t *gate_schema(struct gate *gate, enum kind kind)
 static int refuse_kind(const char *name, struct refusal refusal)
 {
     const struct location field = {.key = "kind"};
-    if (text_equal(name, "Connection") || text_equal(name, "ToolPolicy") ||
-        text_equal(name, "Host"))
+    if (text_equal(name, "Connection") || text_equal(name, "Host"))
         return location_refuse(refusal, &field, "%s is not in this version of berth", name);
 
     AUTO(strlist_free) struct strlist names = {0};
@@ -134,7 +134,7 @@ static int check(struct gate *gate, enum kind kind, json_t *resource)
     if (json_object_get(resource, "metadata") == NULL)
         return location_refuse(refusal, &(struct location){.key = "metadata"},
                                "is required, with the resource's name");
-    return 0;
+    return kind == KIND_POLICY ? policy_check(resource, refusal) : 0;
 }
 
 static int admit(struct gate *gate, json_t *resource)

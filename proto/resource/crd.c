@@ -16,6 +16,9 @@ static const char runtimes[] = {
 static const char workspaces[] = {
 #include "crds/workspaces.yaml.inc"
 };
+static const char policies[] = {
+#include "crds/toolpolicies.yaml.inc"
+};
 static const char claims[] = {
 #include "crds/sandboxclaims.yaml.inc"
 };
@@ -27,10 +30,10 @@ static const struct {
     const char *text;
     size_t item; /* Its place, if the file is a List. */
 } files[KIND_COUNT] = {
-    [KIND_CLASS] = {classes, 0},          [KIND_CLUSTER_CLASS] = {classes, 1},
-    [KIND_REGISTRY] = {registries, 0},    [KIND_RUNTIME] = {runtimes, 0},
-    [KIND_WORKSPACE] = {workspaces, 0},   [KIND_CLAIM] = {claims, 0},
-    [KIND_CONNECTION] = {connections, 0},
+    [KIND_CLASS] = {classes, 0},        [KIND_CLUSTER_CLASS] = {classes, 1},
+    [KIND_REGISTRY] = {registries, 0},  [KIND_RUNTIME] = {runtimes, 0},
+    [KIND_WORKSPACE] = {workspaces, 0}, [KIND_CLAIM] = {claims, 0},
+    [KIND_POLICY] = {policies, 0},      [KIND_CONNECTION] = {connections, 0},
 };
 
 json_t *crd_load(enum kind kind)

@@ -12,6 +12,7 @@ static const struct kind_info kinds[KIND_COUNT] = {
                        .namespaced = true},
     [KIND_RUNTIME] = {"AgentRuntime", "agentruntimes", "runtime", "runtimes", .namespaced = true},
     [KIND_WORKSPACE] = {"Workspace", "workspaces", "workspace", "workspaces", .namespaced = false},
+    [KIND_POLICY] = {"ToolPolicy", "toolpolicies", "policy", "policies", .namespaced = true},
     [KIND_CLAIM] = {"SandboxClaim", "sandboxclaims", "claim", "claims", .namespaced = true,
                     .written_by_berth = true},
     [KIND_CONNECTION] = {"Connection", "connections", "conn", "conns", .namespaced = true},

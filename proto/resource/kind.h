@@ -12,6 +12,7 @@ enum kind {
     KIND_REGISTRY,
     KIND_RUNTIME,
     KIND_WORKSPACE,
+    KIND_POLICY,
     KIND_CLAIM,
     KIND_CONNECTION,
     /* The rest are the service's own: they have no schema, and no route lists or applies them. */

@@ -29,7 +29,7 @@ static bool nests_too_deep(const char *bytes, size_t length)
     return depth > JSON_NESTING_LIMIT;
 }
 
-static json_t *parse(const char *bytes, size_t length, size_t flags, struct berth_error *err)
+json_t *json_parse_with(const char *bytes, size_t length, size_t flags, struct berth_error *err)
 {
     if (nests_too_deep(bytes, length)) {
         berth_fail(err, BERTH_REASON_BAD_REQUEST, "JSON nesting is past the limit of %d levels",
@@ -49,12 +49,12 @@ static json_t *parse(const char *bytes, size_t length, size_t flags, struct bert
 
 json_t *json_parse(const char *bytes, size_t length, struct berth_error *err)
 {
-    return parse(bytes, length, 0, err);
+    return json_parse_with(bytes, length, 0, err);
 }
 
 json_t *json_parse_with_nul(const char *bytes, size_t length, struct berth_error *err)
 {
-    return parse(bytes, length, JSON_ALLOW_NUL, err);
+    return json_parse_with(bytes, length, JSON_ALLOW_NUL, err);
 }
 
 static int add_chunk(const char *bytes, size_t length, void *out)

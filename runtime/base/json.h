@@ -20,6 +20,8 @@ void json_drop(json_t **value);
 json_t *json_parse(const char *bytes, size_t length, struct berth_error *err);
 /* The same, but a string that is not a key may hold U+0000. */
 json_t *json_parse_with_nul(const char *bytes, size_t length, struct berth_error *err);
+/* The same as json_parse, with more of jansson's flags for decoding. */
+json_t *json_parse_with(const char *bytes, size_t length, size_t flags, struct berth_error *err);
 /* Appends the compact form, which holds no line break. */
 void json_write(struct buf *out, const json_t *value);
 

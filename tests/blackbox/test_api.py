@@ -197,6 +197,7 @@ def test_openapi_describes_what_each_route_takes_and_answers(berth):
     for name in ("renew", "logs", "promote", "release"):
         call(name, KEY)
     call("applyResources", {"items": [runtime("a")]})
+    call("decide", {"headers": {"X-Omnia-Tool-Name": "Bash"}, "body": {"command": "true"}})
     call("listResources", plural="agentruntimes")
     call("createToken", {"runtime": "a", "ttlSeconds": 60})
     call("revokeTokens", {"runtime": "a"})

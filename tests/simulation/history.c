@@ -157,6 +157,7 @@ static void kill_actor(struct world *world)
         {"reaper", "main"},
         {"registry", "default/boxes"},
         {"class", "default/box"},
+        {"policy", "main"},
     };
     const char *const *victim = victims[pick(world, COUNT(victims))];
     actor_system_kill(world->system, actor_find(world->system, victim[0], victim[1]));

@@ -71,7 +71,7 @@ static const struct crd_case {
     {"SandboxClass", KIND_CLASS},    {"ClusterSandboxClass", KIND_CLUSTER_CLASS},
     {"ToolRegistry", KIND_REGISTRY}, {"AgentRuntime", KIND_RUNTIME},
     {"Workspace", KIND_WORKSPACE},   {"SandboxClaim", KIND_CLAIM},
-    {"Connection", KIND_CONNECTION},
+    {"ToolPolicy", KIND_POLICY},     {"Connection", KIND_CONNECTION},
 };
 _Static_assert(COUNT(crds) == KIND_VISIBLE_COUNT, "every visible kind has a definition");
 

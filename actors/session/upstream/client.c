@@ -33,6 +33,7 @@ struct mcp_request *request_new(struct mcp_client *client, int64_t id,
     };
     json_incref(options->params);
     json_incref(options->tool);
+    json_incref(options->headers);
     list_append(&client->requests, &request->node);
     return request;
 }
@@ -46,6 +47,7 @@ static void request_free(struct mcp_request *request)
     exchange_close(&request->post);
     json_decref(request->options.params);
     json_decref(request->options.tool);
+    json_decref(request->options.headers);
     free(request);
 }
 

@@ -25,12 +25,13 @@ struct mcp_client_options {
     const char *token_file;          /* Holds a newer token, once that one is renewed; or NULL. */
 };
 
-/* The request holds references to the two values. */
+/* The request holds references to the values. */
 struct mcp_request_options {
     const char *method; /* Static. */
     json_t *params;     /* May be NULL. */
     json_t *tool;       /* For tools/call: the tool's definition. */
     bool wants_progress;
+    json_t *headers; /* More HTTP headers, as an object of strings; or NULL. */
 };
 
 /* Either `answer`, a result or an error of the server's, or `err`. A request that failed as

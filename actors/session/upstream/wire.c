@@ -281,6 +281,9 @@ void wire_send(struct mcp_request *request)
     AUTO(strlist_free) struct strlist fields = {0};
     if (client->revision == MCP_STATELESS)
         add_stateless_fields(options, &fields);
+    for (void *at = json_object_iter(options->headers); at != NULL;
+         at = json_object_iter_next(options->headers, at))
+        add_field(&fields, json_object_iter_key(at), json_string_value(json_object_iter_value(at)));
 
     request->sent = true;
     request->sessions_lost = client->sessions_lost;
