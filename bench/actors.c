@@ -1,6 +1,4 @@
 /* berth-bench actors: the actor runtime beside Erlang's. */
-#include <stdlib.h>
-
 #include "bench/bench.h"
 #include "bench/command.h"
 #include "bench/games.h"
@@ -29,13 +27,7 @@ static double erlang_plays(char *game, size_t actors, size_t messages)
 {
     AUTO(mem_free) char *actors_text = mem_format("%zu", actors);
     AUTO(mem_free) char *messages_text = mem_format("%zu", messages);
-    AUTO(mem_free)
-    char *output = command_output((char *[]){ERLANG_GAMES, game, actors_text, messages_text, NULL});
-    char *end;
-    double figure = strtod(output, &end);
-    if (end == output || *end != '\n')
-        bench_fail("games.escript printed no figure, but: %s", output);
-    return figure;
+    return command_figure((char *[]){ERLANG_GAMES, game, actors_text, messages_text, NULL});
 }
 
 static void measure_match(struct bench *bench, const struct match *match, bool has_erlang)

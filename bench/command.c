@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
@@ -87,6 +88,16 @@ char *command_output(char *const *argv)
         bench_fail("read from %s: %s", argv[0], strerror(errno));
     expect_success(pid, argv[0]);
     return buf_take(&text);
+}
+
+double command_figure(char *const *argv)
+{
+    AUTO(mem_free) char *output = command_output(argv);
+    char *end;
+    double figure = strtod(output, &end);
+    if (end == output || *end != '\n')
+        bench_fail("%s printed no figure, but: %s", argv[0], output);
+    return figure;
 }
 
 bool command_try_peer(struct report *report, const char *name, char *const *argv)

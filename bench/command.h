@@ -17,6 +17,8 @@ int command_wait(pid_t pid);
 double command_time(char *const *argv);
 /* The same, but it returns what the program printed. The caller frees that. */
 char *command_output(char *const *argv);
+/* The same for one that prints a number on a line. */
+double command_figure(char *const *argv);
 
 /* Whether a peer's trial run succeeds. If not, the report says why the peer is left out. */
 bool command_try_peer(struct report *report, const char *name, char *const *argv);

@@ -35,6 +35,14 @@ static const struct benchmark {
      {5, 400, 100000},
      {1, 1, 10},
      {1000, 100000, 500000}},
+    {"policy",
+     "Decisions on 10 Cedar policies, in process; beside cedar-wasm",
+     "decisions",
+     NULL,
+     bench_policy,
+     {5, 200000, 0},
+     {1, 20, 0},
+     {1000, 100000000, 0}},
     {"actors",
      "Messages between actors, and what an idle actor weighs; beside Erlang/OTP and nng",
      "messages",
@@ -57,10 +65,13 @@ static void print_help(void)
          "and the target. It uses a state directory of its own. A wrong answer fails the run; a\n"
          "missed target does not. `tools/setup --bench` installs the peers.\n\n"
          "Benchmarks:");
-    for (const struct benchmark *each = benchmarks; each < benchmarks + COUNT(benchmarks); each++)
-        printf("  %-8s%s.\n          By default %zu rounds of %zu %s, and %zu %s.\n", each->name,
-               each->summary, each->usual.rounds, each->usual.count, each->counted,
-               each->usual.alive, each->held);
+    for (const struct benchmark *each = benchmarks; each < benchmarks + COUNT(benchmarks); each++) {
+        printf("  %-8s%s.\n          By default %zu rounds of %zu %s", each->name, each->summary,
+               each->usual.rounds, each->usual.count, each->counted);
+        if (each->held != NULL)
+            printf(", and %zu %s", each->usual.alive, each->held);
+        puts(".");
+    }
     puts("\nFlags:\n"
          "      --rounds N     How often berth and its peers take turns\n"
          "      --count N      Operations in a turn\n"
@@ -140,7 +151,7 @@ static const struct benchmark *find_benchmark(char *const *words)
         if (text_equal(words[0], benchmarks[i].name) && words[1] == NULL)
             return &benchmarks[i];
     }
-    refuse("name one benchmark: start, churn or actors");
+    refuse("name one benchmark: start, churn, policy or actors");
 }
 
 static char *find_program_dir(void)

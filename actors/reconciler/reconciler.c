@@ -466,4 +466,5 @@ void plane_stop(struct actor_system *system)
     /* The driver goes first, or the claims would have it destroy their sandboxes as they stop. */
     actor_system_end(system, actor_find(system, "launcher", "driver"));
     actor_system_end(system, actor_find(system, RECONCILER_KIND, "main"));
+    actor_system_end(system, actor_find(system, POLICY_KIND, POLICY_NAME));
 }

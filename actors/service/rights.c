@@ -4,6 +4,7 @@
 #include "actors/audit/audit.h"
 #include "actors/claim/claim.h"
 #include "actors/content/content.h"
+#include "actors/policy/policy.h"
 #include "actors/reaper/reaper.h"
 #include "actors/reconciler/reconciler.h"
 #include "actors/store/store.h"
@@ -19,9 +20,9 @@ static const struct rights {
     const struct wire_type *const *sends, *const *receives;
 } rights[ROLE_COUNT] = {
     [ROLE_API] = {
-        .finds = NAMES(DEBUG_KIND, RECONCILER_KIND, STORE_KIND, AGENT_KIND, AUDIT_ACTOR),
+        .finds = NAMES(DEBUG_KIND, RECONCILER_KIND, STORE_KIND, AGENT_KIND, AUDIT_ACTOR, POLICY_KIND),
         .sends = WIRES(INSPECT_SENDS,
-                       &reconciler_settle_wire, &sandbox_request_wire,
+                       &reconciler_settle_wire, &sandbox_request_wire, &policy_decide_wire,
                        &store_read_wire, &store_write_wire, &store_watch_wire,
                        &audit_record_wire, &audit_read_wire),
         .receives = WIRES(INSPECT_RECEIVES, &store_event_wire),

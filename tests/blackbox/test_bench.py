@@ -15,11 +15,13 @@ PATIENCE = 300  # Seconds.
 TINY = {
     "start": ["--rounds", "1", "--count", "2", "--alive", "2"],
     "churn": ["--rounds", "1", "--count", "4", "--alive", "20"],
+    "policy": ["--rounds", "1", "--count", "160"],
     "actors": ["--rounds", "1", "--count", "2000", "--alive", "5000"],
 }
 ROWS = {
     "start": ["cold-start", "run", "idle-sandbox"],
     "churn": ["sandbox-churn", "control-plane-churn", "held-memory", "held-cost", "held-restart"],
+    "policy": ["cedar"],
     "actors": ["idle-actor", "ping-pong", "ping-pong-across", "ring", "ring-across", "fan-in",
                "fan-in-across", "link"],
 }
