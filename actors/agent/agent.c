@@ -1,7 +1,6 @@
 #include "actors/agent/agent.h"
 
-#include <inttypes.h>
-
+#include "actors/agent/intake.h"
 #include "actors/agent/mounts.h"
 #include "actors/agent/request.h"
 #include "actors/agent/roster.h"
@@ -16,9 +15,16 @@ struct agent {
     const struct agent_config *config;
     struct roster roster;
     struct list pending_mounts;
+    bool hinted; /* Of newcomers, which it has yet to read. */
     bool loaded;
     struct reply_to configurer; /* Waits for that. */
 };
+
+static struct intake intake_of(struct actor *self)
+{
+    struct agent *agent = actor_state(self);
+    return (struct intake){self, agent->links, agent->config, &agent->roster};
+}
 
 static bool has_free_slot(const struct agent *agent)
 {
@@ -94,23 +100,6 @@ static struct seat *open_claim(struct actor *self, const struct catalog_entry *e
     return seat;
 }
 
-static int check_limits(const struct agent *agent, const struct registry_sandbox *sandbox,
-                        const char *session, struct berth_error *err)
-{
-    int64_t most = agent->config->runtime.max_per_session;
-    if (roster_count(&agent->roster, session, NULL) >= most)
-        return berth_fail(err, BERTH_REASON_MAX_PER_SESSION,
-                          "the session has reached the runtime's maxPerSession of %" PRId64
-                          "; release one of its sandboxes first",
-                          most);
-    if (roster_count(&agent->roster, session, sandbox->name) >= sandbox->max_instances)
-        return berth_fail(err, BERTH_REASON_MAX_INSTANCES,
-                          "the session has reached the maxInstances of %s, %" PRId64
-                          "; use or release one that it holds",
-                          sandbox->name, sandbox->max_instances);
-    return 0;
-}
-
 /* The seat that a request is for, made if the request makes one. NULL with no error if there is
  * no such claim. */
 static struct seat *seat_for(struct actor *self, const struct sandbox_request *request,
@@ -125,7 +114,8 @@ static struct seat *seat_for(struct actor *self, const struct sandbox_request *r
         const struct catalog_entry *entry = agent_config_admit(agent->config, request->handle, err);
         if (entry == NULL || seat != NULL)
             return entry != NULL ? seat : NULL;
-        if (check_limits(agent, entry->sandbox, request->session, err) < 0)
+        const struct intake intake = intake_of(self);
+        if (intake_check_limits(&intake, entry->sandbox, request->session, err) < 0)
             return NULL;
         return open_claim(self, entry, &wish);
     }
@@ -217,20 +207,27 @@ static void on_report(struct actor *self, void *message)
                                   .attempt = report->attempt + 1});
 }
 
-/* A claim that has ended keeps its slot until it reports that its sandbox is gone. */
-static void resume_claim(struct actor *self, const struct object *object)
+static void on_newcomers(struct actor *self, void *context UNUSED, void *reply,
+                         const struct berth_error *err)
 {
     struct agent *agent = actor_state(self);
-    AUTO(berth_error_clear) struct berth_error err = {0};
-    struct claim_record record;
-    if (claim_decode(object, &record, &err) < 0) {
-        actor_log(self, "%s, and is left as it is", err.message);
+    const struct intake intake = intake_of(self);
+    agent->hinted = false;
+    if (err != NULL)
         return;
-    }
-    enum seat_stage stage = record.status.phase == CLAIM_QUEUED ? SEAT_QUEUED : SEAT_HOLDING;
-    struct seat *seat = roster_add(&agent->roster, record.spec.session, record.spec.handle, stage,
-                                   record.spec.arrival);
-    seat->claim = claim_spawn(self, agent->links, agent->config, &record, CLAIM_FROM_STORE);
+    intake_admit(&intake, reply);
+    admit_queued(self);
+}
+
+static void on_intake_hint(struct actor *self, void *message UNUSED)
+{
+    struct agent *agent = actor_state(self);
+    if (!agent->loaded || agent->hinted)
+        return;
+    agent->hinted = true;
+    actor_ask(self, agent->links->plane->store,
+              store_read(KIND_CLAIM, agent->config->object->namespace, NULL, NULL),
+              STORE_TIMEOUT_MS, on_newcomers, NULL);
 }
 
 static void read_claims(struct actor *self, const struct object *last);
@@ -244,8 +241,9 @@ static void on_claims(struct actor *self, void *context UNUSED, void *reply,
         actor_fail(self, err);
         return;
     }
+    const struct intake intake = intake_of(self);
     for (size_t i = 0; i < page->count; i++)
-        resume_claim(self, page->items[i]);
+        intake_resume(&intake, page->items[i]);
     if (page->count == STORE_PAGE) {
         read_claims(self, page->items[page->count - 1]);
         return;
@@ -313,6 +311,7 @@ static const struct actor_handler handlers[] = {
     {&sandbox_request_type, on_request},
     {&claim_report_type, on_report},
     {&agent_configure_type, on_configure},
+    {&intake_hint_type, on_intake_hint},
     {0},
 };
 

@@ -137,6 +137,7 @@ static const struct actor_handler api_handlers[] = {
     {&store_event_type, tokens_on_event},
     {&uplink_state_type, on_uplink},
     {&admission_type, apply_on_admission},
+    {&api_drain_type, drain_begin},
     {0},
 };
 

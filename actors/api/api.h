@@ -10,12 +10,13 @@ struct api_options {
     /* The way to the control plane's other actors (runtime/actor/post.h), which also says when it
      * can be reached. Nobody if that is always in this process. */
     struct actor_ref uplink;
-    const char *jwks;         /* As in mint_options. */
-    bool settled;             /* The reconciler has settled already. */
-    const char *content_root; /* Absolute. */
-    int unix_fd;              /* api.sock, listening; or -1. */
-    int tcp_fd;               /* Listening; or -1. */
-    const struct tls *tls;    /* For tcp_fd, or NULL. It must outlive the system. */
+    struct actor_ref reviewer; /* For accounts.h. Nobody outside a cluster. */
+    const char *jwks;          /* As in mint_options. */
+    bool settled;              /* The reconciler has settled already. */
+    const char *content_root;  /* Absolute. */
+    int unix_fd;               /* api.sock, listening; or -1. */
+    int tcp_fd;                /* Listening; or -1. */
+    const struct tls *tls;     /* For tcp_fd, or NULL. It must outlive the system. */
 };
 
 /* Copies the options and takes the descriptors. Requests wait until the reconciler has settled.

@@ -25,6 +25,7 @@ void request_free(struct api_request *request)
     list_remove(&request->api->requests, &request->node);
     route_match_free(&request->match);
     object_drop(&request->token);
+    message_free(request->account);
     object_drop(&request->last);
     json_decref(request->body);
     acquire_request_free(&request->acquire);
@@ -131,6 +132,8 @@ int request_namespace(const struct api_request *request, char **namespace, struc
 int request_confine(const struct api_request *request, struct sandbox_key *key,
                     struct berth_error *err)
 {
+    if (request->account != NULL)
+        return account_confine(request->account, key, err);
     struct token own = {.namespace = BERTH_DEFAULT_NAME, .runtime = BERTH_DEFAULT_NAME};
     if (request->token != NULL)
         own = token_decode(request->token);

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "actors/agent/call.h"
+#include "actors/api/accounts.h"
 #include "actors/api/routes.h"
 #include "actors/api/state.h"
 #include "proto/reasons.h"
@@ -19,6 +20,7 @@ struct api_request {
     struct route_match match;
     bool held;
     const struct object *token; /* NULL for the owner, and until it is authenticated. */
+    struct account *account;    /* In place of a token, in a cluster. */
     json_t *body;
     struct acquire_request acquire; /* The body of one, decoded. */
 

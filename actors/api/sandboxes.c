@@ -9,13 +9,13 @@
 
 int sandboxes_key_of(const struct object *claim, struct sandbox_key *key, struct berth_error *err)
 {
-    AUTO(claim_record_free) struct claim_record record = {0};
-    if (claim_decode(claim, &record, err) < 0)
-        return -1;
-    key->namespace = mem_take(&record.namespace);
-    key->runtime = mem_take(&record.spec.runtime);
-    key->session = mem_take(&record.spec.session);
-    key->handle = mem_take(&record.spec.handle);
+    key->namespace = mem_strdup(claim->namespace);
+    key->runtime = mem_strdup(json_get_text(json_object_get(claim->spec, "runtimeRef"), "name"));
+    key->session = mem_strdup(json_get_text(claim->spec, "session"));
+    key->handle = mem_strdup(json_get_text(claim->spec, "handle"));
+    if (key->runtime == NULL || key->session == NULL || key->handle == NULL)
+        return berth_fail(err, BERTH_REASON_INTERNAL, "the stored claim %s/%s is damaged",
+                          claim->namespace, claim->name);
     return 0;
 }
 

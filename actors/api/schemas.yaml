@@ -163,6 +163,14 @@ components:
             namespace: {type: string}
             subject: {type: string, description: The same for every request with one token}
             expiresAt: &time {type: string, format: date-time}
+        - type: object
+          required: [runtimes, namespace, serviceAccount, subject]
+          properties:
+            runtime: *runtime
+            runtimes: {type: array, items: *runtime, description: Those that run as it}
+            namespace: {type: string}
+            serviceAccount: {type: string}
+            subject: {type: string, description: The ServiceAccount's uid}
     RuntimeKey:
       type: object
       additionalProperties: false

@@ -16,7 +16,9 @@ void handle_health(struct api_request *request)
 
 void handle_ready(struct api_request *request)
 {
-    if (request->api->cut_off)
+    if (request->api->drain.deadline_ms != 0)
+        request_refuse(request, BERTH_REASON_OVERLOADED, "this replica is stopping");
+    else if (request->api->cut_off)
         request_refuse(request, BERTH_REASON_OVERLOADED, "no reconciler can be reached");
     else if (request->api->settled)
         handle_health(request);

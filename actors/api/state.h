@@ -2,6 +2,7 @@
 #pragma once
 
 #include "actors/api/api.h"
+#include "actors/api/drain.h"
 #include "actors/api/metrics.h"
 #include "runtime/base/list.h"
 #include "runtime/http/server.h"
@@ -20,5 +21,6 @@ struct api {
 
     struct actor_ref mint;
     struct actor_timer token_timer;
+    struct drain drain;
     struct metrics metrics;
 };

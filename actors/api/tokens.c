@@ -10,6 +10,7 @@
 #include "proto/digest.h"
 #include "proto/resource/runtime.h"
 #include "runtime/base/random.h"
+#include "runtime/base/text.h"
 #include "runtime/base/timestamp.h"
 
 #define TOKEN_PREFIX "berth_" /* For people and secret scanners to know it by. */
@@ -62,19 +63,31 @@ void tokens_authenticate(struct api_request *request)
 {
     static const char scheme[] = "Bearer ";
     const char *value = http_header_get(request->http->headers, "Authorization");
+    bool in_cluster = request->api->options->reviewer.id != 0;
     if (value == NULL || strncasecmp(value, scheme, strlen(scheme)) != 0) {
         request_refuse(request, BERTH_REASON_UNAUTHENTICATED,
-                       "send a token, as \"Authorization: Bearer TOKEN\"; the service's owner "
-                       "makes one with `berth token --runtime NAME`");
+                       "send a token, as \"Authorization: Bearer TOKEN\"; %s",
+                       in_cluster
+                           ? "a pod sends its ServiceAccount's"
+                           : "the service's owner makes one with `berth token --runtime NAME`");
         return;
     }
     value += strlen(scheme);
-    AUTO(mem_free) char *name = name_of(value + strspn(value, " "));
+    value += strspn(value, " ");
+    if (in_cluster && !text_starts_with(value, TOKEN_PREFIX)) {
+        accounts_authenticate(request, value);
+        return;
+    }
+    AUTO(mem_free) char *name = name_of(value);
     request_store(request, store_read(KIND_TOKEN, "", name, NULL), on_token_read);
 }
 
 void handle_whoami(struct api_request *request)
 {
+    if (request->account != NULL) {
+        accounts_identify(request);
+        return;
+    }
     if (request->token == NULL) {
         request_answer(request, 200,
                        json_pack("{s:b, s:o}", "owner", true, "contentRoot",

@@ -7,6 +7,7 @@
 #include "actors/launcher/choose.h"
 #include "actors/launcher/driver.h"
 #include "proto/reasons.h"
+#include "runtime/base/text.h"
 
 enum {
     WAITER_LIMIT = 1024,
@@ -268,6 +269,18 @@ static void on_admit(struct actor *self, void *message UNUSED)
     claim_feed(self, (struct claim_event){.msg = CLAIM_MSG_ADMITTED});
 }
 
+static void on_eviction(struct actor *self, void *message)
+{
+    const struct claim_record *record = &((struct claim_actor *)actor_state(self))->claim.record;
+    if (!text_equal(record->uid, ((struct claim_eviction *)message)->uid) ||
+        record->status.phase == CLAIM_REAPING)
+        return;
+    waiters_refuse(self, WAITERS_OF(SANDBOX_ACQUIRE),
+                   &(struct berth_error){BERTH_REASON_UNKNOWN_CLAIM,
+                                         "the claim was deleted while this call waited for it"});
+    claim_feed(self, (struct claim_event){.msg = CLAIM_MSG_RELEASE});
+}
+
 static void on_configure(struct actor *self, void *message)
 {
     struct claim_actor *actor = actor_state(self);
@@ -374,6 +387,7 @@ static const struct actor_handler handlers[] = {
     {&driver_report_type, on_report},
     {&claim_admit_type, on_admit},
     {&claim_check_type, on_check},
+    {&claim_eviction_type, on_eviction},
     {&agent_configure_type, on_configure},
     {&content_over_limit_type, on_over_limit},
     {0},

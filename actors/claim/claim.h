@@ -25,6 +25,15 @@ struct actor_ref claim_spawn(struct actor *agent, const struct plane_links *link
 /* To a claim: a hint that it has a slot. */
 extern const struct message_type claim_admit_type;
 
+/* To a claim: a hint that someone has deleted the claim of that uid, which counts as a release. */
+void *claim_evict(const char *uid);
+
+struct claim_eviction {
+    struct message head;
+    char *uid;
+};
+extern const struct message_type claim_eviction_type;
+
 /* To a claim: a request to end if it has been idle for too long. Answered by `claim_checked`. */
 extern const struct message_type claim_check_type;
 extern const struct wire_type claim_check_wire;

@@ -39,3 +39,18 @@ static const struct wire_field checked_fields[] = {
 };
 static const struct wire_type checked_wire = {&claim_checked_type, .fields = checked_fields};
 const struct wire_type claim_check_wire = {&claim_check_type, .answer = &checked_wire};
+
+static void eviction_clear(struct message *message)
+{
+    mem_free(&((struct claim_eviction *)message)->uid);
+}
+
+const struct message_type claim_eviction_type = {"claim.evict", sizeof(struct claim_eviction),
+                                                 .clear = eviction_clear};
+
+void *claim_evict(const char *uid)
+{
+    struct claim_eviction *eviction = message_new(&claim_eviction_type);
+    eviction->uid = mem_strdup(uid);
+    return eviction;
+}

@@ -3,10 +3,8 @@
 
 #include <stdint.h>
 
+#include "proto/kubeapi/stored.h"
 #include "runtime/base/error.h"
-
-#define KUBE_MANAGED_BY_LABEL "app.kubernetes.io/managed-by"
-#define KUBE_MANAGER "berth"
 
 struct kube_cluster;
 

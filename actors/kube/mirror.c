@@ -221,6 +221,7 @@ static void list(struct kube_mirror *mirror, const char *cursor)
 static void resume(uv_timer_t *timer)
 {
     struct kube_mirror *mirror = CONTAINER_OF(timer, struct kube_mirror, pause);
+    abandon_call(mirror);
     if (mirror->must_list)
         list(mirror, NULL);
     else
@@ -271,6 +272,14 @@ void kube_mirror_close(struct kube_mirror *mirror)
     mirror->closed = true;
     mirror->ledger.changed = NULL;
     uv_close((uv_handle_t *)&mirror->pause, on_closed);
+}
+
+void kube_mirror_refresh(struct kube_mirror *mirror)
+{
+    abandon_call(mirror);
+    mem_free(&mirror->trouble);
+    mirror->must_list = true;
+    uv_timer_start(&mirror->pause, resume, 0, 0);
 }
 
 bool kube_mirror_is_synced(const struct kube_mirror *mirror)

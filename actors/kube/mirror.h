@@ -34,6 +34,9 @@ struct kube_mirror *kube_mirror_open(struct kube_client *client,
                                      const struct kube_mirror_events *events, void *user);
 void kube_mirror_close(struct kube_mirror *mirror);
 
+/* Lists again now; `synced` or `troubled` follows. */
+void kube_mirror_refresh(struct kube_mirror *mirror);
+
 /* Until it is, an object's absence means nothing. */
 bool kube_mirror_is_synced(const struct kube_mirror *mirror);
 /* NULL if it has none. `namespace` is NULL or "" for a kind that has none. */

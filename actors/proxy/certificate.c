@@ -1,5 +1,6 @@
 #include "actors/proxy/certificate.h"
 
+#include <openssl/pem.h>
 #include <openssl/x509v3.h>
 #include <stdlib.h>
 
@@ -67,18 +68,53 @@ X509 *certificate_for_ca(EVP_PKEY *key, int64_t now_ms, int64_t lifetime_ms)
     return sign(ca, ca, key);
 }
 
+static X509 *begin_leaf(const char *common_name, const char *usage, EVP_PKEY *key, X509 *ca)
+{
+    X509 *leaf = begin(common_name, key);
+    certificate_must(X509_set1_notBefore(leaf, X509_get0_notBefore(ca)) == 1 &&
+                     X509_set1_notAfter(leaf, X509_get0_notAfter(ca)) == 1);
+    extend(leaf, ca, NID_basic_constraints, "critical,CA:FALSE");
+    extend(leaf, ca, NID_key_usage, "critical,digitalSignature");
+    extend(leaf, ca, NID_ext_key_usage, usage);
+    extend(leaf, ca, NID_authority_key_identifier, "keyid");
+    return leaf;
+}
+
 X509 *certificate_for_host(const char *host, EVP_PKEY *key, X509 *ca, EVP_PKEY *ca_key)
 {
     /* A host's name may be too long for a common name, which no client reads any more. */
-    X509 *leaf = begin("berth proxy", key);
-    certificate_must(X509_set1_notBefore(leaf, X509_get0_notBefore(ca)) == 1 &&
-                     X509_set1_notAfter(leaf, X509_get0_notAfter(ca)) == 1);
+    X509 *leaf = begin_leaf("berth proxy", "serverAuth", key, ca);
     AUTO(mem_free)
     char *name = mem_format("%s:%s", ip_parse(host, &(struct ip){0}) ? "IP" : "DNS", host);
     extend(leaf, ca, NID_subject_alt_name, name);
-    extend(leaf, ca, NID_basic_constraints, "critical,CA:FALSE");
-    extend(leaf, ca, NID_key_usage, "critical,digitalSignature");
-    extend(leaf, ca, NID_ext_key_usage, "serverAuth");
-    extend(leaf, ca, NID_authority_key_identifier, "keyid");
     return sign(leaf, ca, ca_key);
+}
+
+X509 *certificate_for_client(EVP_PKEY *key, X509 *ca, EVP_PKEY *ca_key)
+{
+    return sign(begin_leaf("berth peer", "clientAuth", key, ca), ca, ca_key);
+}
+
+static char *take_text(BIO *memory)
+{
+    char *bytes = NULL;
+    long length = BIO_get_mem_data(memory, &bytes);
+    char *text = mem_strndup(bytes, (size_t)length);
+    BIO_free(memory);
+    return text;
+}
+
+char *certificate_pem(const X509 *certificate)
+{
+    BIO *memory = BIO_new(BIO_s_mem());
+    certificate_must(memory != NULL && PEM_write_bio_X509(memory, certificate) == 1);
+    return take_text(memory);
+}
+
+char *certificate_key_pem(const EVP_PKEY *key)
+{
+    BIO *memory = BIO_new(BIO_s_mem());
+    certificate_must(memory != NULL &&
+                     PEM_write_bio_PrivateKey(memory, key, NULL, NULL, 0, NULL, NULL) == 1);
+    return take_text(memory);
 }

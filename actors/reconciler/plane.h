@@ -28,6 +28,7 @@ struct plane {
     struct actor_ref secrets; /* Reads them (actors/connection/secrets.h). */
     struct egress_settings egress;
     struct provenance provenance;
+    bool shared_store; /* Others than berth may write its claims. */
     json_t *built_ins; /* Admitted resources that exist until replaced; NULL for berth's own. */
 };
 

@@ -14,13 +14,13 @@
 #include "actors/service/files.h"
 #include "actors/service/lock.h"
 #include "actors/service/proxy_role.h"
+#include "actors/service/sockets.h"
 #include "actors/service/uplink.h"
 #include "actors/store/sqlite.h"
 #include "actors/store/store.h"
 #include "runtime/actor/debug.h"
 #include "runtime/base/fd.h"
 #include "runtime/base/text.h"
-#include "runtime/io/socket.h"
 
 enum {
     START_TIMEOUT_MS = 5 * 60 * 1000
@@ -30,11 +30,8 @@ struct service {
     unsigned roles;
     int locks[ROLE_COUNT];
     bool lock_until_exit;
-    char *api_path, *debug_path; /* NULL unless they are this process's. */
     char *content_root;
-    int api_fd, debug_fd, tcp_fd; /* Until their actors take them. */
-    char *url;
-    bool exposed;
+    struct service_sockets sockets;
     struct meeting meeting;
     char *process; /* Its name on the debug socket, until a link has shown it there. */
     struct sqlite_store *store;
@@ -48,7 +45,7 @@ static bool has(const struct service *service, enum role role)
     return roles_have(service->roles, role);
 }
 
-/* Files and sockets. */
+/* Files. */
 
 static int take_locks(struct service *service, const char *state_dir, struct berth_error *err)
 {
@@ -72,45 +69,6 @@ static int open_files(struct service *service, const char *state_dir, struct ber
         return berth_fail_errno(err, BERTH_REASON_INTERNAL, "cannot make %s",
                                 service->content_root);
     return 0;
-}
-
-static int listen_tcp(struct service *service, const struct service_options *options,
-                      struct berth_error *err)
-{
-    AUTO(endpoint_free) struct endpoint bound = {0};
-    service->tcp_fd = socket_listen(options->listen, err);
-    if (service->tcp_fd < 0 || socket_local_endpoint(service->tcp_fd, &bound, err) < 0)
-        return -1;
-    AUTO(mem_free) char *address = endpoint_format(&bound);
-    service->url = mem_format("%s://%s", options->tls != NULL ? "https" : "http", address);
-    service->exposed = options->tls == NULL && !socket_is_local(service->tcp_fd);
-    return 0;
-}
-
-/* With the lock held, whatever is at the path was left by a service that was killed. */
-static int listen_unix(const char *path, struct berth_error *err)
-{
-    unlink(path);
-    return socket_listen_unix(path, err);
-}
-
-/* api.sock comes last: once a client can connect there, it counts on the others. */
-static int open_sockets(struct service *service, const struct service_options *options,
-                        struct berth_error *err)
-{
-    const char *state_dir = options->env.state_dir;
-    if (has(service, ROLE_RECONCILER)) {
-        service->debug_path = mem_format("%s/" SERVICE_DEBUG_SOCKET, state_dir);
-        if ((service->debug_fd = listen_unix(service->debug_path, err)) < 0)
-            return -1;
-    }
-    if (!has(service, ROLE_API))
-        return 0;
-    if (options->listen != NULL && listen_tcp(service, options, err) < 0)
-        return -1;
-    service->api_path = mem_format("%s/" SERVICE_API_SOCKET, state_dir);
-    service->api_fd = listen_unix(service->api_path, err);
-    return service->api_fd < 0 ? -1 : 0;
 }
 
 /* With the reconciler in this process. */
@@ -146,7 +104,7 @@ static int lead(struct service *service, const struct service_options *options,
                 struct berth_error *err)
 {
     struct actor_system *system = service->system;
-    debug_spawn(system, fd_take(&service->debug_fd), service->process);
+    debug_spawn(system, fd_take(&service->sockets.debug_fd), service->process);
     AUTO(mem_free) char *audit_path = mem_format("%s/" SERVICE_AUDIT, options->env.state_dir);
     struct plane plane = {.launchers = options->launchers, .env = options->env};
     plane.store = service->api.store = sqlite_store_spawn(service->store, system);
@@ -211,8 +169,8 @@ static void start_api(struct service *service, const struct service_options *opt
     struct api_options api = service->api;
     api.jwks = options->jwks;
     api.content_root = service->content_root;
-    api.unix_fd = fd_take(&service->api_fd);
-    api.tcp_fd = fd_take(&service->tcp_fd);
+    api.unix_fd = fd_take(&service->sockets.api_fd);
+    api.tcp_fd = fd_take(&service->sockets.tcp_fd);
     api.tls = options->tls;
     api_spawn(service->system, &api);
 }
@@ -227,7 +185,8 @@ static int start(struct service *service, const struct service_options *options,
         return -1;
     service->content_root = mem_format("%s/" SERVICE_CONTENT, service->meeting.state_dir);
     if ((leads && open_files(service, state_dir, err) < 0) ||
-        open_sockets(service, options, err) < 0)
+        service_sockets_open(&service->sockets, state_dir, service->roles, options->listen,
+                             options->tls != NULL, err) < 0)
         return -1;
 
     service->system = actor_system_new(&options->system, err);
@@ -252,9 +211,7 @@ struct service *service_start(const struct service_options *options, struct bert
     *service = (struct service){
         .roles = roles,
         .process = roles == ROLES_ALL ? mem_strdup("serve") : roles_format(roles),
-        .api_fd = -1,
-        .debug_fd = -1,
-        .tcp_fd = -1,
+        .sockets = SERVICE_SOCKETS_NONE,
     };
     for (enum role role = 0; role < ROLE_COUNT; role++)
         service->locks[role] = -1;
@@ -266,13 +223,6 @@ struct service *service_start(const struct service_options *options, struct bert
     return service;
 }
 
-static void remove_socket(char **path)
-{
-    if (*path != NULL)
-        unlink(*path);
-    mem_free(path);
-}
-
 void service_stop(struct service *service)
 {
     if (service == NULL)
@@ -280,24 +230,20 @@ void service_stop(struct service *service)
     /* The sockets go first, so that a client who comes now starts the next service. */
     for (enum role role = 0; role < ROLE_COUNT; role++)
         service_lock_mark_ending(service->locks[role]);
-    remove_socket(&service->api_path);
-    remove_socket(&service->debug_path);
+    service_sockets_remove(&service->sockets);
 
     if (has(service, ROLE_RECONCILER))
         audit_flush(service->system, service->api.audit);
     actor_system_free(service->system);
     control_free(service->control);
     sqlite_store_close(service->store);
-    fd_close(&service->api_fd);
-    fd_close(&service->debug_fd);
-    fd_close(&service->tcp_fd);
+    service_sockets_close(&service->sockets);
     for (enum role role = 0; !service->lock_until_exit && role < ROLE_COUNT; role++)
         fd_close(&service->locks[role]);
 
     meeting_free(&service->meeting);
     free(service->content_root);
     free(service->process);
-    free(service->url);
     free(service);
 }
 
@@ -313,10 +259,10 @@ struct actor_system *service_system(const struct service *service)
 
 const char *service_url(const struct service *service)
 {
-    return service->url;
+    return service->sockets.url;
 }
 
 bool service_is_exposed(const struct service *service)
 {
-    return service->exposed;
+    return service->sockets.exposed;
 }

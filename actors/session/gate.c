@@ -149,16 +149,21 @@ static int enter(struct caller *caller, struct berth_error *err)
 static int identify(struct caller *caller, const json_t *identity, const struct berth_error *cause,
                     struct berth_error *err)
 {
-    if (cause != NULL && berth_error_is(cause, BERTH_REASON_UNAUTHENTICATED))
+    if (berth_error_is(cause, BERTH_REASON_UNAUTHENTICATED) ||
+        berth_error_is(cause, BERTH_REASON_FORBIDDEN))
         return berth_fail_copy(err, cause);
     if (cause != NULL)
         return berth_fail(err, BERTH_REASON_OVERLOADED, "cannot check the token: %s",
                           cause->message);
 
     const struct gate *gate = caller->gate;
+    const char *runtime = gate->conversations->settings->runtime;
+    AUTO(strlist_free) struct strlist shared = {0};
+    json_get_strlist(identity, "runtimes", &shared);
     caller->user = mem_strdup(json_get_text(identity, "subject"));
     if (caller->user == NULL ||
-        !text_equal(json_get_text(identity, "runtime"), gate->conversations->settings->runtime) ||
+        !(text_equal(json_get_text(identity, "runtime"), runtime) ||
+          strlist_has(&shared, runtime)) ||
         !text_equal(json_get_text(identity, "namespace"), gate->options->namespace))
         return berth_fail(err, BERTH_REASON_FORBIDDEN,
                           "the token is not for this executor's runtime");

@@ -80,6 +80,13 @@ void *store_write_add(void *write, enum store_verb verb, json_t *resource)
     return write;
 }
 
+void *store_deletion(const struct object *object)
+{
+    json_t *doomed = object_skeleton(object->kind, object->namespace, object->name);
+    json_set_text(json_object_get(doomed, "metadata"), "uid", object->uid);
+    return store_write_add(store_write(), STORE_DELETE, doomed);
+}
+
 void *store_watch(enum kind kind, struct actor_ref watcher)
 {
     struct store_watch *watch = message_new(&store_watch_type);

@@ -1,7 +1,8 @@
 /* The store's interface: the messages that every backend's actor answers.
  *
  * It behaves as Kubernetes does. It assigns uid, resourceVersion and generation; an object goes
- * when its owner does; and a write is answered only once it is durable. */
+ * when its owner does; and a write is answered only once it is durable. kubernetes.h says where a
+ * cluster gives less than one machine does. */
 #pragma once
 
 #include "proto/resource/object.h"
@@ -54,6 +55,8 @@ void *store_write(void);
 /* Adds a change, and takes `resource`, of which a deletion needs only object_skeleton. Its uid
  * and resourceVersion, if it has them, are conditions. Returns `write`. */
 void *store_write_add(void *write, enum store_verb verb, json_t *resource);
+/* A write that deletes that very object, and no later one of its name. */
+void *store_deletion(const struct object *object);
 
 /* Asks for a `store_event` after each change to a kind, until the watcher stops. */
 void *store_watch(enum kind kind, struct actor_ref watcher);

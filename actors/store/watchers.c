@@ -59,6 +59,15 @@ void watchers_tell(struct watchers *watchers, const struct object *object, bool 
     }
 }
 
+void watchers_rouse(struct watchers *watchers, enum kind kind)
+{
+    list_each(node, &watchers->list) {
+        struct watcher *watcher = CONTAINER_OF(node, struct watcher, link);
+        if (watcher->kind == kind)
+            actor_timer_start(watcher->store, &watcher->behind, 0, on_catch_up);
+    }
+}
+
 void watchers_free(struct watchers *watchers)
 {
     list_each(node, &watchers->list)

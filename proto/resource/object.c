@@ -71,7 +71,10 @@ void object_set_owner(json_t *json, const struct object *owner)
 const char *object_owner_uid(const json_t *json)
 {
     const json_t *owners = json_object_get(json_object_get(json, "metadata"), "ownerReferences");
-    return json_get_text(json_array_get(owners, 0), "uid");
+    const json_t *first = json_array_get(owners, 0);
+    return text_equal(json_get_text(first, "apiVersion"), BERTH_API_VERSION)
+               ? json_get_text(first, "uid")
+               : NULL;
 }
 
 int64_t object_created_ms(const struct object *object)

@@ -27,7 +27,7 @@ void object_drop(const struct object **object);                /* Leaves NULL. *
 json_t *object_skeleton(enum kind kind, const char *namespace, const char *name);
 /* Makes the resource `json` one that is deleted along with its owner. */
 void object_set_owner(json_t *json, const struct object *owner);
-const char *object_owner_uid(const json_t *json); /* NULL if it has no owner. */
+const char *object_owner_uid(const json_t *json); /* NULL if none of ours owns it. */
 
 /* Its creationTimestamp, or 0. */
 int64_t object_created_ms(const struct object *object);

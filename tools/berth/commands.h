@@ -22,6 +22,7 @@
     \
     /* The service */ \
     X(serve) \
+    X(operator) \
     X(stop) \
     X(token) \
     X(audit) \

@@ -16,7 +16,13 @@ const struct flag tls_key_flag = {"tls-key", .value = "FILE",
 int listen_options_parse(const struct args *args, struct listen_options *out,
                          struct berth_error *err)
 {
-    const char *given = args_text(args, &listen_flag, NULL);
+    return listen_options_parse_or(args, NULL, out, err);
+}
+
+int listen_options_parse_or(const struct args *args, const char *fallback,
+                            struct listen_options *out, struct berth_error *err)
+{
+    const char *given = args_text(args, &listen_flag, fallback);
     const char *cert = args_text(args, &tls_cert_flag, NULL);
     const char *key = args_text(args, &tls_key_flag, NULL);
     if ((cert == NULL) != (key == NULL))

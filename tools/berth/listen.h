@@ -17,6 +17,9 @@ struct listen_options {
 /* Fills zeroed options, which the caller frees whether or not this succeeds. */
 int listen_options_parse(const struct args *args, struct listen_options *out,
                          struct berth_error *err);
+/* The same, with an address for when --listen is not given. */
+int listen_options_parse_or(const struct args *args, const char *fallback,
+                            struct listen_options *out, struct berth_error *err);
 void listen_options_free(struct listen_options *options);
 
 /* For a listener without TLS that other machines can reach. */

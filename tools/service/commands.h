@@ -4,6 +4,7 @@
 
 #include "tools/berth/commands.h"
 
+command_fn operator_run;
 command_fn serve_run;
 
 extern const struct command proxy_command;

@@ -8,6 +8,7 @@ static const struct {
     command_fn *run;
 } services[] = {
     {&serve_command, serve_run},
+    {&operator_command, operator_run},
     {&proxy_command, proxy_run},
 };
 
