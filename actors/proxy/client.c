@@ -141,7 +141,7 @@ static const struct stream_events events = {
     .failed = on_failed,
 };
 
-void client_open(struct proxy *proxy, int fd)
+void client_accept(struct proxy *proxy, int fd)
 {
     /* Whoever made the listening socket may not have asked for this. A Unix one has no need. */
     setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));

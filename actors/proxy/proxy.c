@@ -25,7 +25,7 @@ void proxy_pace(struct proxy *proxy)
 
 static void on_accepted(void *user, int fd)
 {
-    client_open(user, fd);
+    client_accept(user, fd);
     proxy_pace(user);
 }
 

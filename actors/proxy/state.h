@@ -95,7 +95,7 @@ bool proxy_is_ahead(const struct proxy *proxy); /* Of its listener. */
 void proxy_pace(struct proxy *proxy); /* Accepts connections while there is room for them. */
 
 /* client.c */
-void client_open(struct proxy *proxy, int fd);
+void client_accept(struct proxy *proxy, int fd);
 void client_free(struct client *client);
 void client_settle(struct client *client);
 /* Readies it for the next request. */

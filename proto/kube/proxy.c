@@ -6,8 +6,6 @@
 #include "proto/digest.h"
 #include "proto/kube/network.h"
 
-#define KEYS "/keys"
-
 static json_t *encoded(const char *text)
 {
     AUTO(buf_free) struct buf out = {0};
@@ -26,12 +24,12 @@ json_t *kube_proxy_secret(const struct kube_owner *owner, const struct kube_prox
 {
     json_t *data = json_pack("{s:o, s:o, s:o, s:o, s:o, s:o, s:o}",
                              KUBE_PROXY_CERTIFICATE, encoded(keys->certificate),
-                             "claim.key", encoded(keys->key),
+                             KUBE_PROXY_KEY, encoded(keys->key),
                              KUBE_PROXY_TRUSTED, encoded(keys->trusted),
-                             "link-ca.crt", encoded(keys->link_ca),
-                             "link.crt", encoded(keys->link_certificate),
-                             "link.key", encoded(keys->link_key),
-                             "pass", encoded(keys->pass));
+                             KUBE_PROXY_LINK_CA, encoded(keys->link_ca),
+                             KUBE_PROXY_LINK_CERTIFICATE, encoded(keys->link_certificate),
+                             KUBE_PROXY_LINK_KEY, encoded(keys->link_key),
+                             KUBE_PROXY_PASS, encoded(keys->pass));
     json_t *secret = kube_object("v1", "Secret", owner, KUBE_PROXY, NULL);
     json_object_update_new(secret, json_pack("{s:b, s:o}", "immutable", true, "data", data));
     return secret;
@@ -39,17 +37,10 @@ json_t *kube_proxy_secret(const struct kube_owner *owner, const struct kube_prox
 
 static json_t *container_of(const struct kube_proxy *proxy)
 {
-    json_t *command = json_pack("[s,s, s,o, s,s, s,s, s,s, s,s, s,s, s,o, s,s, s,s]",
-                                "berth-service", "proxy",
+    json_t *command = json_pack("[s,s, s,o, s,s]",
+                                "berth-service", "proxy-pod",
                                 "--join", json_sprintf("tls+tcp://%s", proxy->link),
-                                "--link-server-name", proxy->server_name,
-                                "--link-ca", KEYS "/link-ca.crt",
-                                "--link-cert", KEYS "/link.crt",
-                                "--link-key", KEYS "/link.key",
-                                "--link-token-file", KEYS "/pass",
-                                "--listen", json_sprintf(":%d", KUBE_PROXY_PORT),
-                                "--claim-cert", KEYS "/" KUBE_PROXY_CERTIFICATE,
-                                "--claim-key", KEYS "/claim.key");
+                                "--link-server-name", proxy->server_name);
     json_t *resources = json_pack("{s:{s:s, s:s}, s:{s:s, s:s}}",
                                   "requests", "cpu", "10m", "memory", "32Mi",
                                   "limits", "cpu", "1", "memory", "384Mi");
@@ -60,7 +51,7 @@ static json_t *container_of(const struct kube_proxy *proxy)
                                                 "resources", resources,
                                                 "volumeMounts",
                                                   "name", "keys",
-                                                  "mountPath", KEYS,
+                                                  "mountPath", KUBE_PROXY_KEYS,
                                                   "readOnly", true));
     return container;
 }

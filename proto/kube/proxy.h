@@ -4,9 +4,15 @@
 
 #include "proto/kube/workload.h"
 
-/* The Secret's keys. */
+/* Where the pod sees the Secret, and its keys. */
+#define KUBE_PROXY_KEYS "/keys"
 #define KUBE_PROXY_CERTIFICATE "claim.crt"
+#define KUBE_PROXY_KEY "claim.key"
 #define KUBE_PROXY_TRUSTED "trusted.pem"
+#define KUBE_PROXY_LINK_CA "link-ca.crt"
+#define KUBE_PROXY_LINK_CERTIFICATE "link.crt"
+#define KUBE_PROXY_LINK_KEY "link.key"
+#define KUBE_PROXY_PASS "pass"
 
 /* Each but `pass` is PEM. */
 struct kube_proxy_keys {

@@ -7,5 +7,5 @@
 command_fn operator_run;
 command_fn serve_run;
 
-extern const struct command proxy_command;
-command_fn proxy_run;
+extern const struct command proxy_command, proxy_pod_command;
+command_fn proxy_run, proxy_pod_run;

@@ -10,6 +10,7 @@ static const struct {
     {&serve_command, serve_run},
     {&operator_command, operator_run},
     {&proxy_command, proxy_run},
+    {&proxy_pod_command, proxy_pod_run},
 };
 
 int main(int argc, char **argv)
