@@ -18,7 +18,7 @@ spec:
     subresources:
       status: {}
     additionalPrinterColumns:
-    - {name: Hosts, type: string, jsonPath: '.spec.hosts[*]'}
+    - {name: Hosts, type: string, jsonPath: .spec.hosts}
     - {name: Scheme, type: string, jsonPath: .spec.credential.scheme}
     - {name: Valid, type: string, jsonPath: '.status.conditions[?(@.type=="Valid")].status'}
     - name: Secret

@@ -76,7 +76,7 @@ def probes(schema):
         return values + {"object": [{}, []], "array": [[], [None]], "integer": [1.5],
                          "boolean": ["true"]}[schema["type"]]
     values += ["", 1]
-    if "maxLength" in schema:
+    if 0 < schema.get("maxLength", 0) < 10000:
         values += ["é" * schema["maxLength"], "a" * (schema["maxLength"] + 1)]
     if "pattern" in schema:
         values += ["a\n", "A.b"]
@@ -109,7 +109,8 @@ def changed(resource, path, value):
     return made
 
 
-@pytest.mark.parametrize("kind", ["SandboxClass", "ToolRegistry", "AgentRuntime", "Workspace"])
+@pytest.mark.parametrize("kind", ["SandboxClass", "ToolRegistry", "AgentRuntime", "Workspace",
+                                  "Connection", "ToolPolicy"])
 def test_each_field_takes_the_same_values_in_both(cluster, definitions, kind):
     kube = cluster.kube.within("default")
     samples = [each for each in json.loads(berth_apply("-f", GOOD).stdout)["items"]

@@ -83,3 +83,18 @@ spec: {sandboxes: [{name: a, class: {name: a}, allocation: Lazy}]}
 --- # contentClaimName
 kind: Workspace
 spec: {contentClaimName: a/b}
+--- # hosts
+kind: Connection
+spec: {hosts: [github.com/acme]}
+--- # exactly one of env
+kind: Connection
+spec: {hosts: [a.example], credential: {source: {env: A, file: /a}}}
+--- # only the scheme basic
+kind: Connection
+spec: {hosts: [a.example], credential: {username: u, source: {env: A}}}
+--- # selector
+kind: ToolPolicy
+spec: {mode: audit}
+--- # exactly one of
+kind: ToolPolicy
+spec: {selector: {registry: a}, headerInjection: [{header: X-A}]}

@@ -68,6 +68,65 @@ kind: Workspace
 metadata: {name: every-field}
 spec: {contentClaimName: content, runtimeServiceAccountName: shared}
 ---
+apiVersion: berth.dev/v1alpha1
+kind: Connection
+metadata: {name: most-fields}
+spec:
+  hosts: [github.com, "*.githubusercontent.com", "git.example:8443"]
+  rules: [{methods: [GET, POST], path: /acme/**}]
+  credential:
+    scheme: basic
+    username: u
+    placeholderEnv: GH_TOKEN
+    source: {secretRef: {name: github, key: token}}
+  browserSession:
+    source: {secretRef: {name: site, key: state.json}}
+    signedOutURLs: ["https://example.com/login*"]
+---
+apiVersion: berth.dev/v1alpha1
+kind: Connection
+metadata: {name: from-env}
+spec:
+  hosts: [a.example]
+  credential: {scheme: header, header: X-Api-Key, source: {env: KEY}}
+  browserSession: {source: {env: STATE}}
+---
+apiVersion: berth.dev/v1alpha1
+kind: Connection
+metadata: {name: from-file}
+spec:
+  hosts: [a.example]
+  credential: {source: {file: /run/key}}
+  browserSession: {source: {file: /run/state.json}}
+---
+apiVersion: berth.dev/v1alpha1
+kind: Connection
+metadata: {name: from-command}
+spec:
+  hosts: [a.example]
+  credential: {source: {command: gh auth token}}
+  browserSession: {source: {command: cat state.json}}
+---
+apiVersion: berth.dev/v1alpha1
+kind: ToolPolicy
+metadata: {name: every-field}
+spec:
+  selector: {registry: default, tools: [Bash]}
+  mode: audit
+  onFailure: allow
+  requiredClaims: [{claim: Team, message: join a team}]
+  rules: [{name: no-rm, description: d, deny: {cel: 'body.command.startsWith("rm")', message: m}}]
+  producers: [{name: command, cel: body.command}]
+  cedar: permit(principal, action, resource);
+  headerInjection: [{header: X-A, value: a}]
+---
+apiVersion: berth.dev/v1alpha1
+kind: ToolPolicy
+metadata: {name: computed-header}
+spec:
+  selector: {registry: default}
+  headerInjection: [{header: X-A, cel: identity.subject}]
+---
 # What is left out gets the same defaults.
 apiVersion: berth.dev/v1alpha1
 kind: ClusterSandboxClass
