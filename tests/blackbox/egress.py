@@ -90,8 +90,8 @@ class Origin(socketserver.ThreadingTCPServer):
     daemon_threads = True
     request_queue_size = 64
 
-    def __init__(self, answer, context):
-        super().__init__(("127.0.0.1", 0), Handler)
+    def __init__(self, answer, context, address="127.0.0.1"):
+        super().__init__((address, 0), Handler)
         self.answer, self.context = answer, context
         self.requests, self.headers, self.connections = [], [], 0
         self.port = self.server_address[1]

@@ -20,7 +20,7 @@ CLONE_NEWNET = 0x40000000
 
 GROUPS = {
     "api/v1": "configmaps events namespaces persistentvolumeclaims persistentvolumes pods secrets"
-              " serviceaccounts services",
+              " resourcequotas serviceaccounts services",
     "apis/apps/v1": "deployments replicasets",
     "apis/networking.k8s.io/v1": "networkpolicies",
     "apis/coordination.k8s.io/v1": "leases",
