@@ -66,7 +66,7 @@ def test_an_agents_pod_gets_a_sandbox_and_its_work_is_synced_on_reap(release, ag
     with release.cluster.start("kubectl", *berth_in(own, "mcp", "--session", "s")) as process:
         talk = greet(process)
         assert talk.tools() == CODEGEN_TOOLS
-        said = talk.call("Bash", command="git init -q && uname -n | tee file && rg -c . file").text
+        said = talk.bash("git init -q && uname -n | tee file && rg -c . file")
         process.stdin.close()
         assert process.wait(DEADLINE) == 0
 
