@@ -1,8 +1,8 @@
 /* POST /v1/decision. Its errors for a bad body or method are those of Omnia's policy broker. */
 #include "actors/api/request.h"
-#include "actors/api/tokens.h"
 #include "actors/policy/policy.h"
 #include "proto/limits.h"
+#include "proto/omnia.h"
 #include "runtime/actor/post.h"
 
 enum {
@@ -40,17 +40,41 @@ static void on_data(void *user, const char *bytes, size_t length)
         buf_add(&request->http->body, bytes, length);
 }
 
+static char *runtime_named_in(const struct buf *body)
+{
+    AUTO(json_drop)
+    json_t *call =
+        json_parse_with(body->data, body->length, JSON_ALLOW_NUL | JSON_DECODE_INT_AS_REAL, NULL);
+    const char *name = json_get_text(json_object_get(call, "headers"), OMNIA_HEADER_AGENT);
+    return mem_strdup(name != NULL ? name
+                                   : json_get_text(json_object_get(call, "identity"), "agent"));
+}
+
+/* Leaves the key empty for the owner, who may speak for any runtime. */
+static int find_caller(const struct api_request *request, struct sandbox_key *key,
+                       struct berth_error *err)
+{
+    if (request->account != NULL)
+        key->runtime = runtime_named_in(&request->http->body);
+    else if (request->token == NULL)
+        return 0;
+    return request_confine(request, key, err);
+}
+
 static void on_body(void *user, struct http_request *http)
 {
     struct api_request *request = user;
+    AUTO(berth_error_clear) struct berth_error err = {0};
+    AUTO(sandbox_key_free) struct sandbox_key caller = {0};
+    if (find_caller(request, &caller, &err) < 0) {
+        request_fail(request, &err);
+        return;
+    }
     struct policy_decide *decide = message_new(&policy_decide_type);
     decide->text = http->body;
     http->body = (struct buf){0};
-    if (request->token != NULL) {
-        struct token token = token_decode(request->token);
-        decide->namespace = mem_strdup(token.namespace);
-        decide->runtime = mem_strdup(token.runtime);
-    }
+    decide->namespace = mem_take(&caller.namespace);
+    decide->runtime = mem_take(&caller.runtime);
     request->ask = actor_ask_named(request->api->self, request->api->options->uplink, POLICY_KIND,
                                    POLICY_NAME, decide, DECISION_TIMEOUT_MS, on_decided, request);
 }

@@ -47,8 +47,9 @@ def describe(kube):
     """What is in a namespace, for whoever has to find out why a test failed."""
     lines = [f"claim {each['metadata']['name']} {each['spec']['session']}: {each.get('status')}"
              for each in kube.list("sandboxclaims")]
-    lines += [f"{each.get('lastTimestamp')} {each['involvedObject'].get('name')}"
-              f" {each.get('reason')}: {each.get('message')}" for each in kube.list("events")[-60:]]
+    lines += sorted(f"{each['metadata']['creationTimestamp']} {each['involvedObject'].get('name')}"
+                    f" {each.get('reason')}: {each.get('message')}" for each in kube.list("events")
+                    if each.get("reason") != "MissingClusterDNS")[-60:]
     for pod in kube.list("pods"):
         name, status = pod["metadata"]["name"], pod["status"]
         states = [each["state"] for each in status.get("containerStatuses", [])]
