@@ -37,7 +37,7 @@ enum {
 enum actor_placement {
     ACTOR_NEARBY,     /* The spawner's thread, where messages between the two cost least. */
     ACTOR_SPREAD,     /* The pool's threads in turn. */
-    ACTOR_OWN_THREAD, /* A new thread, for the rare actor that must block. */
+    ACTOR_OWN_THREAD, /* A thread to itself, for the rare actor that must block. */
 };
 
 struct actor_options {

@@ -20,6 +20,18 @@ const struct message_type life_wake_type = {"wake", sizeof(struct message), .urg
 static const struct message_type stop_type = {"stop", sizeof(struct message), .urgent = true};
 static const struct message_type kill_type = {"kill", sizeof(struct message), .urgent = true};
 
+/* A thread beyond the pool whose actors have all ended, or NULL. Under the lock. */
+static struct worker *vacant_worker(const struct actor_system *system)
+{
+    list_each(node, &system->workers) {
+        struct worker *worker = CONTAINER_OF(node, struct worker, link);
+        if (worker->number >= system->pool_size && worker->thread != NULL &&
+            worker->roots.count == 0)
+            return worker;
+    }
+    return NULL;
+}
+
 /* Under the lock. */
 static struct worker *place(struct actor_system *system, struct worker *nearby,
                             const struct actor_options *options)
@@ -27,7 +39,10 @@ static struct worker *place(struct actor_system *system, struct worker *nearby,
     if (options->child || options->placement == ACTOR_NEARBY || system->sim != NULL)
         return nearby;
     if (options->placement == ACTOR_OWN_THREAD && !system->closing) {
-        struct worker *own = system_add_worker(system);
+        struct worker *own = vacant_worker(system);
+        if (own != NULL)
+            return own;
+        own = system_add_worker(system);
         if (pool_start(own, NULL) == 0)
             return own;
     }

@@ -3,6 +3,7 @@
 
 #include <pthread.h>
 
+#include "runtime/actor/internal.h"
 #include "runtime/actor/system.h"
 
 enum {
@@ -143,6 +144,20 @@ static void test_two_systems_share_a_process_and_work_leaves_the_thread(void **s
     actor_system_free(one);
 }
 
+static void test_an_ended_actors_thread_serves_the_next(void **state UNUSED)
+{
+    struct actor_system *system = actor_system_new(&three_threads, NULL);
+    struct actor_options options = {.placement = ACTOR_OWN_THREAD};
+    actor_system_spawn(system, &labourer_kind, &options);
+    for (int round = 0; round < 5; round++) {
+        struct actor_ref labourer = actor_system_spawn(system, &labourer_kind, &options);
+        assert_int_equal(put_to_work(system, labourer), 0);
+        actor_system_end(system, labourer);
+    }
+    assert_int_equal(system->workers.count, 3 + 2);
+    actor_system_free(system);
+}
+
 /* Each one spawns its successor elsewhere, and leaves messages behind. */
 static const struct actor_kind restless_kind;
 
@@ -176,6 +191,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_each_senders_order_holds_across_threads_and_the_bound_too),
         cmocka_unit_test(test_two_systems_share_a_process_and_work_leaves_the_thread),
+        cmocka_unit_test(test_an_ended_actors_thread_serves_the_next),
         cmocka_unit_test(test_a_busy_system_can_be_freed),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
