@@ -1,9 +1,13 @@
 """ToolPolicy: applying one, POST /v1/decision, and the executor's asking before each call."""
 
+import contextlib
 import json
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from deployment import condition
-from executor import registry, sandbox, stateless_class, talk
+from delegation import Socket
+from deployment import Split, condition
+from executor import Listener, registry, sandbox, stateless_class, talk
 from harness import resource, wait_for
 
 ALLOWED = {"allow": True, "deniedBy": "", "message": "", "mode": "", "wouldDeny": False,
@@ -82,7 +86,8 @@ def test_a_token_speaks_for_its_own_runtime_and_namespace_alone(idle_berth):
     berth = idle_berth
     berth.listen()
     berth.apply(resource("AgentRuntime", "coder", {"sandbox": {}}, "team"),
-                policy(namespace="team", cedar='permit(principal == Agent::"coder", action, resource);'),
+                policy(namespace="team",
+                       cedar='permit(principal == Agent::"coder", action, resource);'),
                 policy(rules=[rule("true")]))
     token = berth.post("/v1/tokens", {"runtime": "coder", "namespace": "team"}).json["token"]
     caller = berth.remote(token)
@@ -134,3 +139,59 @@ def test_headers_are_injected_and_a_renamed_tool_is_still_selected(berth):
     assert headers["x-seen"] == "default/default/s/default/headers/north"
     assert [name for name, value in headers.items() if value == "7"] == ["x-fixed"]
     assert "Not that." in client.call("other_Bash").text
+
+
+def test_the_identity_is_that_of_the_conversations_token(berth):
+    said = "[identity.origin, identity.endUser, identity.agent, identity.workspace].join(' ')"
+    berth.apply(policy(requiredClaims=[{"claim": "wrole", "message": "Sign in."}], rules=[
+        rule(f"{said} == 'management-plane ann default default'", message="Not you, Ann.")]))
+    listener = Listener(berth)
+    ann = berth.new_token("default", "--user", "ann", "--role", "editor", "--session", "s")
+    with Socket(listener.url, ann) as socket:
+        assert socket.open("s") == {"type": "opened"}
+        assert "Not you, Ann." in socket.call("Bash", command="true").text
+    bearer = berth.new_token()
+    assert "Sign in." in listener.bash(bearer)
+    subject = berth.get("/v1/whoami", {"Authorization": f"Bearer {bearer}"}).json["subject"]
+    assert records(berth, "user") == [("ann",), (subject,)]
+    listener.end()
+
+
+def test_anything_but_a_decision_is_a_denial(berth):
+    answers, asked = [(503, b""), (200, b"<html>"), (200, b'{"allow": "yes"}'), None], []
+
+    class Service(BaseHTTPRequestHandler):
+        """Lists the sandboxes as the real one does, and then gives each of those answers."""
+
+        def answer(self, status, body):
+            self.send_response(status)
+            self.end_headers()
+            self.wfile.write(body)
+
+        def do_GET(self):
+            self.answer(200, berth.get(self.path).body)
+
+        def do_POST(self):
+            self.rfile.read(int(self.headers["Content-Length"]))
+            asked.append(self.path)
+            if answer := answers[len(asked) - 1]:
+                self.answer(*answer)
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Service) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        env = {"BERTH_URL": f"http://127.0.0.1:{server.server_port}", "BERTH_TOKEN": "any"}
+        client = talk(berth, "--runtime", "default", "--session", "s", env=env)
+        results = [client.call("Bash", command="true") for _ in answers]
+        server.shutdown()
+    assert all(each.is_error and "PolicyUnreachable" in each.text for each in results), results
+    assert asked == ["/v1/decision"] * len(answers)
+
+
+def test_the_api_of_another_process_decides_too(idle_berth):
+    with contextlib.closing(Split(idle_berth)) as split:
+        split.apply(policy(rules=[rule("size(body.text) > 3")]))
+        assert decide(split.api, body={"text": "\0"}).json == ALLOWED
+        assert decide(split.api, body={"text": "x" * (MIB - 200)}).json["deniedBy"] == "no"
+        assert split.api.post("/v1/decision", b"{").json == {"error": "malformed_request"}
+        split.crash_role("reconciler")
+        assert decide(split.api, body={"text": "long"}).json["deniedBy"] == "no"
