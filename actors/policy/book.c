@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "proto/policy/url_tools.h"
+#include "proto/resource/admit.h"
 #include "runtime/io/zoneinfo.h"
 
 struct entry {
@@ -43,6 +44,18 @@ static struct chapter *open_chapter(struct book *book, const char *namespace)
     return chapter;
 }
 
+/* A cluster stores what does not compile, and its schema may be older or newer than ours. */
+static void compile(const struct object *object, struct tool_policy *policy)
+{
+    AUTO(berth_error_clear) struct berth_error err = {0};
+    AUTO(json_drop) json_t *copy = object_skeleton(KIND_POLICY, object->namespace, object->name);
+    json_object_set_new(copy, "spec", json_deep_copy(object->spec));
+    if (resource_admit(copy, NULL, &err) < 0)
+        policy_reject(object->json, &err, policy);
+    else
+        policy_compile(object->json, zoneinfo_read, policy, NULL);
+}
+
 /* Takes it from `old` if it can. */
 static const struct tool_policy *enter(struct book *book, struct map *old,
                                        const struct object *object)
@@ -54,7 +67,7 @@ static const struct tool_policy *enter(struct book *book, struct map *old,
     } else {
         entry = mem_zalloc(sizeof *entry);
         entry->object = object_hold(object);
-        policy_compile(object->json, zoneinfo_read, &entry->policy, NULL);
+        compile(object, &entry->policy);
     }
     map_put(&book->entries, key, entry);
     return &entry->policy;

@@ -137,7 +137,7 @@ const struct object *stored_decode(enum kind kind, const json_t *json, const str
         resource = secret_decode(kind, json, err);
     else if (kind == KIND_CLAIM)
         resource = claim_copy(json);
-    else if (kind_info(kind)->written_by_berth)
+    else if (kind_info(kind)->written_by_berth || kind == KIND_POLICY)
         resource = json_deep_copy(json);
     else
         resource = admitted_copy(kind, json, earlier, err);

@@ -19,7 +19,8 @@ json_t *stored_encode(enum kind kind, const json_t *resource);
 
 /* What berth makes of an object that anybody may have written. `earlier`, which may be NULL, is
  * what it made of the version before. Returns NULL with no error for one that is as good as
- * deleted, and with an error for one that `berth apply` would refuse. */
+ * deleted, and with an error for one that `berth apply` would refuse. A policy is never refused,
+ * since to ignore a bad one would allow what it selects. */
 const struct object *stored_decode(enum kind kind, const json_t *json, const struct object *earlier,
                                    struct berth_error *err);
 

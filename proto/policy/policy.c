@@ -95,6 +95,21 @@ static int compile_cedar(const struct compiler *compiler)
                            err.message);
 }
 
+static void read_selector(const json_t *resource, struct tool_policy *policy)
+{
+    const json_t *selector = json_object_get(json_object_get(resource, "spec"), "selector");
+    policy->name = json_get_text(json_object_get(resource, "metadata"), "name");
+    policy->registry = json_get_text(selector, "registry");
+    json_get_strlist(selector, "tools", &policy->tools);
+}
+
+void policy_reject(const json_t *resource, const struct berth_error *cause,
+                   struct tool_policy *policy)
+{
+    read_selector(resource, policy);
+    berth_fail_copy(&policy->compile_error, cause);
+}
+
 int policy_compile(const json_t *resource, zone_reader *read_zone, struct tool_policy *policy,
                    char **pointer)
 {
@@ -105,10 +120,7 @@ int policy_compile(const json_t *resource, zone_reader *read_zone, struct tool_p
     static const struct list_shape injections = {"headerInjection", "header", NULL, "value"};
 
     const json_t *spec = json_object_get(resource, "spec");
-    const json_t *selector = json_object_get(spec, "selector");
-    policy->name = json_get_text(json_object_get(resource, "metadata"), "name");
-    policy->registry = json_get_text(selector, "registry");
-    json_get_strlist(selector, "tools", &policy->tools);
+    read_selector(resource, policy);
     policy->audits = text_equal(json_get_text(spec, "mode"), "audit");
     policy->fails_open = text_equal(json_get_text(spec, "onFailure"), "allow");
 

@@ -38,6 +38,9 @@ typedef bool zone_reader(const char *name, struct buf *out); /* As in cel_enviro
  * *pointer, if it is asked for, is the JSON Pointer of the field at fault. */
 int policy_compile(const json_t *resource, zone_reader *read_zone, struct tool_policy *policy,
                    char **pointer);
+/* Fills a zeroed policy from any resource, as one that did not compile for that cause. */
+void policy_reject(const json_t *resource, const struct berth_error *cause,
+                   struct tool_policy *policy);
 void policy_free(struct tool_policy *policy);
 
 /* Refuses a resource that does not compile. */

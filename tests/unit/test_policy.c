@@ -1,5 +1,7 @@
 #include <string.h>
 
+#include "actors/policy/book.h"
+#include "proto/kubeapi/stored.h"
 #include "proto/policy/decision.h"
 #include "proto/policy/url_tools.h"
 #include "proto/resource/admit.h"
@@ -201,6 +203,29 @@ static void test_refusal(void **state)
     assert_string_equal(pointer, row->pointer);
 }
 
+/* What a cluster may hold, though `berth apply` would refuse it. */
+static const struct stored_row {
+    const char *spec, *message;
+} stored_rows[] = {
+    {ALL "cedar: permit}", "spec.cedar: line 1, column 7: "},
+    {ALL "rules: [{}], headerInjection: [{}]}", "required"},
+    {ALL "fieldOfALaterVersion: true}", "fieldOfALaterVersion"},
+};
+
+static void test_a_bad_policy_in_a_cluster_is_not_ignored(void **state)
+{
+    const struct stored_row *row = *state;
+    AUTO(json_drop) json_t *resource = resource_of(KIND_POLICY, row->spec);
+    AUTO(object_drop)
+    const struct object *object = stored_decode(KIND_POLICY, resource, NULL, NULL);
+    assert_non_null(object);
+    AUTO(book_free) struct book book = {0};
+    book_revise(&book, &object, 1);
+    const struct tool_policy *policy = book_chapter(&book, "default")->policies[0];
+    assert_string_equal(policy->registry, "r");
+    assert_contains(policy->compile_error.message, row->message);
+}
+
 #define B "agent_browser_"
 
 static const struct url_row {
@@ -241,5 +266,6 @@ static void test_url_tools(void **state)
 int main(void)
 {
     return run_table(decisions, test_decision) + run_table(refusals, test_refusal) +
+           run_table(stored_rows, test_a_bad_policy_in_a_cluster_is_not_ignored) +
            run_table(url_rows, test_url_tools);
 }
