@@ -115,7 +115,9 @@ spec:
                 type: integer
                 format: int64
               conditions:
-                description: "`Ready`, which is False while its acquires are refused."
+                description: >-
+                  `Ready`, which is False while its acquires are refused; and `ConnectionsValid`,
+                  which is False while one of its bindings opens nothing.
                 type: array
                 x-kubernetes-list-type: map
                 x-kubernetes-list-map-keys: [type]

@@ -80,6 +80,11 @@ spec:
                 description: The secret that the proxy adds to requests. The sandbox never sees it.
                 type: object
                 required: [source]
+                x-kubernetes-validations:
+                - rule: has(self.header) == (self.scheme == 'header')
+                  message: the scheme header, and no other, takes the name of a header
+                - rule: "!has(self.username) || self.scheme == 'basic'"
+                  message: only the scheme basic takes a username
                 properties:
                   scheme:
                     description: How it travels; in Authorization, unless this is header.
@@ -106,6 +111,11 @@ spec:
                   source: &source
                     description: Where it is read from, outside the sandbox. Give one of these.
                     type: object
+                    x-kubernetes-validations:
+                    - rule: >-
+                        [has(self.env), has(self.file), has(self.command), has(self.secretRef)]
+                        .exists_one(given, given)
+                      message: give exactly one of env, file, command and secretRef
                     properties:
                       env:
                         <<: *variable

@@ -137,6 +137,21 @@ spec:
                   writableGit:
                     description: Whether .git/config and .git/hooks under dir may be written.
                     type: boolean
+                  allow:
+                    description: Hosts that it may reach.
+                    type: array
+                    items: {type: string}
+                  secrets:
+                    description: Hosts that get a credential, whose value is never recorded.
+                    type: array
+                    items:
+                      type: object
+                      required: [host]
+                      properties:
+                        host: {description: Where it is sent., type: string}
+                        scheme: {description: bearer or basic., type: string}
+                        username: {description: For basic., type: string}
+                        placeholderEnv: {description: The variable of its placeholder., type: string}
           status:
             description: What berth observes. Users do not write it.
             type: object

@@ -74,6 +74,7 @@ static struct claim_record draft(const struct agent *agent, const struct registr
                     arrival > agent->roster.last_arrival ? arrival : agent->roster.last_arrival + 1,
                 .attempt = wish->attempt,
                 .replaces = mem_strdup(wish->replaces),
+                .connections = grants_of(&config->runtime, sandbox),
             },
     };
     overrides_copy(&record.spec.overrides, wish->overrides);

@@ -2,23 +2,26 @@
  * A call finds the runtime's agent, waits as long as it may, and asks again across restarts. */
 #pragma once
 
+#include "proto/api/refusals.h"
 #include "proto/api/sandbox.h"
 #include "runtime/actor/actor.h"
 
 enum sandbox_verb {
-    SANDBOX_ACQUIRE, /* Answered by `sandbox_granted`, Bound or not. */
-    SANDBOX_RENEW,   /* The same, at once, and it never makes or replaces a claim. */
-    SANDBOX_PROMOTE, /* Answered by `sandbox_synced`. */
-    SANDBOX_RELEASE, /* The same, once the claim is gone. */
-    SANDBOX_LOGS,    /* Answered by `sandbox_logs`. */
-    SANDBOX_CATALOG, /* Answered by `sandbox_catalog`. Needs only namespace and runtime. */
+    SANDBOX_ACQUIRE,  /* Answered by `sandbox_granted`, Bound or not. */
+    SANDBOX_RENEW,    /* The same, at once, and it never makes or replaces a claim. */
+    SANDBOX_PROMOTE,  /* Answered by `sandbox_synced`. */
+    SANDBOX_RELEASE,  /* The same, once the claim is gone. */
+    SANDBOX_LOGS,     /* Answered by `sandbox_logs`. */
+    SANDBOX_CATALOG,  /* Answered by `sandbox_catalog`. Needs only namespace and runtime. */
+    SANDBOX_REFUSALS, /* Answered by `sandbox_refusals`: those since it was last asked. */
+    SANDBOX_SECRETS,  /* Gives new values to the secrets in its overrides, and counts as no use. */
     SANDBOX_VERB_COUNT
 };
 
 struct sandbox_query {
     enum sandbox_verb verb;
     struct sandbox_key key;            /* Already checked for form. */
-    const struct overrides *overrides; /* For an acquire by the owner; otherwise NULL. */
+    const struct overrides *overrides; /* The owner's, for an acquire or secrets; or NULL. */
     struct mount mount;                /* That an acquire asks for, with no directory. */
     struct person person;              /* On whose behalf. */
     int64_t wait_ms;                   /* How long an acquire waits for Bound. */
@@ -55,6 +58,12 @@ struct sandbox_logs {
     uint64_t omitted; /* Bytes before those, no longer kept. */
 };
 extern const struct message_type sandbox_logs_type;
+
+struct sandbox_refusals {
+    struct message head;
+    struct refusals refusals;
+};
+extern const struct message_type sandbox_refusals_type;
 
 struct sandbox_catalog {
     struct message head;

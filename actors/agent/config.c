@@ -16,20 +16,16 @@ static void find_refusal(struct agent_config *config)
         berth_fail(&config->refusal, BERTH_REASON_SANDBOXES_DISABLED,
                    "the runtime %s names the Workspace %s, which does not exist", name,
                    config->runtime.workspace);
-    else if (config->runtime.connection_count > 0)
-        berth_fail(&config->refusal, BERTH_REASON_CONNECTIONS_NOT_GRANTED,
-                   "the runtime %s binds Connections, which this version of berth lacks", name);
     else if (config->catalog == NULL)
         berth_fail(&config->refusal, BERTH_REASON_UNKNOWN_SANDBOX,
                    "the runtime %s names the ToolRegistry %s, which does not exist", name,
                    config->runtime.registry);
 }
 
-const struct agent_config *agent_config_new(const struct object *object,
-                                            const struct agent_runtime *runtime,
-                                            const struct catalog *catalog,
-                                            const struct class_set *classes,
-                                            const struct object *workspace)
+const struct agent_config *
+agent_config_new(const struct object *object, const struct agent_runtime *runtime,
+                 const struct catalog *catalog, const struct class_set *classes,
+                 const struct object *workspace, struct bound_connections connections)
 {
     struct agent_config *config = mem_zalloc(sizeof *config);
     config->object = object_hold(object);
@@ -37,6 +33,7 @@ const struct agent_config *agent_config_new(const struct object *object,
     config->catalog = catalog_hold(catalog);
     config->classes = class_set_hold(classes);
     config->workspace = object_hold(workspace);
+    config->connections = connections;
     find_refusal(config);
     return config;
 }
@@ -56,6 +53,7 @@ void agent_config_drop(const struct agent_config **config)
     object_drop(&held->workspace);
     catalog_drop(&held->catalog);
     class_set_drop(&held->classes);
+    bound_free(&held->connections);
     berth_error_clear(&held->refusal);
     free(held);
 }
@@ -65,6 +63,7 @@ bool agent_config_equal(const struct agent_config *a, const struct agent_config 
     return object_same_spec(a->object, b->object) && a->catalog == b->catalog &&
            a->classes == b->classes &&
            (a->workspace == b->workspace || object_same_spec(a->workspace, b->workspace)) &&
+           text_equal(a->connections.revision.data, b->connections.revision.data) &&
            text_equal(a->refusal.message, b->refusal.message);
 }
 

@@ -1,6 +1,7 @@
 /* All that an agent and its claims depend on. Immutable and shared. */
 #pragma once
 
+#include "proto/resource/bound.h"
 #include "proto/resource/catalog.h"
 #include "proto/resource/runtime.h"
 #include "runtime/actor/message.h"
@@ -12,15 +13,15 @@ struct agent_config {
     const struct catalog *catalog; /* NULL if its registry does not exist. */
     const struct class_set *classes;
     const struct object *workspace; /* NULL if it does not exist. */
-    struct berth_error refusal;     /* Why it may hold no sandbox, if it may not. */
+    struct bound_connections connections;
+    struct berth_error refusal; /* Why it may hold no sandbox, if it may not. */
 };
 
-/* Holds a reference to each part. */
-const struct agent_config *agent_config_new(const struct object *object,
-                                            const struct agent_runtime *runtime,
-                                            const struct catalog *catalog,
-                                            const struct class_set *classes,
-                                            const struct object *workspace);
+/* Takes what is in `connections`, and holds a reference to each other part. */
+const struct agent_config *
+agent_config_new(const struct object *object, const struct agent_runtime *runtime,
+                 const struct catalog *catalog, const struct class_set *classes,
+                 const struct object *workspace, struct bound_connections connections);
 const struct agent_config *agent_config_hold(const struct agent_config *config);
 void agent_config_drop(const struct agent_config **config);
 

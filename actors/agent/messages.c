@@ -32,6 +32,11 @@ static void logs_clear(struct message *message)
     buf_free(&((struct sandbox_logs *)message)->text);
 }
 
+static void refusals_clear(struct message *message)
+{
+    refusals_free(&((struct sandbox_refusals *)message)->refusals);
+}
+
 static void catalog_clear(struct message *message)
 {
     json_decref(((struct sandbox_catalog *)message)->listing);
@@ -46,6 +51,8 @@ const struct message_type sandbox_synced_type = {"sandbox.synced", sizeof(struct
                                                  .clear = synced_clear};
 const struct message_type sandbox_logs_type = {"sandbox.logs", sizeof(struct sandbox_logs),
                                                .clear = logs_clear};
+const struct message_type sandbox_refusals_type = {
+    "sandbox.refusals", sizeof(struct sandbox_refusals), .clear = refusals_clear};
 const struct message_type sandbox_catalog_type = {"sandbox.catalog", sizeof(struct sandbox_catalog),
                                                   .clear = catalog_clear};
 

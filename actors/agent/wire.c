@@ -1,5 +1,6 @@
 /* How a sandbox_request and its answers cross a link. */
 #include "actors/agent/request.h"
+#include "actors/station/protocol.h"
 
 static const struct wire_field address_fields[] = {
     {"name", WIRE(struct address, name)},
@@ -18,6 +19,7 @@ static const struct wire_field granted_fields[] = {
     {"idleTimeout", WIRE(struct sandbox_granted, grant.idle_timeout_ms)},
     {"revision", WIRE(struct sandbox_granted, grant.revision), .optional = true},
     {"previousWork", WIRE(struct sandbox_granted, grant.previous_work), .optional = true},
+    {"proxied", WIRE(struct sandbox_granted, grant.proxied)},
     {0},
 };
 static const struct wire_field synced_fields[] = {
@@ -30,6 +32,11 @@ static const struct wire_field synced_fields[] = {
 static const struct wire_field logs_fields[] = {
     {"text", WIRE(struct sandbox_logs, text)},
     {"omitted", WIRE(struct sandbox_logs, omitted)},
+    {0},
+};
+static const struct wire_field refusals_fields[] = {
+    {"lines", WIRE(struct sandbox_refusals, refusals.lines)},
+    {"omitted", WIRE(struct sandbox_refusals, refusals.omitted)},
     {0},
 };
 static const struct wire_field catalog_fields[] = {
@@ -47,8 +54,10 @@ static const struct wire_type *answer_to(const void *request)
         [SANDBOX_RELEASE] = {&sandbox_synced_type, .fields = synced_fields},
         [SANDBOX_LOGS] = {&sandbox_logs_type, .fields = logs_fields},
         [SANDBOX_CATALOG] = {&sandbox_catalog_type, .fields = catalog_fields},
+        [SANDBOX_REFUSALS] = {&sandbox_refusals_type, .fields = refusals_fields},
     };
-    return &answers[((const struct sandbox_request *)request)->verb];
+    const struct wire_type *answer = &answers[((const struct sandbox_request *)request)->verb];
+    return answer->type != NULL ? answer : NULL;
 }
 
 static const struct wire_field overrides_fields[] = {
@@ -58,6 +67,9 @@ static const struct wire_field overrides_fields[] = {
     {"from", WIRE(struct overrides, from), .optional = true},
     {"ro", WIRE(struct overrides, ro)},
     {"writableGit", WIRE(struct overrides, writable_git)},
+    {"allow", WIRE(struct overrides, allow)},
+    {"secrets",
+     WIRE_ARRAY(struct overrides, secrets.items, secrets.count, &connection_wire_element)},
     {0},
 };
 static const struct wire_field mount_fields[] = {

@@ -66,6 +66,8 @@ void handle_renew(struct api_request *request);
 void handle_promote(struct api_request *request);
 void handle_release(struct api_request *request);
 void handle_logs(struct api_request *request);
+void handle_refusals(struct api_request *request);
+void handle_secrets(struct api_request *request);
 void handle_catalog(struct api_request *request);
 /* relay_port.c, relay_channel.c */
 void handle_port(struct api_request *request);

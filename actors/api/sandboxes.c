@@ -71,8 +71,8 @@ static int read_acquire(const struct api_request *request, struct acquire_reques
         return -1;
     if (!overrides_empty(&acquire->overrides) && !request_is_owners(request))
         return berth_fail(err, BERTH_REASON_FORBIDDEN,
-                          "overrides (--dir, --from, --ro, --env, --launcher) are for the "
-                          "service's owner, on api.sock");
+                          "overrides (--dir, --from, --ro, --env, --launcher, --allow, --secret) "
+                          "are for the service's owner, on api.sock");
     if (acquire->mount.role != NULL &&
         (acquire->overrides.dir != NULL || acquire->overrides.from != NULL))
         return berth_fail(err, BERTH_REASON_BAD_REQUEST,
@@ -130,14 +130,14 @@ static void call_with_key(struct api_request *request, enum sandbox_verb verb, r
         request_call(request, &(struct sandbox_query){.verb = verb, .key = key}, next);
 }
 
-static void on_renewed(struct api_request *request, void *reply UNUSED)
+static void on_acknowledged(struct api_request *request, void *reply UNUSED)
 {
     request_answer(request, 204, NULL);
 }
 
 void handle_renew(struct api_request *request)
 {
-    call_with_key(request, SANDBOX_RENEW, on_renewed);
+    call_with_key(request, SANDBOX_RENEW, on_acknowledged);
 }
 
 json_t *sandboxes_encode_synced(const struct sandbox_synced *synced)
@@ -174,6 +174,30 @@ static void on_logs(struct api_request *request, void *reply)
 void handle_logs(struct api_request *request)
 {
     call_with_key(request, SANDBOX_LOGS, on_logs);
+}
+
+static void on_refusals(struct api_request *request, void *reply)
+{
+    request_answer(request, 200, refusals_encode(&((struct sandbox_refusals *)reply)->refusals));
+}
+
+void handle_refusals(struct api_request *request)
+{
+    call_with_key(request, SANDBOX_REFUSALS, on_refusals);
+}
+
+void handle_secrets(struct api_request *request)
+{
+    AUTO(berth_error_clear) struct berth_error err = {0};
+    AUTO(acquire_request_free) struct acquire_request given = {0};
+    if (secrets_request_decode(request->body, &given, &err) < 0 ||
+        request_confine(request, &given.key, &err) < 0)
+        request_fail(request, &err);
+    else
+        request_call(
+            request,
+            &(struct sandbox_query){SANDBOX_SECRETS, given.key, .overrides = &given.overrides},
+            on_acknowledged);
 }
 
 static void on_catalog(struct api_request *request, void *reply)

@@ -49,7 +49,7 @@ components:
           properties:
             role: {type: string}
             params: {type: object, additionalProperties: {type: string}}
-        overrides:
+        overrides: &overrides
           type: object
           description: The owner's flags of `berth run`. Paths are absolute.
           additionalProperties: false
@@ -60,6 +60,35 @@ components:
             from: {type: string}
             ro: &strings {type: array, items: {type: string}}
             writableGit: {type: boolean}
+            allow: *strings
+            secrets:
+              type: array
+              items:
+                type: object
+                additionalProperties: false
+                required: [host]
+                properties:
+                  host: {type: string}
+                  scheme: {type: string, enum: [bearer, basic]}
+                  username: {type: string}
+                  placeholderEnv: {type: string}
+                  value: {type: string, description: Kept in memory only. Left out, it is unreadable}
+    SecretsRequest:
+      type: object
+      additionalProperties: false
+      required: [runtime, session, handle, overrides]
+      properties:
+        runtime: *runtime
+        namespace: *namespace
+        session: *session
+        handle: *handle
+        overrides: *overrides
+    Refusals:
+      type: object
+      required: [refusals, omitted]
+      properties:
+        refusals: {type: array, items: {type: string, description: "REASON: MESSAGE"}}
+        omitted: {type: integer, description: How many more there were}
     Grant:
       type: object
       required: [claim, phase, idleTimeoutSeconds]
@@ -80,6 +109,7 @@ components:
         revision: {type: string, description: That its sandbox was started from}
         idleTimeoutSeconds: {type: number}
         previousWork: {type: string, description: Where this handle's earlier files went}
+        proxied: {type: boolean, description: "It has a proxy, whose refusals can be asked for"}
     SyncReport:
       type: object
       required: [claim, syncedTo]

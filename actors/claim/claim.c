@@ -49,6 +49,8 @@ static void read_terms(struct claim_actor *actor)
     else
         actor->launcher = launcher_choose(actor->links->plane->launchers, class,
                                           &record->spec.overrides, &actor->notes, &terms->problem);
+    if (terms->problem.reason == NULL)
+        connect_check_launcher(actor, &terms->problem);
     terms->outlives = terms->problem.reason == NULL && actor->launcher->leave != NULL;
 }
 
@@ -82,11 +84,12 @@ static void launch(struct actor *self)
     start->workspace = mem_strdup(mounted != NULL ? mounted : actor->workspace);
     start->class = class_hold(actor->class);
     start->tenancy = tenancy_of(actor);
+    start->egress = connect_begin(self);
     overrides_copy(&start->overrides, &record->spec.overrides);
     actor_send(self, actor->links->driver, start);
 }
 
-static void stop_sandbox(struct actor *self, bool leaving)
+void claim_stop_sandbox(struct actor *self, bool leaving)
 {
     const struct claim_actor *actor = actor_state(self);
     struct driver_stop *stop = message_new(&driver_stop_type);
@@ -95,6 +98,7 @@ static void stop_sandbox(struct actor *self, bool leaving)
     stop->id = (struct launch_id){actor_self(self), actor->claim.launch};
     stop->leaving = leaving;
     actor_send(self, actor->links->driver, stop);
+    connect_end(self);
 }
 
 static void report(struct actor *self)
@@ -106,7 +110,9 @@ static void report(struct actor *self)
     report->session = mem_strdup(record->spec.session);
     report->handle = mem_strdup(record->spec.handle);
     report->gone = actor->gone;
-    if (actor->gone && claim_ends_as(&actor->claim, CLAIM_REASON_REPLACED)) {
+    /* A replacement would be berth's own, so it keeps nothing of one that may be forged. */
+    if (actor->gone && claim_ends_as(&actor->claim, CLAIM_REASON_REPLACED) &&
+        connect_check_author(actor, NULL) == 0) {
         report->replaced = mem_strdup(record->name);
         report->attempt = record->spec.attempt;
         overrides_copy(&report->overrides, &record->spec.overrides);
@@ -159,7 +165,7 @@ static void carry_out(struct actor *self, const struct claim_effects *effects)
     if (effects->launch)
         launch(self);
     if (effects->stop)
-        stop_sandbox(self, false);
+        claim_stop_sandbox(self, false);
     if (effects->sync)
         tend_sync(self, effects->discard);
     if (!actor->slot_freed && claim_frees_slot(&actor->claim))
@@ -181,6 +187,8 @@ static struct claim_effects step(struct actor *self, struct claim_event event)
     enum claim_phase before = status->phase;
     event.now_ms = actor_now(self);
     event.awaited = actor->waiters.count > 0;
+    AUTO(berth_error_clear) struct berth_error doubt = {0};
+    event.doubt = connect_check_author(actor, &doubt) < 0 ? &doubt : NULL;
     struct claim_effects effects = claim_step(&actor->claim, &event);
 
     actor_set_label(self, claim_phase_name(status->phase));
@@ -249,8 +257,17 @@ static void on_request(struct actor *self, void *message)
         pass_to_driver(self, request);
         return;
     }
+    if (request->verb == SANDBOX_REFUSALS) {
+        connect_report_refusals(self, request->head.reply_to);
+        return;
+    }
     if (check_request(self, request, &err) < 0) {
         actor_refuse_with(self, request->head.reply_to, &err);
+        return;
+    }
+    connect_take_secrets(self, &request->overrides);
+    if (request->verb == SANDBOX_SECRETS) {
+        connect_reply(self, request->head.reply_to, NULL);
         return;
     }
     if (request->verb == SANDBOX_RELEASE && actor->claim.record.status.phase != CLAIM_REAPING)
@@ -287,6 +304,7 @@ static void on_configure(struct actor *self, void *message)
     agent_config_drop(&actor->config);
     actor->config = mem_take(&((struct agent_configure *)message)->config);
     read_terms(actor);
+    connect_update(self);
 }
 
 static void on_check(struct actor *self, void *message)
@@ -308,6 +326,8 @@ static void on_report(struct actor *self, void *message)
     struct driver_report *report = message;
     if (report->ready && report->serial == actor->claim.launch)
         mem_set(&actor->channel, report->channel);
+    if (report->ended && report->serial == actor->claim.launch)
+        connect_end(self);
     conditions_merge(&report->notes, &actor->notes, 0);
     enum claim_msg down = report->ended ? CLAIM_MSG_ENDED : CLAIM_MSG_UNREADY;
     claim_feed(self, (struct claim_event){
@@ -363,7 +383,7 @@ static void stop(struct actor *self)
     struct claim_actor *actor = actor_state(self);
     waiters_refuse(self, WAITERS_ALL,
                    &(struct berth_error){REASON_ASK_AGAIN, "the claim has stopped"});
-    stop_sandbox(self, true);
+    claim_stop_sandbox(self, true);
     claim_record_free(&actor->claim.record);
     berth_error_clear(&actor->claim.terms.problem);
     agent_config_drop(&actor->config);

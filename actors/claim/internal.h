@@ -38,6 +38,8 @@ struct claim_actor {
     bool had_directory;
 
     char *channel;
+    struct actor_ref egress;   /* Of the sandbox that was started last, if it has Connections. */
+    struct actor_timer expiry; /* Of that one's CA. */
     struct list waiters;
     struct actor_timer timer;
     bool slot_freed, gone;
@@ -46,6 +48,20 @@ struct claim_actor {
 /* claim.c */
 void claim_feed(struct actor *self, struct claim_event event);
 void claim_leave(struct actor *self);
+void claim_stop_sandbox(struct actor *self, bool leaving);
+
+/* connect.c */
+int connect_check_launcher(const struct claim_actor *actor, struct berth_error *err);
+/* Fails if it has what only berth may give a claim, and somebody else may have written it. */
+int connect_check_author(const struct claim_actor *actor, struct berth_error *err);
+/* For each start of a sandbox. Returns what its launcher is to be told, which may be NULL. */
+struct sandbox_egress *connect_begin(struct actor *self);
+void connect_end(struct actor *self);
+void connect_update(struct actor *self);
+void connect_take_secrets(struct actor *self, const struct overrides *given);
+/* As actor_reply, once its proxy is up to date. */
+void connect_reply(struct actor *self, struct reply_to to, void *answer);
+void connect_report_refusals(struct actor *self, struct reply_to to);
 
 /* persist.c */
 void persist(struct actor *self); /* Makes the store agree with the claim. */

@@ -462,6 +462,9 @@ static struct claim_effects pursue(struct claim *claim, const struct claim_event
 {
     struct claim_status *status = &claim->record.status;
     const struct berth_error *problem = &claim->terms.problem;
+    if (event->doubt != NULL &&
+        (status->phase == CLAIM_PROVISIONING || status->phase == CLAIM_BOUND))
+        fail(claim, event, event->doubt->reason, event->doubt->message);
     if (problem->reason != NULL && can_launch(claim)) {
         mem_set(&status->revision, claim->terms.revision);
         fail(claim, event, problem->reason, problem->message);

@@ -91,7 +91,8 @@ enum claim_msg {
 struct claim_event {
     enum claim_msg msg;
     int64_t now_ms;
-    bool awaited; /* A caller is waiting on the claim. */
+    bool awaited;                    /* A caller is waiting on the claim. */
+    const struct berth_error *doubt; /* Why what its record grants does not count, or NULL. */
     uint64_t edits, launch;
     const char *previous_work;
     const struct addresses *addresses;

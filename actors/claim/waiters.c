@@ -3,6 +3,7 @@
 
 #include "actors/claim/internal.h"
 #include "proto/reasons.h"
+#include "runtime/base/text.h"
 
 struct waiter {
     struct list_node link;
@@ -41,9 +42,13 @@ static void grant(struct actor *self, const struct waiter *waiter)
         .idle_timeout_ms = actor->claim.terms.idle_timeout_ms,
         .revision = mem_strdup(record->status.revision),
         .previous_work = mem_strdup(record->status.previous_work),
+        .proxied = actor->egress.id != 0,
     };
     addresses_add_all(&granted->grant.addresses, &record->status.addresses);
-    actor_reply(self, waiter->to, granted);
+    if (waiter->verb == SANDBOX_ACQUIRE && record->status.phase == CLAIM_BOUND)
+        connect_reply(self, waiter->to, granted);
+    else
+        actor_reply(self, waiter->to, granted);
 }
 
 static void report_sync(struct actor *self, const struct waiter *waiter)
@@ -86,6 +91,14 @@ static bool is_due(const struct claim *claim, const struct waiter *waiter, int64
     return waiter->verb == SANDBOX_RENEW; /* A release waits for the end. */
 }
 
+/* The reason for callers: those that the API has a status for are given as they are. */
+static const char *failure_of(const struct claim_status *status)
+{
+    bool ungranted = text_equal(status->reason, BERTH_REASON_CONNECTIONS_NOT_GRANTED) ||
+                     text_equal(status->reason, BERTH_REASON_MOUNT_NOT_GRANTED);
+    return ungranted ? status->reason : BERTH_REASON_CLAIM_FAILED;
+}
+
 static void answer(struct actor *self, const struct waiter *waiter)
 {
     const struct claim_actor *actor = actor_state(self);
@@ -97,7 +110,7 @@ static void answer(struct actor *self, const struct waiter *waiter)
     else if (waiter->verb == SANDBOX_PROMOTE)
         report_sync(self, waiter);
     else if (phase == CLAIM_FAILED)
-        actor_refuse(self, waiter->to, BERTH_REASON_CLAIM_FAILED, "the claim %s failed: %s: %s",
+        actor_refuse(self, waiter->to, failure_of(&record->status), "the claim %s failed: %s: %s",
                      record->name, record->status.reason, record->status.message);
     else if (phase == CLAIM_REAPING && waiter->verb == SANDBOX_RENEW)
         request_refuse_unknown(self, waiter->to, record->spec.session, record->spec.handle);

@@ -103,7 +103,7 @@ static const struct actor_handler handlers[] = {
 };
 
 static const struct actor_kind switchboard_kind = {
-    .name = "switchboard",
+    .name = SWITCHBOARD_KIND,
     .state_size = sizeof(struct switchboard),
     .handlers = handlers,
     .stop = stop,

@@ -3,6 +3,8 @@
 
 #include "runtime/actor/system.h"
 
+#define SWITCHBOARD_KIND "switchboard"
+
 struct actor_ref switchboard_spawn(struct actor_system *system, struct actor_ref hub);
 
 /* Asks for a `switchboard_line` for each link whose pass has that subject, present and future. */

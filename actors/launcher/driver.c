@@ -96,6 +96,7 @@ static void launch_next(struct place *place)
                                             run->class,
                                             &run->overrides,
                                             .workspace = run->workspace,
+                                            .egress = run->egress,
                                             .tenancy = &run->tenancy};
     place->phase = RUN_LIVE;
     place->keeps_log = (run->launcher->caps & BERTH_CAP_LOGS) != 0;

@@ -28,6 +28,7 @@ struct driver_start {
     char *namespace, *claim, *workspace;
     const struct sandbox_class *class;
     struct overrides overrides;
+    struct sandbox_egress *egress; /* Or NULL. */
     struct berth_tenancy tenancy;
 };
 extern const struct message_type driver_start_type;

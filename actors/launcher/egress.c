@@ -1,10 +1,15 @@
 #include "actors/launcher/egress.h"
 
+#include <stdlib.h>
+
 void sandbox_egress_free(struct sandbox_egress *egress)
 {
+    if (egress == NULL)
+        return;
     proxy_identity_free(&egress->identity);
     mem_free(&egress->trusted);
     strlist_free(&egress->env);
+    free(egress);
 }
 
 void sandbox_egress_environment(const struct sandbox_egress *egress, const char *proxy_url,

@@ -3,7 +3,7 @@
  * The launcher makes the claim's proxy the only way out, in one of two ways:
  *
  * - A sandbox whose channel is a Unix socket hands its proxy a listening socket, so the launcher
- *   only has its first process open one (--proxy PORT). The service's proxy process does the rest.
+ *   has its first process open one (--proxy PORT), and sends `actor` an `egress_channel`.
  * - Otherwise the launcher starts a proxy process for this claim alone (actors/station/station.h),
  *   and gives it `identity` and a pass for the claim. It keeps the identity that it gave first for
  * as long as that sandbox lives, so the CA outlasts both a restart of that process and one of the
@@ -11,10 +11,12 @@
 #pragma once
 
 #include "actors/proxy/identity.h"
+#include "runtime/actor/message.h"
 #include "runtime/base/strlist.h"
 
 /* It owns its strings. */
 struct sandbox_egress {
+    struct actor_ref actor; /* actors/egress/egress.h */
     /* The sandbox gets the certificate, and never the key. */
     struct proxy_identity identity;
     char *trusted; /* PEM: that certificate and --upstream-ca's, to trust besides the public CAs. */
@@ -22,7 +24,7 @@ struct sandbox_egress {
     struct strlist env;
 };
 
-void sandbox_egress_free(struct sandbox_egress *egress);
+void sandbox_egress_free(struct sandbox_egress *egress); /* And the struct. NULL is fine. */
 
 /* Adds all the variables that the sandbox needs. It reaches its proxy at `proxy_url`, and has the
  * public CAs and `trusted` in the one file at `bundle_path`. */

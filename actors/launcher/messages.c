@@ -12,6 +12,7 @@ static void start_clear(struct message *message)
     free(start->workspace);
     class_drop(&start->class);
     overrides_free(&start->overrides);
+    sandbox_egress_free(start->egress);
     free(start->tenancy.uid);
     free(start->tenancy.lineage);
     free(start->tenancy.runtime);

@@ -14,6 +14,11 @@ struct proxy_identity proxy_identity_new(int64_t now_ms, int64_t lifetime_ms)
     return identity;
 }
 
+struct proxy_identity proxy_identity_copy(const struct proxy_identity *identity)
+{
+    return (struct proxy_identity){mem_strdup(identity->certificate), mem_strdup(identity->key)};
+}
+
 void proxy_identity_free(struct proxy_identity *identity)
 {
     mem_free(&identity->certificate);

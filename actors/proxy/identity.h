@@ -10,4 +10,5 @@ struct proxy_identity {
 
 /* A new CA that is valid from a little before `now_ms`. It takes about a millisecond. */
 struct proxy_identity proxy_identity_new(int64_t now_ms, int64_t lifetime_ms);
+struct proxy_identity proxy_identity_copy(const struct proxy_identity *identity);
 void proxy_identity_free(struct proxy_identity *identity);

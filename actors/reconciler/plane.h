@@ -35,5 +35,5 @@ struct plane {
 /* That, and the actors that were made from it. It outlives the reconciler's children. */
 struct plane_links {
     const struct plane *plane;
-    struct actor_ref driver, policy;
+    struct actor_ref driver, policy, switchboard;
 };

@@ -1,5 +1,5 @@
-/* A pass reads the configuration from the store and hands it down in stages: policies,
- * classes, registries, then agents. Any change, restart or failure just asks for another pass. */
+/* A pass reads the configuration from the store and hands it down in stages: policies, classes,
+ * Connections, registries, then agents. Any change, restart or failure asks for another pass. */
 #include "actors/reconciler/reconciler.h"
 
 #include <stdlib.h>
@@ -7,6 +7,8 @@
 
 #include "actors/agent/agent.h"
 #include "actors/class/class.h"
+#include "actors/connection/connection.h"
+#include "actors/egress/switchboard.h"
 #include "actors/launcher/driver.h"
 #include "actors/policy/policy.h"
 #include "actors/reconciler/review.h"
@@ -31,9 +33,13 @@ static const struct {
     enum kind kind;
     const struct actor_kind *actor; /* NULL if its objects need none. */
 } watched[] = {
-    {KIND_CLASS, &class_kind},       {KIND_CLUSTER_CLASS, &class_kind},
-    {KIND_REGISTRY, &registry_kind}, {KIND_RUNTIME, &agent_kind},
-    {KIND_WORKSPACE, NULL},          {KIND_POLICY, NULL},
+    {KIND_CLASS, &class_kind},
+    {KIND_CLUSTER_CLASS, &class_kind},
+    {KIND_REGISTRY, &registry_kind},
+    {KIND_RUNTIME, &agent_kind},
+    {KIND_WORKSPACE, NULL},
+    {KIND_POLICY, NULL},
+    {KIND_CONNECTION, &connection_kind},
 };
 
 /* One stored object, and its actor. */
@@ -192,7 +198,7 @@ static void staff(struct actor *self)
     }
 }
 
-/* Stages: classes, registries and agents. */
+/* Stages: classes, Connections, registries and agents. */
 
 static void on_reviewed(struct actor *self, void *context, void *reply,
                         const struct berth_error *err)
@@ -222,6 +228,11 @@ static void review_all(struct actor *self, const struct actor_kind *kind,
 static void review_classes(struct actor *self)
 {
     review_all(self, &class_kind, NULL);
+}
+
+static void review_connections(struct actor *self)
+{
+    review_all(self, &connection_kind, NULL);
 }
 
 /* The set is replaced only when a class is, so that those who hold it can tell. */
@@ -259,7 +270,30 @@ static void publish_readiness(struct actor *self, const struct agent_config *con
     AUTO(conditions_free) struct conditions conditions = {0};
     conditions_set(&conditions, "Ready", ready, ready ? "Ready" : refusal->reason,
                    ready ? "it may acquire sandboxes" : refusal->message, 0);
+    const struct berth_error *problem = &config->connections.problem;
+    if (problem->reason != NULL)
+        conditions_set(&conditions, "ConnectionsValid", false, problem->reason, problem->message,
+                       0);
+    else if (config->runtime.connection_count > 0)
+        conditions_set(&conditions, "ConnectionsValid", true, "Valid",
+                       "each binding has its role and its Connection", 0);
     status_publish(self, reconciler->links->plane->store, config->object, NULL, &conditions);
+}
+
+static struct bound_connections gather_connections(const struct reconciler *reconciler,
+                                                   const char *namespace,
+                                                   const struct agent_runtime *runtime,
+                                                   const struct catalog *catalog)
+{
+    struct bound_connections bound = {0};
+    for (size_t i = 0; i < runtime->connection_count; i++) {
+        struct runtime_binding binding = runtime_binding(runtime, i);
+        const struct member *named =
+            find(reconciler, KIND_CONNECTION, namespace, binding.connection);
+        bound_add(&bound, &binding, catalog != NULL ? catalog->registry : NULL,
+                  named != NULL ? named->object : NULL);
+    }
+    return bound;
 }
 
 static void configure_agent(struct actor *self, struct member *member)
@@ -276,10 +310,12 @@ static void configure_agent(struct actor *self, struct member *member)
     const struct member *registry =
         find(reconciler, KIND_REGISTRY, object->namespace, runtime.registry);
     const struct member *workspace = find(reconciler, KIND_WORKSPACE, "", runtime.workspace);
+    const struct catalog *catalog = registry != NULL ? registry->reviewed->catalog : NULL;
     AUTO(agent_config_drop)
     const struct agent_config *config =
-        agent_config_new(object, &runtime, registry != NULL ? registry->reviewed->catalog : NULL,
-                         reconciler->classes, workspace != NULL ? workspace->object : NULL);
+        agent_config_new(object, &runtime, catalog, reconciler->classes,
+                         workspace != NULL ? workspace->object : NULL,
+                         gather_connections(reconciler, object->namespace, &runtime, catalog));
     publish_readiness(self, config);
     ask(self, member->actor, agent_configure(config), on_reviewed, member);
 }
@@ -320,8 +356,9 @@ static void configure_policies(struct actor *self)
 /* Passes. */
 
 static void (*const stages[])(struct actor *self) = {
-    read_all,          restore_built_ins, staff, configure_policies, review_classes,
-    review_registries, configure_agents,
+    read_all,           restore_built_ins, staff,
+    configure_policies, review_classes,    review_connections,
+    review_registries,  configure_agents,
 };
 
 static void answer_settlers(struct actor *self, struct message **settlers,
@@ -455,6 +492,8 @@ struct actor_ref plane_spawn(struct actor_system *system, const struct plane *pl
 {
     struct plane_links *links = mem_zalloc(sizeof *links);
     links->plane = plane;
+    if (plane->hub.id != 0)
+        links->switchboard = switchboard_spawn(system, plane->hub);
     links->driver = driver_spawn(system, plane->launchers, &plane->env);
     links->policy = policy_spawn(system, plane);
     struct actor_options options = {"main", .supervised = true, .args = links, .free_args = free};
@@ -467,4 +506,5 @@ void plane_stop(struct actor_system *system)
     actor_system_end(system, actor_find(system, "launcher", "driver"));
     actor_system_end(system, actor_find(system, RECONCILER_KIND, "main"));
     actor_system_end(system, actor_find(system, POLICY_KIND, POLICY_NAME));
+    actor_system_end(system, actor_find(system, SWITCHBOARD_KIND, "main"));
 }

@@ -24,9 +24,10 @@ enum {
     LINE_LIMIT = 4096
 };
 
-void proxy_role_start(struct actor_system *system UNUSED)
+void proxy_role_start(struct actor_system *system, const struct station_options *options)
 {
     prctl(PR_SET_DUMPABLE, 0);
+    station_spawn(system, options);
 }
 
 char *proxy_child_begin(struct berth_error *err)

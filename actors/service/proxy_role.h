@@ -2,11 +2,11 @@
  * process with the store. */
 #pragma once
 
-#include "runtime/actor/system.h"
+#include "actors/station/station.h"
 
 /* Starts its actors in this process, which from then on cannot be traced or dumped. The caller then
  * joins as ROLE_PROXY. */
-void proxy_role_start(struct actor_system *system);
+void proxy_role_start(struct actor_system *system, const struct station_options *options);
 
 /* Keeps a child process in that role, which joins at `url` with a pass made from `secret`. The
  * child starts again with back-off, logs through this system, and ends with it. */

@@ -7,6 +7,7 @@
 #include "actors/policy/policy.h"
 #include "actors/reaper/reaper.h"
 #include "actors/reconciler/reconciler.h"
+#include "actors/station/protocol.h"
 #include "actors/store/store.h"
 #include "runtime/actor/inspect.h"
 
@@ -37,8 +38,9 @@ static const struct rights {
     /* It reads what sandboxes send, so it can reach only the actors whose addresses it is given. */
     [ROLE_PROXY] = {
         .finds = NAMES(DEBUG_KIND),
-        .sends = WIRES(INSPECT_SENDS),
-        .receives = WIRES(INSPECT_RECEIVES),
+        .offers = NAMES(STATION_KIND),
+        .sends = WIRES(INSPECT_SENDS, &proxy_decision_wire),
+        .receives = WIRES(INSPECT_RECEIVES, &station_serve_wire, &station_flush_wire),
     },
 };
 // clang-format on

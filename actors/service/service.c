@@ -7,6 +7,7 @@
 
 #include "actors/api/api.h"
 #include "actors/audit/log.h"
+#include "actors/connection/secrets.h"
 #include "actors/content/content.h"
 #include "actors/reaper/reaper.h"
 #include "actors/reconciler/reconciler.h"
@@ -106,7 +107,9 @@ static int lead(struct service *service, const struct service_options *options,
     struct actor_system *system = service->system;
     debug_spawn(system, fd_take(&service->sockets.debug_fd), service->process);
     AUTO(mem_free) char *audit_path = mem_format("%s/" SERVICE_AUDIT, options->env.state_dir);
-    struct plane plane = {.launchers = options->launchers, .env = options->env};
+    struct plane plane = {
+        .launchers = options->launchers, .env = options->env, .egress = options->egress};
+    plane.secrets = local_secrets_spawn(system, options->reads_environment);
     plane.store = service->api.store = sqlite_store_spawn(service->store, system);
     plane.audit = service->api.audit =
         audit_spawn(system, &(struct audit_options){.path = audit_path});
@@ -137,13 +140,14 @@ static struct actor_ref join_as(struct service *service, enum role role, struct 
     return uplink;
 }
 
-static int follow(struct service *service, struct berth_error *err)
+static int follow(struct service *service, const struct service_options *options,
+                  struct berth_error *err)
 {
     struct actor_system *system = service->system;
     struct actor_ref uplinks[ROLE_COUNT] = {0};
     for (enum role role = 0; role < ROLE_COUNT; role++) {
         if (role == ROLE_PROXY && has(service, role))
-            proxy_role_start(system);
+            proxy_role_start(system, &(struct station_options){.settings = options->egress});
         if (has(service, role) && (uplinks[role] = join_as(service, role, err)).id == 0)
             return -1;
     }
@@ -190,7 +194,8 @@ static int start(struct service *service, const struct service_options *options,
         return -1;
 
     service->system = actor_system_new(&options->system, err);
-    if (service->system == NULL || (leads ? lead(service, options, err) : follow(service, err)) < 0)
+    if (service->system == NULL ||
+        (leads ? lead(service, options, err) : follow(service, options, err)) < 0)
         return -1;
     if (has(service, ROLE_API))
         start_api(service, options);

@@ -10,6 +10,7 @@
 
 #include "actors/launcher/launcher.h"
 #include "actors/service/join.h"
+#include "proto/egress/settings.h"
 #include "runtime/actor/system.h"
 #include "runtime/io/endpoint.h"
 #include "runtime/io/tls.h"
@@ -27,6 +28,8 @@ struct service_options {
     const struct endpoint *listen; /* A TCP address to serve too, or NULL. */
     const struct tls *tls;         /* For that address, or NULL. It must outlast the service. */
     const char *jwks;              /* As in mint_options. */
+    struct egress_settings egress; /* What it points to must outlast the service. */
+    bool reads_environment;        /* Connections may name this process's variables. */
     const json_t *resources; /* An array of admitted ones to apply before any request, or NULL. */
     struct actor_system_options system;
     /* The state directory stays locked until the process ends, which `berth stop` then waits for.

@@ -5,6 +5,7 @@
 #include "actors/session/delivery.h"
 #include "actors/session/permit.h"
 #include "actors/session/survey.h"
+#include "proto/api/refusals.h"
 #include "proto/mcp/tool.h"
 #include "proto/reasons.h"
 #include "runtime/base/text.h"
@@ -27,9 +28,11 @@ struct job {
     struct survey *survey;
     const struct toolbox *toolbox;
     const struct tool_route *route;
-    struct service_call *asking; /* For the policies' decision, */
-    json_t *headers;             /* and what they inject. */
+    struct service_call *asking; /* For the policies' decision, or the proxy's refusals. */
+    json_t *headers;             /* That the policies inject. */
+    struct lease *lease;         /* Once the call is on its way. */
     struct delivery *delivery;
+    json_t *result; /* While it waits for the refusals to add. */
 };
 
 static void next_step(struct job *job)
@@ -47,6 +50,7 @@ static void job_free(struct job *job)
     service_abandon(&job->asking);
     json_decref(job->headers);
     survey_close(&job->survey);
+    json_decref(job->result);
     message_free(job->request);
     free(job);
 }
@@ -65,16 +69,39 @@ static void answer(struct job *job, json_t *result)
     job_free(job);
 }
 
+static void add_notice(json_t *result, const char *text)
+{
+    json_array_append_new(json_object_get(result, "content"),
+                          json_pack("{s:s, s:o}", "type", "text", "text", json_text(text)));
+}
+
+static void on_refusals(void *user, const json_t *refusals, UNUSED const struct berth_error *err)
+{
+    struct job *job = user;
+    AUTO(strlist_free) struct strlist lines = {0};
+    job->asking = NULL;
+    refusals_describe(refusals, &lines);
+    if (lines.count > 0) {
+        AUTO(mem_free) char *joined = strlist_join(&lines, "\nberth: ");
+        AUTO(mem_free) char *text = mem_format("berth: %s", joined);
+        add_notice(job->result, text);
+    }
+    answer(job, mem_take(&job->result));
+}
+
 static void answer_call(struct job *job, json_t *result)
 {
     for (size_t i = 0; i < job->session->settings->sandboxes->count; i++) {
         AUTO(mem_free) char *notice = mem_take(&job->session->leases[i].notice);
         if (notice != NULL)
-            json_array_append_new(
-                json_object_get(result, "content"),
-                json_pack("{s:s, s:o}", "type", "text", "text", json_text(notice)));
+            add_notice(result, notice);
     }
-    answer(job, result);
+    if (job->lease == NULL || !job->lease->proxied) {
+        answer(job, result);
+        return;
+    }
+    job->result = result;
+    job->asking = lease_take_refusals(job->lease, on_refusals, job);
 }
 
 static void fail_call(struct job *job, const struct berth_error *err, bool may_have_run)
@@ -192,8 +219,9 @@ static void deliver(struct job *job)
     AUTO(json_drop)
     json_t *params = json_pack("{s:O, s:O}", "name", json_object_get(route->tool, "name"),
                                "arguments", job->request->arguments);
+    job->lease = lease_of(job->session, route->sandbox->name);
     struct delivery_options options = {
-        .lease = lease_of(job->session, route->sandbox->name),
+        .lease = job->lease,
         .sandbox = route->sandbox,
         .handler = route->handler,
         .request = {"tools/call", params, route->tool, job->request->wants_progress, job->headers},

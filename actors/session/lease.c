@@ -51,6 +51,7 @@ static struct service_call *acquire(struct lease *lease, const struct mount *mou
         .delegation = delegation,
         .timeout_ms = wait_ms + ANSWER_TIMEOUT_MS,
         .revives = true,
+        .refreshes = true,
     };
     if (mount->role != NULL)
         json_object_set_new(request.body, "mount", mount_encode(mount));
@@ -76,6 +77,7 @@ int lease_read_grant(struct lease *lease, const json_t *answer, struct claim_gra
     if (claim_grant_decode(answer, grant, err) < 0)
         return -1;
     mem_set(&lease->revision, grant->revision);
+    lease->proxied = grant->proxied;
     if (grant->previous_work == NULL || text_equal(grant->uid, lease->told_uid))
         return 0;
 
@@ -88,14 +90,25 @@ int lease_read_grant(struct lease *lease, const json_t *answer, struct claim_gra
     return 0;
 }
 
-struct service_call *lease_renew(struct lease *lease, service_done *done, void *user)
+static struct service_call *post_key(struct lease *lease, const char *path, service_done *done,
+                                     void *user)
 {
     struct service_request request = {
-        .path = "/v1/sandboxes/renew",
+        .path = path,
         .body = sandbox_key_encode(&lease->key),
         .timeout_ms = ANSWER_TIMEOUT_MS,
     };
     return service_call(&lease->session->service, &request, done, user);
+}
+
+struct service_call *lease_renew(struct lease *lease, service_done *done, void *user)
+{
+    return post_key(lease, "/v1/sandboxes/renew", done, user);
+}
+
+struct service_call *lease_take_refusals(struct lease *lease, service_done *done, void *user)
+{
+    return post_key(lease, "/v1/sandboxes/refusals", done, user);
 }
 
 static void report_sync(const struct lease *lease, const struct sync_report *report)

@@ -11,6 +11,7 @@ struct lease {
     struct sandbox_key key;
     struct mount mount; /* As declared. */
     bool asked;         /* It may have a claim. */
+    bool proxied;       /* By the last grant. */
     char *claim;        /* The last one that it connected to. */
     char *revision;     /* That its sandbox was started from, by the last grant. */
     char *told_uid;     /* Of the last claim whose previousWork it took note of. */
@@ -39,6 +40,7 @@ void lease_declare(struct lease *lease, const struct mount *mount, const char *d
 int lease_read_grant(struct lease *lease, const json_t *answer, struct claim_grant *grant,
                      struct berth_error *err);
 struct service_call *lease_renew(struct lease *lease, service_done *done, void *user);
+struct service_call *lease_take_refusals(struct lease *lease, service_done *done, void *user);
 /* Releases the claim, if there is one, and tells the user where the work went. */
 void lease_release(struct lease *lease);
 

@@ -17,22 +17,26 @@ struct service_call {
     void *user;
 };
 
-struct revival {
+/* What must be done in the work pool before a call is sent. */
+struct chore {
     struct message head;
     const struct service_access *access;
     struct service_call *call; /* Not for the work pool. */
+    json_t *body;              /* To refresh, or NULL to start the service. */
     struct berth_error err;
 };
 
-static void revival_clear(struct message *message)
+static void chore_clear(struct message *message)
 {
-    berth_error_clear(&CONTAINER_OF(message, struct revival, head)->err);
+    struct chore *chore = CONTAINER_OF(message, struct chore, head);
+    json_decref(chore->body);
+    berth_error_clear(&chore->err);
 }
 
-const struct message_type service_revival_type = {
-    .name = "service_revival",
-    .size = sizeof(struct revival),
-    .clear = revival_clear,
+const struct message_type service_chore_type = {
+    .name = "service_chore",
+    .size = sizeof(struct chore),
+    .clear = chore_clear,
 };
 
 static void call_free(struct service_call *call)
@@ -57,8 +61,24 @@ static void finish(struct service_call *call, const json_t *answer, const struct
 
 static void revive(void *job)
 {
-    struct revival *revival = job;
-    revival->access->revive(revival->access->revive_context, &revival->err);
+    struct chore *chore = job;
+    chore->access->revive(chore->access->revive_context, &chore->err);
+}
+
+static void refresh(void *job)
+{
+    struct chore *chore = job;
+    chore->access->refresh(chore->access->refresh_context, chore->body);
+}
+
+/* Takes `body`. */
+static void prepare(struct service_call *call, void (*work)(void *job), json_t *body)
+{
+    struct chore *chore = message_new(&service_chore_type);
+    chore->access = call->service->access;
+    chore->call = call;
+    chore->body = body;
+    actor_work(call->service->self, work, chore);
 }
 
 static void on_failure(struct service_call *call, const struct berth_error *cause)
@@ -66,11 +86,8 @@ static void on_failure(struct service_call *call, const struct berth_error *caus
     bool gone =
         berth_error_is(cause, BERTH_REASON_UNREACHABLE) || berth_error_is(cause, BERTH_REASON_GONE);
     if (gone && call->revives && call->done != NULL) {
-        struct revival *revival = message_new(&service_revival_type);
-        revival->access = call->service->access;
-        revival->call = call;
         call->revives = false;
-        actor_work(call->service->self, revive, revival);
+        prepare(call, revive, NULL);
         return;
     }
     AUTO(berth_error_clear) struct berth_error err = {0};
@@ -111,13 +128,15 @@ static void send_call(struct service_call *call)
     http_call_start(call->service->http, &options, &events, call);
 }
 
-void service_on_revival(UNUSED struct actor *self, void *message)
+void service_on_chore(UNUSED struct actor *self, void *message)
 {
-    struct revival *revival = message;
-    if (revival->err.reason != NULL)
-        finish(revival->call, NULL, &revival->err);
+    struct chore *chore = message;
+    if (chore->body != NULL)
+        json_write(&chore->call->body, chore->body);
+    if (chore->err.reason != NULL)
+        finish(chore->call, NULL, &chore->err);
     else
-        send_call(revival->call);
+        send_call(chore->call);
 }
 
 struct service_call *service_call(struct service *service, const struct service_request *request,
@@ -137,10 +156,14 @@ struct service_call *service_call(struct service *service, const struct service_
         .done = done,
         .user = user,
     };
+    list_append(&service->calls, &call->node);
+    if (request->refreshes && access->refresh != NULL) {
+        prepare(call, refresh, request->body);
+        return call;
+    }
     if (request->body != NULL)
         json_write(&call->body, request->body);
     json_decref(request->body);
-    list_append(&service->calls, &call->node);
     send_call(call);
     return call;
 }

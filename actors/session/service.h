@@ -15,6 +15,9 @@ struct service_access {
     /* Starts a local service that has gone, or is NULL. It may block, and runs on any thread. */
     int (*revive)(const void *context, struct berth_error *err);
     const void *revive_context;
+    /* Brings the secrets in the body of an acquire up to date, or is NULL. It runs as that does. */
+    void (*refresh)(void *context, json_t *acquire);
+    void *refresh_context;
 };
 
 /* Embedded in an actor's state. That actor has SERVICE_HANDLER among its handlers. */
@@ -26,11 +29,11 @@ struct service {
     void (*idle)(struct service *service); /* Optional: the last call under way has ended. */
 };
 
-extern const struct message_type service_revival_type;
-void service_on_revival(struct actor *self, void *message);
+extern const struct message_type service_chore_type;
+void service_on_chore(struct actor *self, void *message);
 #define SERVICE_HANDLER                                                                            \
     {                                                                                              \
-        &service_revival_type, service_on_revival                                                  \
+        &service_chore_type, service_on_chore                                                      \
     }
 
 void service_open(struct service *service, struct actor *self, const struct service_access *access);
@@ -43,7 +46,8 @@ struct service_request {
     const char *token;      /* In place of the executor's own. */
     const char *delegation; /* Or NULL. */
     int64_t timeout_ms;
-    bool revives; /* If the service has gone, start it and ask once more. */
+    bool revives;   /* If the service has gone, start it and ask once more. */
+    bool refreshes; /* Its body is first given to `refresh`. */
 };
 
 /* Gets either the answer, which it borrows, or `err`. The call is gone. */

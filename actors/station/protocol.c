@@ -34,10 +34,14 @@ static const struct wire_field connection_fields[] = {
     {"header", WIRE(struct connection, credential.header), .optional = true},
     {"placeholder", WIRE(struct connection, credential.placeholder), .optional = true},
     {"secret", WIRE(struct connection, credential.secret), .optional = true},
+    {"placeholderEnv", WIRE(struct connection, placeholder_env), .optional = true},
+    {"source", WIRE_LOCAL(struct connection, source)},
+    {"browserState", WIRE_LOCAL(struct connection, browser_state)},
+    {"signedOutUrls", WIRE_LOCAL(struct connection, signed_out_urls)},
     {0},
 };
-static const struct wire_field connection_element = {.kind = WIRE_KIND_STRUCT,
-                                                     .inner = connection_fields};
+const struct wire_field connection_wire_element = {.kind = WIRE_KIND_STRUCT,
+                                                   .inner = connection_fields};
 
 static const struct wire_field serve_fields[] = {
     {"egress", WIRE(struct station_serve, egress)},
@@ -48,12 +52,13 @@ static const struct wire_field serve_fields[] = {
     {"allowPrivate", WIRE(struct station_serve, settings.allow_private)},
     {"upstreamCa", WIRE(struct station_serve, settings.upstream_ca), .optional = true},
     {"upstreamProxy", WIRE(struct station_serve, settings.upstream_proxy), .optional = true},
-    {"connections",
-     WIRE_ARRAY(struct station_serve, connections.items, connections.count, &connection_element)},
+    {"connections", WIRE_ARRAY(struct station_serve, connections.items, connections.count,
+                               &connection_wire_element)},
     {0},
 };
 
 static const struct wire_field decision_fields[] = {
+    {"proxy", WIRE_LOCAL(struct proxy_decision, proxy)},
     {"time", WIRE(struct proxy_decision, time_ms)},
     {"verdict", WIRE_ENUM(struct proxy_decision, verdict, PROXY_CUT + 1)},
     {"host", WIRE(struct proxy_decision, host), .optional = true},

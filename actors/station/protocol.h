@@ -26,3 +26,4 @@ extern const struct message_type station_serve_type;
 extern const struct message_type station_flush_type;
 
 extern const struct wire_type station_serve_wire, station_flush_wire, proxy_decision_wire;
+extern const struct wire_field connection_wire_element; /* For an array of Connections. */

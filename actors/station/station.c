@@ -11,9 +11,9 @@
 #include "runtime/base/fd.h"
 
 enum {
-    RETRY_FIRST_MS = 20,
+    RETRY_FIRST_MS = 2,
     RETRY_MOST_MS = 1000,
-    LOGGED_FAILURE = 10, /* The first few are usual: a sandbox that has just ended, say. */
+    LOGGED_FAILURE = 20, /* The first ones are usual, while the sandbox is being made. */
 };
 
 struct station_args {
@@ -136,8 +136,7 @@ static struct post *post_open(struct actor *self, const struct station_serve *se
     watchlist_add(self, &station->posts, serve->egress, post);
 
     struct proxy_certify *certify = message_new(&proxy_certify_type);
-    certify->identity.certificate = mem_strdup(identity->certificate);
-    certify->identity.key = mem_strdup(identity->key);
+    certify->identity = proxy_identity_copy(identity);
     actor_send(self, post->proxy, certify);
     actor_timer_start(self, &post->pause, actor_now(self), fetch_socket); /* After the bindings. */
     return post;
@@ -222,8 +221,7 @@ struct actor_ref station_spawn(struct actor_system *system, const struct station
 {
     struct station_args *args = mem_zalloc(sizeof *args);
     egress_settings_add(&args->settings, &options->settings);
-    args->identity.certificate = mem_strdup(options->identity.certificate);
-    args->identity.key = mem_strdup(options->identity.key);
+    args->identity = proxy_identity_copy(&options->identity);
     args->listen_fd = options->identity.key != NULL ? options->listen_fd : -1;
     return actor_system_spawn(
         system, &station_kind,

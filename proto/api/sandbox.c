@@ -133,7 +133,7 @@ json_t *acquire_request_encode(const struct sandbox_key *key, const struct overr
 {
     json_t *json = sandbox_key_encode(key);
     if (overrides != NULL && !overrides_empty(overrides))
-        json_object_set_new(json, "overrides", overrides_encode(overrides));
+        json_object_set_new(json, "overrides", overrides_encode_with_secrets(overrides));
     if (wait_ms > 0)
         json_object_set_new(json, "timeoutSeconds", seconds_encode(wait_ms));
     else
@@ -170,6 +170,15 @@ int acquire_request_decode(const json_t *json, struct acquire_request *out, stru
     return overrides_decode(given(json, "overrides"), &out->overrides, err);
 }
 
+int secrets_request_decode(const json_t *json, struct acquire_request *out, struct berth_error *err)
+{
+    static const struct field fields[] = {
+        KEY_FIELDS, {"overrides", FIELD_OBJECT, .required = true}, {0}};
+    if (read_key(json, fields, &out->key, err) < 0)
+        return -1;
+    return overrides_decode(given(json, "overrides"), &out->overrides, err);
+}
+
 void acquire_request_free(struct acquire_request *request)
 {
     sandbox_key_free(&request->key);
@@ -191,6 +200,8 @@ json_t *claim_grant_encode(const struct claim_grant *grant)
     json_set_text(json, "channel", grant->channel);
     json_object_set_new(json, "idleTimeoutSeconds", seconds_encode(grant->idle_timeout_ms));
     json_set_text(json, "previousWork", grant->previous_work);
+    if (grant->proxied)
+        json_object_set_new(json, "proxied", json_true());
     return json;
 }
 
@@ -218,6 +229,7 @@ int claim_grant_decode(const json_t *json, struct claim_grant *out, struct berth
     out->revision = mem_strdup(json_get_text(json, "revision"));
     out->channel = mem_strdup(json_get_text(json, "channel"));
     out->previous_work = mem_strdup(json_get_text(json, "previousWork"));
+    out->proxied = json_get_bool(json, "proxied", false);
     return 0;
 }
 

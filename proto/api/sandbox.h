@@ -41,6 +41,9 @@ json_t *acquire_request_encode(const struct sandbox_key *key, const struct overr
                                int64_t wait_ms);
 int acquire_request_decode(const json_t *json, struct acquire_request *out,
                            struct berth_error *err);
+/* The same for the body of /v1/sandboxes/secrets: a key, and the overrides. */
+int secrets_request_decode(const json_t *json, struct acquire_request *out,
+                           struct berth_error *err);
 void acquire_request_free(struct acquire_request *request);
 
 /* The answer to an acquire. */
@@ -54,6 +57,7 @@ struct claim_grant {
     int64_t idle_timeout_ms;    /* idleTimeoutSeconds: a long call renews well within it. */
     char *revision;             /* revision: the listing's, when its sandbox was started. */
     char *previous_work;        /* previousWork: where this handle's earlier files went. */
+    bool proxied;               /* proxied: it has a proxy, whose refusals can be asked for. */
 };
 
 json_t *claim_grant_encode(const struct claim_grant *grant);

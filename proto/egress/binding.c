@@ -53,15 +53,12 @@ int egress_bindings_check(const struct egress_bindings *bindings, struct berth_e
 {
     for (size_t i = 0; i < bindings->count; i++) {
         const struct egress_binding *binding = &bindings->items[i];
-        const char *placeholder = binding->credential.placeholder;
         if (egress_credential_check(&binding->credential, err) < 0)
             return berth_fail_context(err, "Connection %s", binding->name);
         for (const struct egress_binding *other = bindings->items; other < binding; other++)
-            if (text_equal(other->name, binding->name) ||
-                (placeholder != NULL && text_equal(other->credential.placeholder, placeholder)))
-                return berth_fail(err, BERTH_REASON_BAD_REQUEST,
-                                  "Connections %s and %s have the same name or placeholder",
-                                  other->name, binding->name);
+            if (text_equal(other->name, binding->name))
+                return berth_fail(err, BERTH_REASON_BAD_REQUEST, "two Connections are named %s",
+                                  binding->name);
     }
     return 0;
 }

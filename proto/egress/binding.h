@@ -31,7 +31,7 @@ int egress_binding_add_host(struct egress_binding *binding, const char *pattern,
                             struct berth_error *err);
 int egress_binding_add_rule(struct egress_binding *binding, const struct strlist *methods,
                             const char *path, struct berth_error *err);
-/* Checks the credentials, and that no two share a name or a placeholder. */
+/* Checks the credentials, and that no two share a name. */
 int egress_bindings_check(const struct egress_bindings *bindings, struct berth_error *err);
 void egress_bindings_free(struct egress_bindings *bindings);
 

@@ -33,13 +33,19 @@ int egress_decide_host(const struct egress_bindings *bindings, const struct egre
     return -1;
 }
 
+/* Of several with that placeholder, the first that has the host. */
 static const struct egress_binding *owner_of(const struct egress_bindings *bindings,
-                                             const char *placeholder)
+                                             const char *placeholder,
+                                             const struct egress_host *host)
 {
-    for (size_t i = 0; i < bindings->count; i++)
-        if (text_equal(bindings->items[i].credential.placeholder, placeholder))
-            return &bindings->items[i];
-    return NULL;
+    const struct egress_binding *owner = NULL;
+    for (size_t i = bindings->count; i-- > 0;) {
+        const struct egress_binding *binding = &bindings->items[i];
+        if (text_equal(binding->credential.placeholder, placeholder) &&
+            (owner == NULL || egress_binding_has_host(binding, host)))
+            owner = binding;
+    }
+    return owner;
 }
 
 /* Sets *shown to the binding whose placeholder the request has, if it has one. */
@@ -53,7 +59,7 @@ static int check_placeholders(const struct egress_bindings *bindings,
         egress_placeholders_find(header->value, &found);
 
     for (size_t i = 0; i < found.count; i++) {
-        *shown = owner_of(bindings, found.items[i]);
+        *shown = owner_of(bindings, found.items[i], request->host);
         if (*shown == NULL)
             return berth_fail(err, BERTH_REASON_WRONG_PLACEHOLDER,
                               "the request to %s has a placeholder that is not this sandbox's; "

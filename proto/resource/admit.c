@@ -53,7 +53,7 @@ static const json_t *gate_schema(struct gate *gate, enum kind kind)
 static int refuse_kind(const char *name, struct refusal refusal)
 {
     const struct location field = {.key = "kind"};
-    if (text_equal(name, "Connection") || text_equal(name, "Host"))
+    if (text_equal(name, "Host"))
         return location_refuse(refusal, &field, "%s is not in this version of berth", name);
 
     AUTO(strlist_free) struct strlist names = {0};

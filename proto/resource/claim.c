@@ -86,6 +86,8 @@ static json_t *spec_encode(const struct claim_spec *spec)
     json_set_text(json, "replaces", spec->replaces);
     if (spec->mount.role != NULL)
         json_object_set_new(json, "mount", mount_encode(&spec->mount));
+    if (spec->connections.count > 0)
+        json_object_set_new(json, "connections", grants_encode(&spec->connections));
     if (!overrides_empty(&spec->overrides))
         json_object_set_new(json, "overrides", overrides_encode(&spec->overrides));
     return json;
@@ -141,6 +143,7 @@ static bool spec_decode(const json_t *json, struct claim_spec *spec)
     spec->arrival = json_get_int(json, "arrival", 0);
     spec->attempt = json_get_int(json, "attempt", 0);
     spec->replaces = copy_text(json, "replaces");
+    grants_decode(json_object_get(json, "connections"), &spec->connections);
     mount_decode(json_object_get(json, "mount"), &spec->mount);
     if (spec->mount.role != NULL && spec->mount.directory == NULL)
         return false;
@@ -196,6 +199,7 @@ void claim_record_free(struct claim_record *claim)
         free(texts[i]);
     overrides_free(&spec->overrides);
     mount_free(&spec->mount);
+    grants_free(&spec->connections);
     addresses_free(&status->addresses);
     conditions_free(&status->conditions);
     *claim = (struct claim_record){0};

@@ -3,6 +3,7 @@
 
 #include "proto/resource/address.h"
 #include "proto/resource/condition.h"
+#include "proto/resource/grants.h"
 #include "proto/resource/mount.h"
 #include "proto/resource/object.h"
 #include "proto/resource/overrides.h"
@@ -31,8 +32,9 @@ struct claim_spec {
     int64_t arrival;        /* arrival: rises with each claim of a runtime; the queue's order. */
     int64_t attempt;        /* attempt: 0, or one more than that of the claim that it replaces. */
     char *replaces;         /* replaces */
-    struct overrides overrides; /* overrides */
-    struct mount mount;         /* mount */
+    struct overrides overrides;           /* overrides */
+    struct mount mount;                   /* mount */
+    struct connection_grants connections; /* connections */
 };
 
 struct claim_status {

@@ -124,6 +124,14 @@ struct connection *connections_find(const struct connections *list, const char *
     return NULL;
 }
 
+bool connections_have_sources(const struct connections *list)
+{
+    for (size_t i = 0; i < list->count; i++)
+        if (list->items[i].source.origin != SECRET_NOWHERE)
+            return true;
+    return false;
+}
+
 void connections_free(struct connections *list)
 {
     for (size_t i = 0; i < list->count; i++)

@@ -38,4 +38,5 @@ struct connections {
 struct connection *connections_add(struct connections *list, const struct connection *connection);
 void connections_add_all(struct connections *list, const struct connections *more);
 struct connection *connections_find(const struct connections *list, const char *name);
+bool connections_have_sources(const struct connections *list);
 void connections_free(struct connections *list);

@@ -3,18 +3,32 @@
 #include <string.h>
 
 #include "proto/names.h"
+#include "proto/resource/secret_flag.h"
 #include "runtime/base/text.h"
+
+enum {
+    SECRETS_LIMIT = 64
+};
 
 bool overrides_empty(const struct overrides *overrides)
 {
     return overrides_equal(overrides, &(struct overrides){0});
 }
 
+static bool secrets_equal(const struct connections *a, const struct connections *b)
+{
+    for (size_t i = 0; i < a->count && i < b->count; i++)
+        if (!secret_flag_equal(&a->items[i], &b->items[i]))
+            return false;
+    return a->count == b->count;
+}
+
 bool overrides_equal(const struct overrides *a, const struct overrides *b)
 {
     return text_equal(a->launcher, b->launcher) && strlist_equal(&a->env, &b->env) &&
            text_equal(a->dir, b->dir) && text_equal(a->from, b->from) &&
-           strlist_equal(&a->ro, &b->ro) && a->writable_git == b->writable_git;
+           strlist_equal(&a->ro, &b->ro) && a->writable_git == b->writable_git &&
+           strlist_equal(&a->allow, &b->allow) && secrets_equal(&a->secrets, &b->secrets);
 }
 
 void overrides_copy(struct overrides *to, const struct overrides *from)
@@ -25,6 +39,8 @@ void overrides_copy(struct overrides *to, const struct overrides *from)
     to->from = mem_strdup(from->from);
     strlist_add_all(&to->ro, &from->ro);
     to->writable_git = from->writable_git;
+    strlist_add_all(&to->allow, &from->allow);
+    connections_add_all(&to->secrets, &from->secrets);
 }
 
 void overrides_free(struct overrides *overrides)
@@ -34,6 +50,15 @@ void overrides_free(struct overrides *overrides)
     mem_free(&overrides->dir);
     mem_free(&overrides->from);
     strlist_free(&overrides->ro);
+    strlist_free(&overrides->allow);
+    connections_free(&overrides->secrets);
+}
+
+void overrides_connect(const struct overrides *overrides, struct connections *out)
+{
+    if (overrides->allow.count > 0)
+        connections_add(out, &(struct connection){"--allow", .hosts = overrides->allow});
+    connections_add_all(out, &overrides->secrets);
 }
 
 json_t *overrides_encode(const struct overrides *overrides)
@@ -48,6 +73,22 @@ json_t *overrides_encode(const struct overrides *overrides)
         json_object_set_new(json, "ro", json_from_strlist(&overrides->ro));
     if (overrides->writable_git)
         json_object_set_new(json, "writableGit", json_true());
+    if (overrides->allow.count > 0)
+        json_object_set_new(json, "allow", json_from_strlist(&overrides->allow));
+    if (overrides->secrets.count > 0)
+        json_object_set_new(json, "secrets", json_array());
+    for (size_t i = 0; i < overrides->secrets.count; i++)
+        json_array_append_new(json_object_get(json, "secrets"),
+                              secret_flag_encode(&overrides->secrets.items[i]));
+    return json;
+}
+
+json_t *overrides_encode_with_secrets(const struct overrides *overrides)
+{
+    json_t *json = overrides_encode(overrides);
+    for (size_t i = 0; i < overrides->secrets.count; i++)
+        json_set_text(json_array_get(json_object_get(json, "secrets"), i), "value",
+                      overrides->secrets.items[i].credential.secret);
     return json;
 }
 
@@ -76,6 +117,17 @@ static bool is_flag(const json_t *value)
     return json_is_boolean(value);
 }
 
+static bool is_host(const json_t *value)
+{
+    return json_is_string(value) &&
+           egress_pattern_parse(json_string_value(value), &(struct egress_pattern){0}, NULL) == 0;
+}
+
+static bool is_object(const json_t *value)
+{
+    return json_is_object(value);
+}
+
 static const struct field {
     const char *name;
     bool (*fits)(const json_t *value);
@@ -88,6 +140,8 @@ static const struct field {
     {"from", is_path, false, "an absolute path"},
     {"ro", is_path, true, "a list of absolute paths"},
     {"writableGit", is_flag, false, "true or false"},
+    {"allow", is_host, true, "a list of HOST[:PORT]"},
+    {"secrets", is_object, true, "a list of {host, scheme, username, placeholderEnv, value}"},
 };
 
 static bool fits(const struct field *field, const json_t *value)
@@ -111,9 +165,23 @@ static int check_member(const char *name, const json_t *value, struct berth_erro
                           field->wanted);
     }
     return berth_fail(err, BERTH_REASON_BAD_REQUEST,
-                      "overrides has no field \"%s\"; it takes launcher, env, dir, from, ro and "
-                      "writableGit",
+                      "overrides has no field \"%s\"; it takes launcher, env, dir, from, ro, "
+                      "writableGit, allow and secrets",
                       name);
+}
+
+static int decode_secrets(const json_t *list, struct connections *out, struct berth_error *err)
+{
+    if (json_array_size(list) > SECRETS_LIMIT)
+        return berth_fail(err, BERTH_REASON_BAD_REQUEST, "a sandbox takes up to %d secrets",
+                          SECRETS_LIMIT);
+    for (size_t i = 0; i < json_array_size(list); i++) {
+        if (secret_flag_decode(json_array_get(list, i), out, err) < 0) {
+            connections_free(out);
+            return berth_fail_context(err, "overrides.secrets[%zu]", i);
+        }
+    }
+    return 0;
 }
 
 int overrides_decode(const json_t *json, struct overrides *out, struct berth_error *err)
@@ -130,6 +198,8 @@ int overrides_decode(const json_t *json, struct overrides *out, struct berth_err
     if (json_get_text(json, "dir") != NULL && json_get_text(json, "from") != NULL)
         return berth_fail(err, BERTH_REASON_BAD_REQUEST,
                           "overrides takes dir (work in place) or from (work on a copy), not both");
+    if (decode_secrets(json_object_get(json, "secrets"), &out->secrets, err) < 0)
+        return -1;
 
     out->launcher = mem_strdup(json_get_text(json, "launcher"));
     json_get_strlist(json, "env", &out->env);
@@ -137,5 +207,6 @@ int overrides_decode(const json_t *json, struct overrides *out, struct berth_err
     out->from = mem_strdup(json_get_text(json, "from"));
     json_get_strlist(json, "ro", &out->ro);
     out->writable_git = json_get_bool(json, "writableGit", false);
+    json_get_strlist(json, "allow", &out->allow);
     return 0;
 }

@@ -2,7 +2,7 @@
  * The zero value changes nothing. Paths are absolute, and resolved by the client. */
 #pragma once
 
-#include "runtime/base/json.h"
+#include "proto/resource/connection.h"
 
 struct overrides {
     char *launcher;
@@ -11,14 +11,22 @@ struct overrides {
     char *from;         /* Copied into a new workspace. */
     struct strlist ro;  /* Shown read-only, each at its own path. */
     bool writable_git;
+    struct strlist allow;       /* Patterns of hosts. */
+    struct connections secrets; /* See secret_flag.h. Their values are in no record. */
 };
 
 bool overrides_empty(const struct overrides *overrides);
+/* The values of secrets do not count. */
 bool overrides_equal(const struct overrides *a, const struct overrides *b);
 void overrides_copy(struct overrides *to, const struct overrides *from); /* `to` is zeroed. */
 void overrides_free(struct overrides *overrides);
 
-/* {launcher, env, dir, from, ro, writableGit}, less what is unset. */
+/* Adds the Connections that --allow and --secret stand for. */
+void overrides_connect(const struct overrides *overrides, struct connections *out);
+
+/* {launcher, env, dir, from, ro, writableGit, allow, secrets}, less what is unset. */
 json_t *overrides_encode(const struct overrides *overrides);
+/* The same with each secret's value, for what is sent and never kept. */
+json_t *overrides_encode_with_secrets(const struct overrides *overrides);
 /* `json` may be NULL. Refuses what is unknown or ill-formed as BadRequest. */
 int overrides_decode(const json_t *json, struct overrides *out, struct berth_error *err);

@@ -15,10 +15,17 @@ static void decode_handler(const json_t *json, struct registry_handler *handler)
     json_get_strlist(filter, "blocklist", &handler->blocklist);
 }
 
-static void collect(const json_t *list, const char *key, struct strlist *out)
+static void decode_connection_roles(const json_t *list, struct registry_sandbox *sandbox)
 {
-    for (size_t i = 0; i < json_array_size(list); i++)
-        strlist_add(out, json_get_text(json_array_get(list, i), key));
+    size_t count = sandbox->connection_role_count = json_array_size(list);
+    sandbox->connection_roles = mem_array(count, sizeof *sandbox->connection_roles);
+    for (size_t i = 0; i < count; i++) {
+        const json_t *json = json_array_get(list, i);
+        sandbox->connection_roles[i] = (struct connection_role){
+            .name = json_get_text(json, "role"),
+            .session_path = json_get_text(json_object_get(json, "session"), "path"),
+        };
+    }
 }
 
 static void decode_mount_roles(const json_t *list, struct registry_sandbox *sandbox)
@@ -45,7 +52,7 @@ static bool decode_sandbox(const json_t *json, struct registry_sandbox *sandbox)
     sandbox->session_workspace = text_equal(json_get_text(json, "workspace"), "session");
     sandbox->max_instances = json_get_int(json, "maxInstances", 0);
     decode_mount_roles(json_object_get(json, "mountRoles"), sandbox);
-    collect(json_object_get(json, "connections"), "role", &sandbox->connection_roles);
+    decode_connection_roles(json_object_get(json, "connections"), sandbox);
 
     const json_t *handlers = json_object_get(json, "handlers");
     sandbox->handler_count = json_array_size(handlers);
@@ -88,7 +95,7 @@ static void sandbox_free(struct registry_sandbox *sandbox)
     }
     free(sandbox->handlers);
     free(sandbox->mount_roles);
-    strlist_free(&sandbox->connection_roles);
+    free(sandbox->connection_roles);
 }
 
 void registry_drop(const struct tool_registry **registry)
@@ -108,6 +115,16 @@ const struct registry_sandbox *registry_find(const struct tool_registry *registr
     for (size_t i = 0; i < registry->sandbox_count; i++) {
         if (text_equal(registry->sandboxes[i].name, name))
             return &registry->sandboxes[i];
+    }
+    return NULL;
+}
+
+const struct connection_role *registry_connection_role(const struct registry_sandbox *sandbox,
+                                                       const char *name)
+{
+    for (size_t i = 0; i < sandbox->connection_role_count; i++) {
+        if (text_equal(sandbox->connection_roles[i].name, name))
+            return &sandbox->connection_roles[i];
     }
     return NULL;
 }

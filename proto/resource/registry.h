@@ -17,6 +17,12 @@ struct mount_role {
     enum workspace_role least; /* minRole */
 };
 
+struct connection_role {
+    const char *name;
+    const char
+        *session_path; /* Where the sandbox wants its Connection's browserSession, or NULL. */
+};
+
 struct registry_sandbox {
     const char *name;
     const char *class_name;
@@ -29,7 +35,8 @@ struct registry_sandbox {
     size_t handler_count;
     struct mount_role *mount_roles;
     size_t mount_role_count;
-    struct strlist connection_roles; /* Their names. */
+    struct connection_role *connection_roles;
+    size_t connection_role_count;
 };
 
 struct tool_registry {
@@ -46,3 +53,5 @@ void registry_drop(const struct tool_registry **registry);
 
 const struct registry_sandbox *registry_find(const struct tool_registry *registry,
                                              const char *name);
+const struct connection_role *registry_connection_role(const struct registry_sandbox *sandbox,
+                                                       const char *name);

@@ -1,7 +1,7 @@
 #include "proto/resource/runtime.h"
 
-#include "proto/reasons.h"
 #include "proto/duration.h"
+#include "proto/reasons.h"
 
 /* For a runtime that has lost its `sandbox`, whose remaining claims must still end. A test holds
  * these to the schema's defaults. */
@@ -23,6 +23,7 @@ int runtime_decode(const struct object *object, struct agent_runtime *out, struc
         .max_concurrent = json_get_int(sandbox, "maxConcurrent", DEFAULT_MAX_CONCURRENT),
         .max_per_session = json_get_int(sandbox, "maxPerSession", DEFAULT_MAX_PER_SESSION),
         .idle_timeout_ms = DEFAULT_IDLE_TIMEOUT_MS,
+        .connections = json_object_get(sandbox, "connections"),
         .connection_count = json_array_size(json_object_get(sandbox, "connections")),
     };
     const char *idle_timeout = json_get_text(sandbox, "idleTimeout");
@@ -42,4 +43,11 @@ int runtime_fail_unknown(const char *namespace, const char *name, struct berth_e
     return berth_fail(err, BERTH_REASON_UNKNOWN_RUNTIME,
                       "there is no runtime \"%s\" in the namespace %s; see `berth get runtimes`",
                       name, namespace);
+}
+
+struct runtime_binding runtime_binding(const struct agent_runtime *runtime, size_t index)
+{
+    const json_t *json = json_array_get(runtime->connections, index);
+    return (struct runtime_binding){json_get_text(json, "sandbox"), json_get_text(json, "role"),
+                                    json_get_text(json_object_get(json, "connectionRef"), "name")};
 }

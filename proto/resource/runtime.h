@@ -11,7 +11,13 @@ struct agent_runtime {
     int64_t max_concurrent;
     int64_t max_per_session;
     int64_t idle_timeout_ms;
+    const json_t *connections; /* Read by runtime_binding. */
     size_t connection_count;
+};
+
+/* One of `sandbox.connections`. */
+struct runtime_binding {
+    const char *sandbox, *role, *connection;
 };
 
 /* `object` has passed resource_admit. */
@@ -21,3 +27,4 @@ const char *runtime_workspace(const struct object *object);
 
 /* Refuses as UnknownRuntime. */
 int runtime_fail_unknown(const char *namespace, const char *name, struct berth_error *err);
+struct runtime_binding runtime_binding(const struct agent_runtime *runtime, size_t index);

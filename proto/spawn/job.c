@@ -32,6 +32,7 @@ void spawn_job_free(struct spawn_job *job)
         mem_free(&job->scratch[i].path);
     mem_free(&job->scratch);
     mem_free(&job->ports);
+    mem_free(&job->trusted);
     mem_free(&job->rootfs);
     mem_free(&job->workspace);
     mem_free(&job->mount_path);
@@ -50,10 +51,13 @@ json_t *spawn_job_encode(const struct spawn_job *job)
                                         "sizeLimit", (json_int_t)job->scratch[i].size_limit));
 
     // clang-format off
-    return json_pack("{s:o, s:o, s:o, s:I, s:I, s:I, s:o*, s:b, s:o, s:o, s:o, s:o, s:b, s:b}",
+    return json_pack("{s:o, s:o, s:o, s:i, s:o*,"
+                     " s:I, s:I, s:I, s:o*, s:b, s:o, s:o, s:o, s:o, s:b, s:b}",
                      "command", json_from_strlist(&job->command),
                      "env", json_from_strlist(&job->env),
                      "ports", ports,
+                     "proxyPort", job->proxy_port,
+                     "trusted", json_text(job->trusted),
                      "cpuMillis", (json_int_t)job->cpu_millis,
                      "memoryBytes", (json_int_t)job->memory_bytes,
                      "maxProcesses", (json_int_t)job->max_processes,
@@ -73,6 +77,8 @@ bool spawn_job_decode(const json_t *json, struct spawn_job *job)
     json_get_strlist(json, "command", &job->command);
     json_get_strlist(json, "env", &job->env);
     json_get_strlist(json, "ro", &job->ro);
+    job->proxy_port = (uint16_t)json_get_int(json, "proxyPort", 0);
+    job->trusted = mem_strdup(json_get_text(json, "trusted"));
     job->cpu_millis = json_get_int(json, "cpuMillis", 0);
     job->memory_bytes = json_get_int(json, "memoryBytes", 0);
     job->max_processes = json_get_int(json, "maxProcesses", 0);

@@ -3,6 +3,8 @@
 
 #include "runtime/base/json.h"
 
+#define SPAWN_CA_BUNDLE "/run/berth/ca.pem" /* Inside: the public CAs, and a job's `trusted`. */
+
 struct spawn_volume {
     char *path;
     int64_t size_limit; /* Bytes. */
@@ -13,6 +15,8 @@ struct spawn_job {
     struct strlist env;     /* NAME=VALUE. A later one replaces an earlier. */
     uint16_t *ports;
     size_t port_count;
+    uint16_t proxy_port; /* Where its first process listens for a proxy to take over, or 0. */
+    char *trusted;       /* PEM, if it has a proxy. */
 
     int64_t cpu_millis, memory_bytes, max_processes; /* 0 for no limit. */
 

@@ -6,7 +6,7 @@
 #include "proto/spawn/job.h"
 
 /* The spawner's first argument. It refuses any other, as after an upgrade under a live service. */
-#define SPAWN_VERSION "1"
+#define SPAWN_VERSION "2"
 
 enum spawn_type {
     SPAWN_STRAY, /* bytes: a line that is no message, such as one from the spawner's stderr */

@@ -8,6 +8,7 @@ import pytest
 pytest.register_assert_rewrite("codegen", "deployment", "harness", "wire")
 
 from codegen import codegen, new_codegen  # noqa: E402, F401 (fixtures)
+from connecting import open_berth  # noqa: E402, F401
 from deployment import local_deployment  # noqa: E402
 from harness import Berth  # noqa: E402 (imported after its asserts are set to be explained)
 from proxying import cleanup, new_proxy, origin_certificate, proxy, serve  # noqa: E402, F401

@@ -78,7 +78,7 @@ def read_process(pid, name):
         return ""
 
 
-def _children(pid):
+def children(pid):
     threads = []
     with contextlib.suppress(OSError):
         threads = os.listdir(f"/proc/{pid}/task")
@@ -87,7 +87,7 @@ def _children(pid):
 
 
 def _descendants(pid):
-    return [each for child in _children(pid) for each in (child, *_descendants(child))]
+    return [each for child in children(pid) for each in (child, *_descendants(child))]
 
 
 def _cgroups(pid):
@@ -137,7 +137,7 @@ class Embedded(Deployment):
 
     def crash_launcher(self):
         """Kills whatever stands between the service and its sandboxes."""
-        kill(_children(self._berth.pid))
+        kill(children(self._berth.pid))
 
     def crash_all(self):
         """Kills the service and those at one moment, so that none can tidy up after another."""
@@ -145,13 +145,13 @@ class Embedded(Deployment):
         self._berth.restart()
 
     def _kill_with_children(self):
-        pids = [*_children(self._berth.pid), self._berth.pid]
+        pids = [*children(self._berth.pid), self._berth.pid]
         for pid in pids:
             os.kill(pid, signal.SIGSTOP)
         kill(pids)
 
     def _sandbox_processes(self):
-        return [pid for child in _children(self._berth.pid) for pid in _descendants(child)]
+        return [pid for child in children(self._berth.pid) for pid in _descendants(child)]
 
     def crash_sandbox(self, session="s"):
         directory = self.claim(session)["status"]["directory"]

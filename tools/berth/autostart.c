@@ -34,7 +34,7 @@ static pid_t spawn_service(const char *state_dir, int stderr_fd, struct berth_er
     AUTO(mem_free) char *state = mem_format("BERTH_STATE=%s", state_dir);
     struct process_options options = {
         .argv = (char *[]){program, "serve", "--background", NULL},
-        .env = (char *[]){state, SYSTEM_PATH, NULL},
+        .env = (char *[]){state, SYSTEM_PATH, AUTOSTART_VARIABLE "=1", NULL},
         .directory = "/",
         .stdio = {-1, -1, stderr_fd},
     };

@@ -22,7 +22,7 @@ struct forward {
     struct berth_error *err;
 };
 
-struct connection {
+struct tunnel {
     struct forward *forward;
     struct stream *local;
     bool may_retry;
@@ -49,45 +49,45 @@ static void stop(struct forward *forward)
     listener_close(mem_take(&forward->listener));
 }
 
-static void on_connection_done(void *user, UNUSED const struct berth_error *err)
+static void on_tunnel_done(void *user, UNUSED const struct berth_error *err)
 {
-    struct connection *connection = user;
-    renewal_drop(&connection->forward->renewal);
-    stream_close(connection->local);
-    free(connection);
+    struct tunnel *tunnel = user;
+    renewal_drop(&tunnel->forward->renewal);
+    stream_close(tunnel->local);
+    free(tunnel);
 }
 
 static dial_done on_answered;
 
-static void request_port(struct connection *connection)
+static void request_port(struct tunnel *tunnel)
 {
-    const struct forward *forward = connection->forward;
+    const struct forward *forward = tunnel->forward;
     link_request(forward->link, &(struct channel_frame){CHANNEL_CONNECT, .number = forward->port},
-                 on_answered, connection);
+                 on_answered, tunnel);
 }
 
 static void on_answered(void *user, struct stream *remote, const struct berth_error *err)
 {
-    struct connection *connection = user;
-    struct forward *forward = connection->forward;
+    struct tunnel *tunnel = user;
+    struct forward *forward = tunnel->forward;
     if (remote != NULL) {
-        splice_start(mem_take(&connection->local), remote, on_connection_done, connection);
+        splice_start(mem_take(&tunnel->local), remote, on_tunnel_done, tunnel);
         return;
     }
 
     /* The sandbox may have been started again, or released. */
-    bool look_again = berth_error_is(err, BERTH_REASON_UNREACHABLE) && connection->may_retry &&
+    bool look_again = berth_error_is(err, BERTH_REASON_UNREACHABLE) && tunnel->may_retry &&
                       forward->renewal.users == 1;
-    connection->may_retry = false;
+    tunnel->may_retry = false;
     if (look_again && find_sandbox(forward) == 0) {
-        request_port(connection);
+        request_port(tunnel);
         return;
     }
     if (look_again)
         stop(forward);
     else
         output_error(err);
-    on_connection_done(connection, NULL);
+    on_tunnel_done(tunnel, NULL);
 }
 
 static void on_accepted(void *user, int fd)
@@ -101,10 +101,10 @@ static void on_accepted(void *user, int fd)
         stop(forward);
         return;
     }
-    struct connection *connection = mem_zalloc(sizeof *connection);
-    *connection = (struct connection){.forward = forward, .local = local, .may_retry = true};
+    struct tunnel *tunnel = mem_zalloc(sizeof *tunnel);
+    *tunnel = (struct tunnel){.forward = forward, .local = local, .may_retry = true};
     renewal_hold(&forward->renewal, forward->idle_timeout_ms);
-    request_port(connection);
+    request_port(tunnel);
 }
 
 static int start(struct forward *forward, uint16_t local_port, struct berth_error *err)

@@ -15,6 +15,7 @@
 #include "tools/berth/listen.h"
 #include "tools/berth/output.h"
 #include "tools/berth/places.h"
+#include "tools/berth/secrets.h"
 #include "tools/berth/target.h"
 
 #define TOOL_CACHE "tools" /* In the state directory. */
@@ -36,6 +37,7 @@ static const struct flag expiry_flag = {"conversation-timeout", .value = "DURATI
 struct setup {
     struct target target;
     struct client client;
+    struct rotation *rotation;
     struct listen_options listen;
     struct strlist sandboxes;
     struct tls *service_tls;
@@ -47,6 +49,7 @@ struct setup {
 
 static void setup_free(struct setup *setup)
 {
+    rotation_stop(&setup->rotation);
     target_free(&setup->target);
     client_close(&setup->client);
     listen_options_free(&setup->listen);
@@ -167,6 +170,8 @@ static int describe_service(struct setup *setup, struct service_access *access,
     access->token_file = client->token_file;
     access->revive = client->state_dir != NULL ? revive : NULL;
     access->revive_context = client;
+    access->refresh_context = setup->rotation = rotation_start(client, &setup->target.overrides);
+    access->refresh = setup->rotation != NULL ? rotation_fill : NULL;
     return 0;
 }
 

@@ -3,6 +3,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <libgen.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -22,6 +23,32 @@ const struct flag filename_flag = {
     .repeats = true,
 };
 
+static bool is_regular_file(const char *path)
+{
+    struct stat info;
+    return !text_equal(path, "-") && !text_starts_with(path, "/dev/") && stat(path, &info) == 0 &&
+           S_ISREG(info.st_mode);
+}
+
+/* The service has no directory of the caller's, so a Connection's file is named from the root. */
+static int anchor_source(json_t *resource, const char *part, const char *path,
+                         struct berth_error *err)
+{
+    json_t *source =
+        json_object_get(json_object_get(json_object_get(resource, "spec"), part), "source");
+    const char *file = json_get_text(source, "file");
+    if (file == NULL || file[0] == '/')
+        return 0;
+    AUTO(mem_free) char *copy = mem_strdup(is_regular_file(path) ? path : ".");
+    AUTO(mem_free) char *folder = realpath(dirname(copy), NULL);
+    if (folder == NULL)
+        return berth_fail_errno(err, BERTH_REASON_BAD_REQUEST, "cannot find the folder of %s",
+                                file);
+    AUTO(mem_free) char *whole = mem_format("%s/%s", folder, file);
+    json_set_text(source, "file", whole);
+    return 0;
+}
+
 static int load_file(const char *path, const char *namespace, json_t *out, struct berth_error *err)
 {
     bool piped = text_equal(path, "-");
@@ -34,7 +61,14 @@ static int load_file(const char *path, const char *namespace, json_t *out, struc
                           name, LIMIT_RESOURCE_FILE >> 20);
     if (result < 0)
         return berth_fail_errno(err, BERTH_REASON_BAD_REQUEST, "cannot read %s", name);
-    return manifest_read(name, text.data, text.length, namespace, out, err);
+    size_t first = json_array_size(out);
+    if (manifest_read(name, text.data, text.length, namespace, out, err) < 0)
+        return -1;
+    for (size_t i = first; i < json_array_size(out); i++)
+        if (anchor_source(json_array_get(out, i), "credential", path, err) < 0 ||
+            anchor_source(json_array_get(out, i), "browserSession", path, err) < 0)
+            return -1;
+    return 0;
 }
 
 static bool is_directory(const char *path)

@@ -1,12 +1,14 @@
 #include <signal.h>
 #include <stdint.h>
 
+#include "proto/api/refusals.h"
 #include "proto/reasons.h"
 #include "runtime/io/process.h"
 #include "tools/berth/channel/attach.h"
 #include "tools/berth/commands.h"
 #include "tools/berth/interrupts.h"
 #include "tools/berth/output.h"
+#include "tools/berth/secrets.h"
 #include "tools/berth/selection.h"
 #include "tools/berth/target.h"
 
@@ -41,6 +43,17 @@ static void note_cause(const struct client *client, const struct sandbox_key *ke
         output_note("%s: %s", reason, message);
 }
 
+static void note_refusals(const struct client *client, const struct sandbox_key *key)
+{
+    AUTO(json_drop) json_t *request = sandbox_key_encode(key);
+    AUTO(json_drop) json_t *answer = NULL;
+    AUTO(strlist_free) struct strlist lines = {0};
+    if (client_send(client, "POST", "/v1/sandboxes/refusals", request, &answer, NULL) == 0)
+        refusals_describe(answer, &lines);
+    for (size_t i = 0; i < lines.count; i++)
+        output_note("%s", lines.items[i]);
+}
+
 static int run_in(const struct client *client, const struct target *target,
                   const struct claim_grant *grant, const struct strlist *argv)
 {
@@ -48,7 +61,11 @@ static int run_in(const struct client *client, const struct target *target,
         output_note("this sandbox starts empty; the session's earlier files are in %s",
                     grant->previous_work);
     AUTO(berth_error_clear) struct berth_error err = {0};
+    AUTO(rotation_stop) struct rotation *rotation = rotation_start(client, &target->overrides);
+    rotation_follow(rotation, &target->key);
     int status = attach_run(client, &target->key, grant, argv, &err);
+    if (grant->proxied)
+        note_refusals(client, &target->key);
     if (status < 0)
         status = report_failure(&err);
     if (berth_error_is(&err, BERTH_REASON_SANDBOX_EXITED))
@@ -125,9 +142,14 @@ const struct command run_command = {
         "127 if it was not found, 126 if it could not be run, and 125 if berth failed.\n"
         "\n"
         "Without --session the sandbox is released at the end, and what the command left\n"
-        "in /workspace is synced back. With it, files and background processes stay.\n",
+        "in /workspace is synced back. With it, files and background processes stay.\n"
+        "\n"
+        "A --secret never enters the sandbox. Its SOURCE is env:NAME, file:PATH or\n"
+        "command:CMD, then ,basic[=USER] for Basic in place of Bearer, and ,as=NAME for\n"
+        "a variable with a placeholder in it.\n",
     .examples = "berth run --from . make test\n"
                 "berth run --dir . bash\n"
+                "berth run --secret git.example=env:TOKEN,basic git clone https://git.example/app\n"
                 "berth run --session web sh -c 'python3 -m http.server 8000 &'\n",
     .flags = (const struct flag *const[]){TARGET_SESSION_FLAGS, &sandbox_flag,
                                           TARGET_OVERRIDE_FLAGS, NULL},

@@ -3,6 +3,7 @@
 
 #include "actors/service/files.h"
 #include "tools/berth/commands.h"
+#include "tools/berth/egress_flags.h"
 #include "tools/berth/join.h"
 #include "tools/berth/listen.h"
 #include "tools/berth/resource_files.h"
@@ -28,6 +29,6 @@ const struct command serve_command = {
     .examples = "berth serve -f resources/\n"
                 "berth serve --listen :8443 --tls-cert cert.pem --tls-key key.pem\n"
                 "berth serve --roles reconciler,reaper,proxy & berth serve --roles api\n",
-    .flags = (const struct flag *const[]){&filename_flag, LISTEN_FLAGS, &jwks_flag,
+    .flags = (const struct flag *const[]){&filename_flag, LISTEN_FLAGS, EGRESS_FLAGS, &jwks_flag,
                                           &background_flag, &roles_flag, JOIN_FLAGS, NULL},
 };

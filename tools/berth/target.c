@@ -8,6 +8,7 @@
 #include "runtime/base/random.h"
 #include "runtime/base/text.h"
 #include "tools/berth/output.h"
+#include "tools/berth/secrets.h"
 
 #define DEFAULT_INSTANCE "default"
 
@@ -36,6 +37,10 @@ const struct flag ro_flag = {"ro", .value = "PATH", .repeats = true,
     .help = "Show a path read-only, such as a toolchain"};
 const struct flag env_flag = {"env", .value = "NAME[=VALUE]", .repeats = true,
     .help = "Set a variable, or pass on yours"};
+const struct flag allow_flag = {"allow", .value = "HOST[:PORT]", .repeats = true,
+    .help = "Let it reach a host, or *.HOST, over HTTPS"};
+const struct flag secret_flag = {"secret", .value = "HOST=SOURCE", .repeats = true,
+    .help = "Allow a host, and add a credential for it"};
 const struct flag writable_git_flag = {"writable-git",
     .help = "With --dir, let it change .git/config and .git/hooks"};
 const struct flag launcher_flag = {"launcher", .value = "NAME",
@@ -131,6 +136,20 @@ static int add_variable(const char *setting, struct strlist *out, struct berth_e
     return 0;
 }
 
+static int parse_egress(const struct args *args, struct overrides *out, struct berth_error *err)
+{
+    const struct strlist *hosts = args_list(args, &allow_flag);
+    const struct strlist *secrets = args_list(args, &secret_flag);
+    for (size_t i = 0; i < hosts->count; i++)
+        if (egress_pattern_parse(hosts->items[i], &(struct egress_pattern){0}, err) < 0)
+            return usage_fail(err, "--allow: %s", err->message);
+    strlist_add_all(&out->allow, hosts);
+    for (size_t i = 0; i < secrets->count; i++)
+        if (secrets_add(secrets->items[i], &out->secrets, err) < 0)
+            return -1;
+    return 0;
+}
+
 static int parse_overrides(const struct args *args, struct overrides *out, struct berth_error *err)
 {
     out->launcher = mem_strdup(args_text(args, &launcher_flag, NULL));
@@ -147,7 +166,8 @@ static int parse_overrides(const struct args *args, struct overrides *out, struc
     if (parse_directory(args, &dir_flag, &out->dir, err) < 0 ||
         parse_directory(args, &from_flag, &out->from, err) < 0)
         return -1;
-    return parse_ro(args_list(args, &ro_flag), &out->ro, err);
+    return parse_ro(args_list(args, &ro_flag), &out->ro, err) < 0 ? -1
+                                                                  : parse_egress(args, out, err);
 }
 
 int target_parse(const struct args *args, struct target *out, struct berth_error *err)

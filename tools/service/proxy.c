@@ -27,7 +27,7 @@ int proxy_run(const struct args *args, struct berth_error *err)
     if (system == NULL)
         return -1;
 
-    proxy_role_start(system);
+    proxy_role_start(system, &(struct station_options){0});
     const struct uplink_options options = {ROLE_PROXY, role_name(ROLE_PROXY),
                                            .quits_if_refused = true};
     int status = uplink_join(system, uplink_spawn(system, &options), ROLE_PROXY, &link, pass, err);

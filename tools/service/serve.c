@@ -5,6 +5,8 @@
 #include "actors/proxy/resolver.h"
 #include "actors/service/files.h"
 #include "actors/service/service.h"
+#include "tools/berth/autostart.h"
+#include "tools/berth/egress_flags.h"
 #include "tools/berth/join.h"
 #include "tools/berth/listen.h"
 #include "tools/berth/output.h"
@@ -20,6 +22,7 @@
 struct setup {
     char *state_dir, *program_dir, *jwks;
     struct listen_options listen;
+    struct egress_settings egress;
     json_t *resources;
     unsigned roles;
     struct join join;
@@ -31,6 +34,7 @@ static int roles_read(const struct args *args, unsigned *roles, struct berth_err
         const struct flag *flag;
         enum role role;
     } needs[] = {{&listen_flag, ROLE_API}, {&filename_flag, ROLE_RECONCILER}};
+    static const struct flag *const egress_flags[] = {EGRESS_FLAGS};
 
     *roles = ROLES_ALL;
     AUTO(mem_free) char *list = strlist_join(args_list(args, &roles_flag), ",");
@@ -40,6 +44,11 @@ static int roles_read(const struct args *args, unsigned *roles, struct berth_err
         if (args_has(args, needs[i].flag) && !roles_have(*roles, needs[i].role))
             return usage_fail(err, "--%s is for the process that has the role %s",
                               needs[i].flag->name, role_name(needs[i].role));
+    for (size_t i = 0; i < COUNT(egress_flags); i++)
+        if (args_has(args, egress_flags[i]) && !roles_have(*roles, ROLE_RECONCILER) &&
+            !roles_have(*roles, ROLE_PROXY))
+            return usage_fail(err, "--%s is for the process that has the role reconciler or proxy",
+                              egress_flags[i]->name);
     return 0;
 }
 
@@ -48,6 +57,7 @@ static int setup_read(const struct args *args, struct setup *setup, struct berth
     if (roles_read(args, &setup->roles, err) < 0 ||
         join_options_parse(args, &setup->join, err) < 0 ||
         listen_options_parse(args, &setup->listen, err) < 0 ||
+        egress_flags_parse(args, &setup->egress, err) < 0 ||
         jwks_option_parse(args, &setup->jwks, err) < 0)
         return -1;
     if (args_has(args, &filename_flag)) {
@@ -66,6 +76,7 @@ static void setup_free(struct setup *setup)
     mem_free(&setup->program_dir);
     mem_free(&setup->jwks);
     listen_options_free(&setup->listen);
+    egress_settings_free(&setup->egress);
     json_drop(&setup->resources);
     join_free(&setup->join);
 }
@@ -103,6 +114,8 @@ static int serve(const struct setup *setup, struct background *background, struc
         .listen = setup->listen.wanted ? &setup->listen.endpoint : NULL,
         .tls = setup->listen.tls,
         .jwks = setup->jwks,
+        .egress = setup->egress,
+        .reads_environment = getenv(AUTOSTART_VARIABLE) == NULL,
         .resources = setup->resources,
         .system = {.log = background != NULL ? background_log : NULL, .log_context = background},
         .lock_until_exit = true,

@@ -82,6 +82,10 @@ static void add_init_args(struct strlist *args, const struct spawn_job *job,
         strlist_add(args, "--port");
         strlist_addf(args, "%u=%d", job->ports[i], inherited(handover->sockets[i + 1]));
     }
+    if (job->proxy_port != 0) {
+        strlist_add(args, "--proxy");
+        strlist_addf(args, "%u", job->proxy_port);
+    }
     if (!has_cgroup && job->max_processes > 0) {
         strlist_add(args, "--max-processes");
         strlist_addf(args, "%" PRId64, job->max_processes);

@@ -3,13 +3,15 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "actors/egress/egress.h"
 #include "actors/launcher/local/link.h"
 #include "proto/reasons.h"
 #include "runtime/base/map.h"
 #include "runtime/base/random.h"
 
 enum {
-    ID_BYTES = 6 /* Few, so that most sockets' paths fit any client's sockaddr_un. */
+    ID_BYTES = 6, /* Few, so that most sockets' paths fit any client's sockaddr_un. */
+    PROXY_PORT = 3128,
 };
 
 struct start {
@@ -135,6 +137,32 @@ static void on_lost(void *user, const char *why)
     report_stranded(local, &cause);
 }
 
+static bool has_port(const struct sandbox_class *class, uint16_t port)
+{
+    for (size_t i = 0; i < class->port_count; i++)
+        if (class->ports[i].port == port)
+            return true;
+    return false;
+}
+
+static void describe_egress(const struct berth_sandbox *sandbox, struct spawn_job *job)
+{
+    job->trusted = mem_strdup(sandbox->egress->trusted);
+    job->proxy_port = PROXY_PORT;
+    while (has_port(sandbox->class, job->proxy_port))
+        job->proxy_port++;
+    AUTO(mem_free) char *url = mem_format("http://127.0.0.1:%u", job->proxy_port);
+    sandbox_egress_environment(sandbox->egress, url, SPAWN_CA_BUNDLE, &job->env);
+}
+
+/* This does not wait until it is ready, since its server may need the network to get there. */
+static void call_proxy(const struct local *local, const struct start *start)
+{
+    struct egress_channel *channel = message_new(&egress_channel_type);
+    channel->path = spawn_socket_path(local->run_dir, start->id, SPAWN_CHANNEL_PORT);
+    actor_send(local->self, start->sandbox->egress->actor, channel);
+}
+
 static void describe(const struct berth_sandbox *sandbox, struct spawn_job *job)
 {
     const struct sandbox_class *class = sandbox->class;
@@ -153,6 +181,8 @@ static void describe(const struct berth_sandbox *sandbox, struct spawn_job *job)
     strlist_add_all(&job->command, &class->command);
     strlist_add_all(&job->command, &class->args);
     strlist_add_all(&job->env, &class->env);
+    if (sandbox->egress != NULL)
+        describe_egress(sandbox, job);
     strlist_add_all(&job->env, &overrides->env);
     strlist_add_all(&job->ro, &overrides->ro);
     for (size_t i = 0; i < class->port_count; i++)
@@ -179,6 +209,8 @@ void local_launch(void *state, struct berth_sandbox *sandbox)
     describe(sandbox, &message.job);
     local_link_send(local->link, &message);
     spawn_job_free(&message.job);
+    if (sandbox->egress != NULL)
+        call_proxy(local, start);
 }
 
 void local_destroy(void *state, struct berth_sandbox *sandbox)

@@ -26,6 +26,7 @@ struct init {
     uv_signal_t child_ended, asked_to_end;
     struct jobs jobs;
     pid_t server;
+    int proxy_fd;
     size_t silent_ports;
 };
 
@@ -69,6 +70,13 @@ static int limit_processes(int most, struct berth_error *err)
     if (setrlimit(RLIMIT_NPROC, &(struct rlimit){(rlim_t)most, (rlim_t)most}) < 0)
         return berth_fail_errno(err, BERTH_REASON_INTERNAL, "cannot limit processes");
     return 0;
+}
+
+static int listen_for_proxy(struct init *init, struct berth_error *err)
+{
+    const struct endpoint loopback = {.host = "127.0.0.1", .port = init->options.proxy_port};
+    init->proxy_fd = loopback.port != 0 ? socket_listen(&loopback, err) : -1;
+    return loopback.port != 0 && init->proxy_fd < 0 ? -1 : 0;
 }
 
 static pid_t start_built_in(int listen_fd, struct berth_error *err)
@@ -152,7 +160,7 @@ static int start(struct init *init, struct berth_error *err)
 {
     bool in_pod = init->options.pod.address != NULL;
     if ((in_pod && pod_enter(&init->options, err) < 0) ||
-        limit_processes(init->options.max_processes, err) < 0)
+        limit_processes(init->options.max_processes, err) < 0 || listen_for_proxy(init, err) < 0)
         return -1;
     init->server = start_server(&init->options, err);
     if (init->server < 0)
@@ -162,7 +170,8 @@ static int start(struct init *init, struct berth_error *err)
     if (failure < 0)
         return berth_fail(err, BERTH_REASON_INTERNAL, "cannot start: %s", uv_strerror(failure));
     init->jobs.loop = &init->loop;
-    if ((!in_pod && requests_serve(init->options.channel_fd, &init->jobs, err) < 0) ||
+    if ((!in_pod &&
+         requests_serve(init->options.channel_fd, &init->jobs, init->proxy_fd, err) < 0) ||
         serve_ports(init, err) < 0)
         return -1;
 

@@ -1,12 +1,16 @@
 /* A sandbox's first process: it starts the server, reaps orphans and serves the channel.
  *
  *     berth-codegen --init --status FD --channel FD [--port NUMBER=FD]... [--max-processes N]
- *                   [-- COMMAND ARG...]
+ *                   [--proxy NUMBER] [-- COMMAND ARG...]
  *
  * The channel's and the ports' descriptors are listening Unix sockets, bound outside. Without a
  * COMMAND, a forked child runs codegen_serve on the first port's socket. With one, each socket's
  * connections are relayed to that port of the sandbox's loopback. --max-processes sets
  * RLIMIT_NPROC, which only from inside the user namespace counts this sandbox's processes alone.
+ *
+ * --proxy listens on that port of the loopback, and never accepts: the channel hands the socket to
+ * the claim's proxy. Since this process keeps it too, no program can take the port, and
+ * connections wait while a proxy restarts. No child of it has a copy.
  *
  *     berth-codegen --init --pod ADDRESS --listen NUMBER --lock FILE --report FILE [--port
  * NUMBER]...

@@ -60,6 +60,11 @@ static bool parse_option(const char *name, char *value, struct init_options *out
         out->max_processes = parse_number(value, '\0', INT_MAX);
         return out->max_processes > 0;
     }
+    if (text_equal(name, "--proxy")) {
+        int number = parse_number(value, '\0', UINT16_MAX);
+        out->proxy_port = (uint16_t)number;
+        return number > 0;
+    }
     if (text_equal(name, "--port"))
         return parse_port(value, &out->ports[out->port_count++]);
     return parse_pod_option(name, value, &out->pod);

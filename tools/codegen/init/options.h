@@ -21,8 +21,9 @@ struct init_options {
     int status_fd, channel_fd; /* -1 until they are read. */
     struct init_port *ports;
     size_t port_count;
-    int max_processes; /* 0 leaves the limit as it is. */
-    char **command;    /* Points into argv. NULL for the built-in server. */
+    int max_processes;   /* 0 leaves the limit as it is. */
+    uint16_t proxy_port; /* Or 0. */
+    char **command;      /* Points into argv. NULL for the built-in server. */
     struct init_pod pod;
 };
 

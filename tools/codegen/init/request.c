@@ -7,8 +7,14 @@
 #include "runtime/io/splice.h"
 #include "tools/codegen/init/port.h"
 
-struct request {
+struct desk {
     struct jobs *jobs;
+    int proxy_fd;
+};
+
+struct request {
+    const struct desk *desk;
+    int fd;                /* The caller's. */
     struct stream *caller; /* NULL once it is handed on. */
     struct channel_inbox inbox;
     bool refused;
@@ -42,6 +48,17 @@ static void on_connected(void *user, struct stream *inside, const struct berth_e
     request_free(request);
 }
 
+static int hand_over_listener(struct request *request, struct berth_error *err)
+{
+    if (request->desk->proxy_fd < 0)
+        return berth_fail(err, BERTH_REASON_BAD_REQUEST, "this sandbox has no socket for a proxy");
+    AUTO(buf_free) struct buf accepted = {0};
+    channel_encode(&accepted, &(struct channel_frame){.type = CHANNEL_ACCEPTED});
+    socket_send_fd(request->fd, accepted.data, accepted.length, request->desk->proxy_fd);
+    request_free(request);
+    return 0;
+}
+
 static int hand_on(struct request *request, const struct channel_frame *frame,
                    struct berth_error *err)
 {
@@ -51,12 +68,14 @@ static int hand_on(struct request *request, const struct channel_frame *frame,
     stream_unread(request->caller, rest, length);
 
     if (frame->type == CHANNEL_CONNECT) {
-        port_connect(request->jobs->loop, (uint16_t)frame->number, on_connected, request);
+        port_connect(request->desk->jobs->loop, (uint16_t)frame->number, on_connected, request);
         return 0;
     }
+    if (frame->type == CHANNEL_LISTENER)
+        return hand_over_listener(request, err);
     if (frame->type != CHANNEL_RUN)
         return berth_fail(err, BERTH_REASON_BAD_REQUEST, "the channel expects a request first");
-    if (job_start(request->jobs, request->caller, &frame->run, err) < 0)
+    if (job_start(request->desk->jobs, request->caller, &frame->run, err) < 0)
         return -1;
     request->caller = NULL;
     request_free(request);
@@ -91,18 +110,21 @@ static void on_accepted(void *user, int fd)
 {
     static const struct stream_events events = {
         .data = on_data, .end = on_end, .failed = on_failed};
-    struct jobs *jobs = user;
-    struct stream *caller = stream_open(jobs->loop, fd);
+    const struct desk *desk = user;
+    struct stream *caller = stream_open(desk->jobs->loop, fd);
     if (caller == NULL)
         return;
     struct request *request = mem_zalloc(sizeof *request);
-    *request = (struct request){jobs, caller, .inbox = {.sender = CHANNEL_FROM_CALLER}};
+    *request = (struct request){desk, fd, caller, .inbox = {.sender = CHANNEL_FROM_CALLER}};
     stream_start(caller, &events, request);
 }
 
-int requests_serve(int fd, struct jobs *jobs, struct berth_error *err)
+int requests_serve(int fd, struct jobs *jobs, int proxy_fd, struct berth_error *err)
 {
-    if (listener_start(jobs->loop, fd, on_accepted, jobs) == NULL)
-        return berth_fail(err, BERTH_REASON_INTERNAL, "cannot listen on the channel");
-    return 0;
+    struct desk *desk = mem_zalloc(sizeof *desk);
+    *desk = (struct desk){jobs, proxy_fd};
+    if (listener_start(jobs->loop, fd, on_accepted, desk) != NULL)
+        return 0;
+    free(desk);
+    return berth_fail(err, BERTH_REASON_INTERNAL, "cannot listen on the channel");
 }

@@ -3,5 +3,6 @@
 
 #include "tools/codegen/init/job.h"
 
-/* From now on, serves the listening socket `fd`, which it takes, on the loop of `jobs`. */
-int requests_serve(int fd, struct jobs *jobs, struct berth_error *err);
+/* From now on, serves the listening socket `fd`, which it takes, on the loop of `jobs`.
+ * `proxy_fd` is the socket to hand to a proxy, or -1. */
+int requests_serve(int fd, struct jobs *jobs, int proxy_fd, struct berth_error *err);

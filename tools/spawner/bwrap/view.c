@@ -197,6 +197,7 @@ int view_build(struct view *view, struct berth_error *err)
         return -1;
     OPTIONS_ADD(&view->options, "--proc", "/proc", "--dev", "/dev");
     add_scratch(view);
+    trust_add(view);
     /* The workspace is last, so that no mount point is ever made in it. */
     if (add_shown_paths(view, err) < 0 || add_init(view, err) < 0 || add_workspace(view, err) < 0)
         return -1;

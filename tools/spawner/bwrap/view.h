@@ -29,6 +29,8 @@ void view_hide_private(struct view *view, const char *source, const char *dest);
 int openings_refuse(const struct places *places, const char *path, struct berth_error *err);
 /* The machine's system directories or the class's rootfs, and /etc. */
 int rootfs_add(struct view *view, struct berth_error *err);
+/* SPAWN_CA_BUNDLE, if the job has a proxy. */
+void trust_add(struct view *view);
 /* Makes read-only what git would obey outside. `workspace` is the descriptor of its mount. */
 int git_guard(struct view *view, int workspace, struct berth_error *err);
 /* Afterwards, disarms what no mount could prevent. */

@@ -1,0 +1,28 @@
+/* The messages of egress.h. */
+#include <stdlib.h>
+
+#include "actors/egress/egress.h"
+
+static void update_clear(struct message *message)
+{
+    connections_free(&((struct egress_update *)message)->connections);
+}
+
+static void channel_clear(struct message *message)
+{
+    free(((struct egress_channel *)message)->path);
+}
+
+static void confirm_clear(struct message *message)
+{
+    message_free(((struct egress_confirm *)message)->answer);
+}
+
+const struct message_type egress_update_type = {"egress.update", sizeof(struct egress_update),
+                                                .clear = update_clear, .urgent = true};
+const struct message_type egress_channel_type = {"egress.channel", sizeof(struct egress_channel),
+                                                 .clear = channel_clear, .urgent = true};
+const struct message_type egress_confirm_type = {"egress.confirm", sizeof(struct egress_confirm),
+                                                 .clear = confirm_clear};
+const struct message_type egress_refusals_type = {"egress.refusals",
+                                                  .size = sizeof(struct message)};
