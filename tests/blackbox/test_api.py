@@ -194,7 +194,8 @@ def test_openapi_describes_what_each_route_takes_and_answers(berth):
     grant = call("acquire", KEY | {"timeoutSeconds": 60, "overrides": {"env": ["A=b"]}})
     berth.mcp(grant).bash("touch file; mkfifo skipped")
     call("getResource", plural="sandboxclaims", name=grant["claim"])
-    for name in ("renew", "logs", "promote", "release"):
+    call("rotateSecrets", KEY | {"overrides": {"env": ["A=b"]}})
+    for name in ("renew", "logs", "refusals", "promote", "release"):
         call(name, KEY)
     call("applyResources", {"items": [runtime("a")]})
     call("decide", {"headers": {"X-Omnia-Tool-Name": "Bash"}, "body": {"command": "true"}})

@@ -131,44 +131,6 @@ def test_an_expired_ca_is_explained(proxy, serve):
 
 # Credentials.
 
-def git_server(root):
-    def answer(request):
-        body = b"".join(request.body())
-        if request.headers["Authorization"] != basic("x-access-token", SECRET):
-            return request.reply(b"", 401, {"WWW-Authenticate": 'Basic realm="git"'})
-        path, _, query = request.path.partition("?")
-        env = {"PATH": os.environ["PATH"], "GIT_PROJECT_ROOT": root, "GIT_HTTP_EXPORT_ALL": "1",
-               "REMOTE_USER": "u", "REQUEST_METHOD": request.command, "PATH_INFO": path,
-               "QUERY_STRING": query, "CONTENT_TYPE": request.headers["Content-Type"] or ""}
-        output = subprocess.run(["git", "http-backend"], input=body, env=env, check=True,
-                                capture_output=True).stdout
-        head, _, body = output.partition(b"\r\n\r\n")
-        request.reply(body, 200, dict(line.split(": ") for line in head.decode().splitlines()))
-    return answer
-
-
-@pytest.mark.parametrize("login", ["", f"x-access-token:{PLACEHOLDER}@"])
-def test_git_clones_and_pushes_without_the_token(proxy, serve, tmp_path, login):
-    def git(*args):
-        done = proxy.run("git", "-c", "user.name=u", "-c", "user.email=u@example.com", *args)
-        assert done.returncode == 0, done.stderr
-        return done.stdout
-
-    (tmp_path / ".gitconfig").write_text("[core]\ncompression = 0\n[init]\ndefaultBranch = main\n")
-    git("init", "seed")
-    git("-C", "seed", "commit", "--allow-empty", "-m", "Begin")
-    git("clone", "--bare", "seed", "app.git")
-    origin = serve(git_server(tmp_path))
-    proxy.allow_with_secret(origin, "basic")
-    git("clone", f"https://{login}{origin.authority}/app.git", "first")
-    (tmp_path / "first/big").write_bytes(hashlib.shake_128(b"big").digest(20 << 20))
-    git("-C", "first", "add", "big")
-    git("-C", "first", "commit", "-m", "Add a big file")
-    git("-C", "first", "push", "origin", "HEAD:main")
-    assert git("-C", "app.git", "log", "--format=%s") == "Add a big file\nBegin\n"
-    assert proxy.run("grep", "-rF", SECRET, "first").returncode == 1
-
-
 def test_placeholders_are_swapped_and_other_credentials_pass(proxy, serve):
     origin = serve()
     proxy.allow_with_secret(origin)

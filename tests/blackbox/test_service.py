@@ -172,7 +172,7 @@ def test_it_inherits_nothing_from_its_first_caller(idle_berth):
     proc = Path(f"/proc/{pid}")
     status = dict(line.split(":\t") for line in (proc / "status").read_text().splitlines())
     names = [entry.split("=")[0] for entry in (proc / "environ").read_text().split("\0") if entry]
-    assert sorted(names) == ["BERTH_STATE", "PATH"]
+    assert sorted(names) == ["BERTH_ON_DEMAND", "BERTH_STATE", "PATH"]
     assert os.readlink(proc / "cwd") == "/"
     assert os.getsid(pid) == pid
     assert status["Umask"] == "0022"

@@ -18,6 +18,7 @@ static const struct wire_case {
      WIRE("\1\0\0\20\1\3\0\30\1\0xterm\0ls\0\0"),
      CHANNEL_FROM_CALLER,
      {CHANNEL_RUN, .run = {{(char *[]){"ls", "", NULL}, 2}, true, true, {24, 256}, "xterm"}}},
+    {"listener", WIRE("\3\0\0\1\1"), CHANNEL_FROM_CALLER, {.type = CHANNEL_LISTENER}},
     {"connect", WIRE("\2\0\0\3\1\37\220"), CHANNEL_FROM_CALLER, {CHANNEL_CONNECT, .number = 8080}},
     {"input",
      WIRE("\20\0\0\2\0\377"),
@@ -62,7 +63,7 @@ static const struct refusal_case {
     enum channel_sender sender;
     const char *message;
 } refusal_cases[] = {
-    {"unknown request", WIRE("\3\0\0\1\1"), CHANNEL_FROM_CALLER, "unknown channel frame of type 3"},
+    {"unknown request", WIRE("\4\0\0\1\1"), CHANNEL_FROM_CALLER, "unknown channel frame of type 4"},
     {"request from the sandbox", WIRE("\1\177\0\0"), CHANNEL_FROM_SANDBOX, "unknown"},
     {"newer version", WIRE("\2\0\0\3\2\0\1"), CHANNEL_FROM_CALLER,
      "version 1 of the channel, not 2"},
