@@ -34,12 +34,12 @@ def test_rules_a_scheme_and_a_placeholder_reach_the_sandbox(open_berth, serve):
 
 
 def test_narrowing_deleting_and_unbinding_hold_for_a_running_sandbox(open_berth, serve):
-    origin = serve()
+    origin, state = serve(), {"source": {"file": "state.json"}}
     bind(open_berth, connection(origin))
     shell = Shell(open_berth, "--session", "s")
     for change, status in [
         (lambda: open_berth.apply(connection(origin, rules=[{"path": "/in"}])), 403),
-        (lambda: open_berth.apply(connection(origin, browserSession={"source": {"file": "s"}})), 200),
+        (lambda: open_berth.apply(connection(origin, browserSession=state)), 200),
         (lambda: open_berth.run("delete", "connection", "site"), 403),
         (lambda: open_berth.apply(connection(origin)), 200),
         (lambda: open_berth.apply(runtime()), 403),

@@ -39,8 +39,8 @@ openssl s_client -proxy "${HTTPS_PROXY#http://}" -connect "${authority%/}" </dev
 def test_clients_trust_the_ca_with_no_option(open_berth, serve):
     origin, node = serve(), os.path.realpath(need_program("node"))
     shown = [] if node.startswith("/usr/") else ["--ro", node]
-    done = open_berth.run("run", "--secret", f"{host(origin)}=env:TOKEN", *shown, "sh", "-c", CLIENTS,
-                          "sh", url(origin), PYTHON_CLIENT, NODE_CLIENT, node, env=TOKEN)
+    done = open_berth.run("run", "--secret", f"{host(origin)}=env:TOKEN", *shown, "sh", "-c",
+                          CLIENTS, "sh", url(origin), PYTHON_CLIENT, NODE_CLIENT, node, env=TOKEN)
     assert done.stdout.splitlines() == ["hello", "hello", "hello", "stdin: OK"]
     assert credentials(origin) == [f"Bearer {SECRET}"] * 3
 
@@ -101,8 +101,9 @@ def test_an_echoed_secret_is_redacted_and_each_decision_is_audited(open_berth, s
     assert re.fullmatch(r"berth: HostNotAllowed: .* --allow no\.test,.*\n", done.stderr)
 
     allowed, denied = open_berth.json("audit", "--kind", "egress")["items"]
-    who = {"runtime": "default", "session": "s", "claim": open_berth.claims()[0]["metadata"]["name"]}
-    assert allowed.items() >= (who | {"verdict": "allow", "host": host(origin), "path": "/a"}).items()
+    who = {"runtime": "default", "session": "s", "claim": open_berth.acquire()["claim"]}
+    assert allowed.items() >= (who | {"verdict": "allow", "host": host(origin)}).items()
+    assert allowed["path"] == "/a"
     assert denied.items() >= (who | {"verdict": "deny", "host": "no.test"}).items()
 
 
@@ -116,7 +117,8 @@ def test_the_proxy_is_the_only_way_out(open_berth, serve):
 
     inode = shell.ask("awk '$2 == \"0100007F:0C38\" && $4 == \"0A\" {print $10}' /proc/net/tcp")
     held = shell.ask("ls -l /proc/[0-9]*/fd 2>&1")
-    assert inode.isdigit() and f"[{inode}]" not in held and "'/proc/1/fd': Permission denied" in held
+    assert inode.isdigit() and f"[{inode}]" not in held
+    assert "'/proc/1/fd': Permission denied" in held
 
 
 def test_a_sandbox_without_connections_has_no_proxy(berth):
@@ -127,8 +129,8 @@ def test_a_sandbox_without_connections_has_no_proxy(berth):
 
 def test_private_addresses_need_the_administrator_and_loopback_stays_the_sandboxs(berth, serve):
     origin = serve()
-    assert "--allow-private" in berth.fails("run", "--allow", host(origin), "curl", "-s", url(origin))
-    assert origin.connections == 0
+    said = berth.fails("run", "--allow", host(origin), "curl", "-s", url(origin))
+    assert "--allow-private" in said and origin.connections == 0
     done = berth.run("run", "--allow", "elsewhere.test", "printenv", "no_proxy")
     assert done.stdout == "localhost,127.0.0.1,::1\n"
 
@@ -156,7 +158,8 @@ def test_a_killed_proxy_comes_back_with_the_same_ca_and_secret(open_berth, serve
     origin = serve()
     shell = Shell(open_berth, "--secret", f"{host(origin)}=env:TOKEN", env=TOKEN)
     assert shell.status(url(origin)) == 200
-    (proxy,) = (pid for pid in children(open_berth.pid) if "\0proxy\0" in read_process(pid, "cmdline"))
+    (proxy,) = (pid for pid in children(open_berth.pid)
+                if "\0proxy\0" in read_process(pid, "cmdline"))
     os.kill(proxy, signal.SIGKILL)
     wait_for(lambda: not is_running(proxy), "the proxy to end")
     assert shell.status(url(origin)) == 200

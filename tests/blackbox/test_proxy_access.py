@@ -1,13 +1,10 @@
 """Who may pass the proxy actor, with what credential, and by which way."""
 
 import errno
-import hashlib
 import http.client
-import os
 import select
 import socket
 import ssl
-import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
