@@ -5,7 +5,6 @@
 #include <stdlib.h>
 
 #include "proto/resource/claim.h"
-#include "runtime/base/text.h"
 
 static const double bucket_seconds[METRICS_BUCKETS] = {
     0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10, 30, 120,
@@ -31,11 +30,6 @@ static const struct {
     [FIGURE_PEAK] = {"berth_mailbox_peak", "The most that one living actor's mailbox has held."},
     [FIGURE_PROCESSED] = {"berth_mailbox_processed", "Messages that the living actors handled."},
     [FIGURE_DROPPED] = {"berth_mailbox_dropped", "Messages that found their mailboxes full."},
-};
-
-struct census {
-    struct map kinds; /* To arrays of figures. */
-    uint64_t claims[CLAIM_PHASE_COUNT];
 };
 
 /* The `count` numbers under a key, which begin as zeros. */
@@ -98,38 +92,36 @@ static void write_requests(const struct metrics *metrics, struct buf *out)
     buf_printf(out, "%s_count %" PRIu64 "\n", name, metrics->acquires);
 }
 
-static void count_actor(void *context, const struct actor_report *report)
+static void count_actor(void *kinds, const struct actor_report *report)
 {
-    struct census *census = context;
-    uint64_t *sums = numbers_at(&census->kinds, report->kind, FIGURE_COUNT);
+    uint64_t *sums = numbers_at(kinds, report->kind, FIGURE_COUNT);
     sums[FIGURE_ACTORS]++;
     sums[FIGURE_RESTARTS] += report->restarts;
     sums[FIGURE_DEPTH] += report->depth;
     sums[FIGURE_PEAK] = report->peak > sums[FIGURE_PEAK] ? report->peak : sums[FIGURE_PEAK];
     sums[FIGURE_PROCESSED] += report->processed;
     sums[FIGURE_DROPPED] += report->dropped;
+}
 
-    enum claim_phase phase;
-    if (text_equal(report->kind, "claim") && claim_phase_by_name(report->label, &phase))
-        census->claims[phase]++;
+static void write_claims(const struct census *census, struct buf *out)
+{
+    describe(out, "berth_claims", "gauge", "Claims in each phase.");
+    for (enum claim_phase phase = 0; phase < CLAIM_PHASE_COUNT && phase < census->count; phase++)
+        buf_printf(out, "berth_claims{phase=\"%s\"} %" PRIu64 "\n", claim_phase_name(phase),
+                   census->claims[phase]);
 }
 
 static void write_actors(struct actor_system *system, struct buf *out)
 {
-    struct census census = {0};
-    actor_system_survey(system, count_actor, &census);
-
-    describe(out, "berth_claims", "gauge", "Claims in each phase.");
-    for (enum claim_phase phase = 0; phase < CLAIM_PHASE_COUNT; phase++)
-        buf_printf(out, "berth_claims{phase=\"%s\"} %" PRIu64 "\n", claim_phase_name(phase),
-                   census.claims[phase]);
+    struct map kinds = {0}; /* To arrays of figures. */
+    actor_system_survey(system, count_actor, &kinds);
     for (enum figure figure = 0; figure < FIGURE_COUNT; figure++) {
         describe(out, figures[figure].name, "gauge", figures[figure].help);
-        map_each(kind, &census.kinds)
+        map_each(kind, &kinds)
             buf_printf(out, "%s{kind=\"%s\"} %" PRIu64 "\n", figures[figure].name, kind->key,
                        ((uint64_t *)kind->value)[figure]);
     }
-    numbers_free(&census.kinds);
+    numbers_free(&kinds);
 }
 
 static void write_gauge(struct buf *out, const char *name, const char *help, size_t value)
@@ -154,9 +146,12 @@ static void write_process(struct buf *out)
     write_gauge(out, "process_open_fds", "Open descriptors.", count - 1);
 }
 
-void metrics_write(const struct metrics *metrics, struct actor_system *system, struct buf *out)
+void metrics_write(const struct metrics *metrics, const struct census *census,
+                   struct actor_system *system, struct buf *out)
 {
     write_requests(metrics, out);
+    if (census != NULL)
+        write_claims(census, out);
     write_actors(system, out);
     write_process(out);
 }

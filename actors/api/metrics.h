@@ -1,6 +1,7 @@
 /* /metrics, in Prometheus's text format. The zero value has counted nothing. */
 #pragma once
 
+#include "actors/reconciler/census.h"
 #include "runtime/actor/system.h"
 #include "runtime/base/buf.h"
 #include "runtime/base/map.h"
@@ -18,5 +19,6 @@ struct metrics {
 /* `route` is a path in the table, or NULL for a request that had none. */
 void metrics_count_request(struct metrics *metrics, const char *route, int status);
 void metrics_time_acquire(struct metrics *metrics, double seconds);
-void metrics_write(const struct metrics *metrics, struct actor_system *system, struct buf *out);
+void metrics_write(const struct metrics *metrics, const struct census *census,
+                   struct actor_system *system, struct buf *out);
 void metrics_free(struct metrics *metrics);

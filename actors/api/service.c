@@ -26,11 +26,22 @@ void handle_ready(struct api_request *request)
         request_refuse(request, BERTH_REASON_OVERLOADED, "the service is still starting");
 }
 
-void handle_metrics(struct api_request *request)
+/* `census` is NULL without a reconciler. */
+static void answer_metrics(struct api_request *request, void *census)
 {
     AUTO(buf_free) struct buf text = {0};
-    metrics_write(&request->api->metrics, actor_system_of(request->api->self), &text);
+    metrics_write(&request->api->metrics, census, actor_system_of(request->api->self), &text);
     answer_text(request, "text/plain; version=0.0.4; charset=utf-8", buf_text(&text));
+}
+
+void handle_metrics(struct api_request *request)
+{
+    const struct api *api = request->api;
+    if (api->cut_off)
+        answer_metrics(request, NULL);
+    else
+        request_ask(request, api->options->reconciler, message_new(&census_take_type),
+                    answer_metrics);
 }
 
 void handle_stop(struct api_request *request)

@@ -11,6 +11,7 @@
 #include "actors/egress/switchboard.h"
 #include "actors/launcher/driver.h"
 #include "actors/policy/policy.h"
+#include "actors/reconciler/census.h"
 #include "actors/reconciler/review.h"
 #include "actors/registry/registry.h"
 #include "actors/store/status.h"
@@ -476,6 +477,7 @@ static void stop(struct actor *self)
 static const struct actor_handler handlers[] = {
     {&store_event_type, on_change},
     {&reconciler_settle_type, on_settle},
+    {&census_take_type, census_on_take},
     {&actor_down_type, on_down},
     {0},
 };

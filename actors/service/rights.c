@@ -6,6 +6,7 @@
 #include "actors/content/content.h"
 #include "actors/policy/policy.h"
 #include "actors/reaper/reaper.h"
+#include "actors/reconciler/census.h"
 #include "actors/reconciler/reconciler.h"
 #include "actors/station/protocol.h"
 #include "actors/store/store.h"
@@ -23,7 +24,7 @@ static const struct rights {
     [ROLE_API] = {
         .finds = NAMES(DEBUG_KIND, RECONCILER_KIND, STORE_KIND, AGENT_KIND, AUDIT_ACTOR, POLICY_KIND),
         .sends = WIRES(INSPECT_SENDS,
-                       &reconciler_settle_wire, &sandbox_request_wire, &policy_decide_wire,
+                       &reconciler_settle_wire, &census_take_wire, &sandbox_request_wire, &policy_decide_wire,
                        &store_read_wire, &store_write_wire, &store_watch_wire,
                        &audit_record_wire, &audit_read_wire),
         .receives = WIRES(INSPECT_RECEIVES, &store_event_wire),
