@@ -119,7 +119,7 @@ def test_commands_see_and_stop_every_process(split):
     assert [each.wait(DEADLINE) for each in (berth.service, *split.joiners.values())] == [0, 0, 0]
 
 
-def test_an_api_is_ready_only_with_a_reconciler_and_hears_of_revocations(idle_berth):
+def test_an_api_is_ready_only_with_a_reconciler_and_outlasts_it(idle_berth):
     berth = idle_berth
     _, lines = berth.start_service("--roles", "api,reaper", "--listen", "127.0.0.1:0",
                                    "--join", f"ipc://{berth.state}")
@@ -139,7 +139,8 @@ def test_an_api_is_ready_only_with_a_reconciler_and_hears_of_revocations(idle_be
     assert caller.get("/v1/whoami").status == 200
     berth.run("token", "--runtime", "default", "--revoke")
     assert caller.get("/v1/whoami").status == 401
-    assert len(berth.json("actors", "api")["items"]) == 1
+    [listed] = wait_for(lambda: berth.json("actors", "api")["items"], "the api to be shown")
+    assert listed["process"] == "api,reaper"
     berth.run("stop")
 
 
