@@ -2,6 +2,7 @@
 #include "tools/berth/operator.h"
 
 #include "tools/berth/commands.h"
+#include "tools/berth/egress_flags.h"
 #include "tools/berth/listen.h"
 #include "tools/berth/serve.h"
 
@@ -41,9 +42,10 @@ const struct command operator_command = {
         "serve the API, and the holder of the Lease does the rest. It ends on SIGTERM or\n"
         "SIGINT, and sandboxes run on. In a pod it listens on port 8080.\n",
     .examples = "berth operator --kubeconfig ~/.kube/config --content /mnt/content --listen 8080\n",
-    .flags = (const struct flag *const[]){&kubeconfig_flag, &context_flag, &own_namespace_flag,
-                                          &watch_namespace_flag, &content_flag, LISTEN_FLAGS,
-                                          &jwks_flag, &agent_name_flag, &proxy_image_flag,
-                                          &proxy_link_flag, &advertise_flag, &link_port_flag,
-                                          &lease_duration_flag, &watch_timeout_flag, NULL},
+    .flags =
+        (const struct flag *const[]){&kubeconfig_flag, &context_flag, &own_namespace_flag,
+                                     &watch_namespace_flag, &content_flag, LISTEN_FLAGS,
+                                     EGRESS_FLAGS, &jwks_flag, &agent_name_flag, &proxy_image_flag,
+                                     &proxy_link_flag, &advertise_flag, &link_port_flag,
+                                     &lease_duration_flag, &watch_timeout_flag, NULL},
 };

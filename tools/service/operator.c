@@ -5,6 +5,7 @@
 
 #include "proto/duration.h"
 #include "proto/names.h"
+#include "tools/berth/egress_flags.h"
 #include "tools/berth/listen.h"
 #include "tools/berth/operator.h"
 #include "tools/berth/output.h"
@@ -28,6 +29,7 @@ struct setup {
     struct whereabouts where;
     char *program_dir, *jwks;
     struct listen_options listen;
+    struct egress_settings egress;
 };
 
 /* Leaves *ms as it is if the flag is not given. */
@@ -62,7 +64,7 @@ static int cluster_read(const struct args *args, struct setup *setup, struct ber
 
 static int setup_read(const struct args *args, struct setup *setup, struct berth_error *err)
 {
-    if (cluster_read(args, setup, err) < 0)
+    if (egress_flags_parse(args, &setup->egress, err) < 0 || cluster_read(args, setup, err) < 0)
         return -1;
     const char *usual = kube_cluster_is_around_us(setup->cluster) ? POD_LISTEN : NULL;
     if (listen_options_parse_or(args, usual, &setup->listen, err) < 0 ||
@@ -79,6 +81,7 @@ static void setup_free(struct setup *setup)
     mem_free(&setup->program_dir);
     mem_free(&setup->jwks);
     listen_options_free(&setup->listen);
+    egress_settings_free(&setup->egress);
     kube_cluster_close(setup->cluster);
 }
 
@@ -107,6 +110,7 @@ int operator_run(const struct args *args, struct berth_error *err)
         .listen = setup.listen.wanted ? &setup.listen.endpoint : NULL,
         .tls = setup.listen.tls,
         .jwks = setup.jwks,
+        .egress = setup.egress,
         .name = setup.where.name,
         .link = setup.where.link,
         .lease_ms = setup.lease_ms,
