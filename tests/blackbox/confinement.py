@@ -43,12 +43,14 @@ def conditions(berth):
     return {each["type"]: each for each in claim["status"].get("conditions", [])}
 
 
-def descendants(pid):
-    """Parents come before their children."""
+def descendants(pid, proxy=False):
+    """Parents come before their children. The service's proxy is left out unless it is wanted."""
     parents = {}
     for stat in Path("/proc").glob("[0-9]*/stat"):
         with contextlib.suppress(OSError):
-            parents[int(stat.parent.name)] = int(stat.read_bytes().rpartition(b")")[2].split()[1])
+            name, _, rest = stat.read_bytes().rpartition(b")")
+            if proxy or not name.endswith(b"(berth-service"):
+                parents[int(stat.parent.name)] = int(rest.split()[1])
     found = [pid]
     for parent in found:
         found += [child for child in parents if parents[child] == parent]

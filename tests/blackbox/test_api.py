@@ -115,6 +115,7 @@ def test_a_long_list_comes_whole(berth, count):
 def test_a_waiting_caller_may_leave(berth):
     berth.apply(runtime("one", maxConcurrent=1))
     berth.acquire("first", runtime="one")
+    wait_for(lambda: berth.json("actors", "uplink")["items"], "the proxy to open its link")
     open_before = metric(berth, "process_open_fds")
     with berth.connect() as sock:
         body = b'{"runtime": "one", "session": "second", "handle": "codegen/default"}'

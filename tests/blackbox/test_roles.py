@@ -34,7 +34,7 @@ def await_processes(berth, *names):
 
 
 def proxy_child(berth):
-    return next((pid for pid in descendants(berth.pid)
+    return next((pid for pid in descendants(berth.pid, proxy=True)
                  if "\0proxy\0" in read_process(pid, "cmdline")), None)
 
 

@@ -45,7 +45,7 @@ def test_serve_warns_of_plain_http_off_loopback(idle_berth):
 def test_a_signal_ends_it_with_nothing_left(idle_berth, number):
     idle_berth.serve(preexec_fn=lambda: signal.signal(signal.SIGHUP, signal.SIG_DFL))
     idle_berth.acquire()
-    family = descendants(idle_berth.pid)
+    family = descendants(idle_berth.pid, proxy=True)
     assert family
 
     idle_berth.service.send_signal(number)
@@ -112,7 +112,7 @@ def test_background_returns_once_it_is_ready(idle_berth):
 
 def test_stop_waits_until_it_is_gone_and_claims_return(berth):
     claim = berth.acquire()["claim"]
-    family = descendants(berth.pid)
+    family = descendants(berth.pid, proxy=True)
     berth.run("stop")
     assert berth.pid is None
     assert [pid for pid in family if is_running(pid)] == []
