@@ -37,6 +37,13 @@
 #define BERTH_REASON_WORKSPACE_FULL "WorkspaceTooLarge"
 #define BERTH_REASON_SYNC_FAILED "SyncFailed"
 
+/* Why a remote provider's operation fails. */
+#define BERTH_REASON_MISSING_CREDENTIAL "MissingCredential"
+#define BERTH_REASON_QUOTA "QuotaExceeded"
+#define BERTH_REASON_RATE_LIMITED "RateLimited"
+#define BERTH_REASON_PROVIDER_FAILED "ProviderFailed"
+#define BERTH_REASON_CANCELLED "Cancelled"
+
 /* Why a tool call fails. */
 #define BERTH_REASON_BAD_TOOL_CALL "BadToolCall"    /* No such tool, or not with such arguments. */
 #define BERTH_REASON_TOOL_SERVER "ToolServerFailed" /* A sandbox's server broke the protocol. */
