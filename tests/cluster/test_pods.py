@@ -3,7 +3,7 @@
 from deployment import LIMITS, condition
 from harness import resource, wait_for
 from kube import core, is_ready
-from pods import agent, may, ready_pod, writes
+from pods import agent, may, pods_of, ready_pod, writes
 from reach import OUTSIDE, Peer
 from wire import Http
 
@@ -33,7 +33,7 @@ def test_a_sandbox_is_a_contained_pod_that_only_its_runtime_may_call(deployment)
     written = deployment.bash("for d in / /.berth/bin /tmp /workspace;"
                               " do touch $d/f 2>/dev/null && echo $d; done")
     assert written.split() == ["/tmp", "/workspace"]
-    deployment.bash("(sleep 0 &) ; true")
+    deployment.bash("echo hoard > /.berth/lock; (sleep 0 &)")
     wait_for(lambda: deployment.bash("cat /proc/[0-9]*/stat | grep -c ') Z ' || true") == "0",
              "orphans to be reaped")
 
@@ -54,9 +54,10 @@ def test_a_sandbox_is_a_contained_pod_that_only_its_runtime_may_call(deployment)
     assert (ran.stdout.split(), ran.returncode) == (["in", pod["metadata"]["name"]], 7), ran.stderr
     relayed = caller.post(f"/v1/claims/{claim}/ports/mcp/mcp", {})
     assert relayed.json["error"]["reason"] == "Unsupported"
+    wait_for(lambda: deployment.bash("wc -c < /.berth/lock") == "0", "the lock to be emptied")
 
 
-def test_drift_is_mended_without_touching_the_pod(deployment):
+def test_drift_is_mended(deployment):
     kube = deployment.kube
     claim = deployment.api.acquire()["claim"]
     name, pod = f"{claim}-sandbox", ready_pod(kube, claim)
@@ -84,10 +85,13 @@ def test_drift_is_mended_without_touching_the_pod(deployment):
     assert ready_pod(kube, claim)["metadata"]["uid"] == pod["metadata"]["uid"]
 
     deployment.bash("echo kept > file")
+    kube.patch("pods", pod["metadata"]["name"], {"metadata": {"labels": {"berth.dev/claim": None}}})
+    wait_for(lambda: not kube.find("pods", pod["metadata"]["name"]), "the unconfined pod to go")
+    pod = wait_for(lambda: pods_of(kube, claim), "its successor")[0]
     kube.delete("deployments", name, propagationPolicy="Foreground")
-    ready_pod(kube, claim, after=pod)
+    pod = ready_pod(kube, claim, after=pod)
     wait_for(lambda: deployment.api.acquire()["addresses"][0]["address"]
-             != f"{pod['status']['podIP']}:8080", "the new pod's address")
+             == f"{pod['status']['podIP']}:8080", "the new pod's address")
     assert deployment.bash("cat file") == "kept"
 
 

@@ -155,7 +155,6 @@ static void follow(struct site *site, const json_t *pod, const struct kube_healt
     if (health->evicted || (health->down && health->deaths >= PROMPT_DEATHS)) {
         mem_set(&stay->spent, uid);
         mem_free(&stay->pod);
-        stay->deleted = false;
     }
 }
 

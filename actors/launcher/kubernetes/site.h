@@ -46,8 +46,7 @@ struct stay {
     struct conditions notes;
 
     char *pod;    /* The uid of the one that is followed. */
-    char *spent;  /* The same, of one that is to be deleted... */
-    bool deleted; /* ...and whether it has been. */
+    char *spent;  /* The same, of one that is to be deleted. */
     int64_t deaths;
     bool was_ready, had_pod;
     char *told;  /* The address that its claim was last given; NULL while it is not ready. */

@@ -64,9 +64,7 @@ static void on_deleted(void *user, struct kube_answer *answer, const struct bert
     if (err != NULL && !berth_error_is(err, BERTH_REASON_NOT_FOUND) &&
         !berth_error_is(err, BERTH_REASON_CONFLICT))
         site_pause(site, err);
-    else if (part == PART_POD)
-        site->stay.deleted = true;
-    else if (part == PART_DEPLOYMENT && kube_is_ending(answer->json))
+    else if ((part == PART_DEPLOYMENT || part == PART_POD) && kube_is_ending(answer->json))
         kube_mirror_note(mirror_of(site, object), json_incref(answer->json));
     else
         kube_mirror_note_gone(mirror_of(site, object), site->namespace, kube_meta(object, "name"),
@@ -86,9 +84,18 @@ void step_delete(struct site *site, const json_t *object)
               on_deleted);
 }
 
+/* A pod that has lost one of these labels is under no policy, and its ReplicaSet lets it go. */
+static bool is_selected(const struct site *site, const json_t *pod)
+{
+    const char *component = kube_label(pod, KUBE_LABEL_COMPONENT);
+    return text_equal(kube_label(pod, KUBE_LABEL_CLAIM), site->stay.owner.name) &&
+           (text_equal(component, KUBE_SANDBOX) || text_equal(component, KUBE_PROXY));
+}
+
 static bool is_unwanted(const struct site *site, const json_t *object)
 {
-    return site->ending || !site_owns(site, object);
+    return site->ending || !site_owns(site, object) ||
+           (part_of(object) == PART_POD && !is_selected(site, object));
 }
 
 /* Returns whether none of them is left. */
@@ -99,7 +106,8 @@ static bool clear_part(struct site *site, enum part part)
         if (!is_unwanted(site, entry->value))
             continue;
         clear = false;
-        if (part != PART_POD && !kube_is_ending(entry->value)) {
+        bool goes_with_owner = part == PART_POD && object_owner_uid(entry->value) != NULL;
+        if (!goes_with_owner && !kube_is_ending(entry->value)) {
             step_delete(site, entry->value);
             break;
         }

@@ -182,6 +182,7 @@ static int start(struct init *init, struct berth_error *err)
     if (in_pod) {
         uv_signal_init(&init->loop, &init->asked_to_end);
         uv_signal_start(&init->asked_to_end, on_asked_to_end, SIGTERM);
+        pod_guard(&init->options.pod, &init->loop);
     }
     if (init->silent_ports == 0)
         become_ready(init);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdint.h>
+#include <uv.h>
 
 #include "runtime/base/error.h"
 
@@ -15,6 +16,8 @@ struct init_pod {
     char *address; /* NULL unless this is a pod. */
     char *lock, *report, *await, *inode;
     uint16_t channel_port;
+    int lock_fd; /* Once it is held. */
+    uv_timer_t trimming;
 };
 
 struct init_options {

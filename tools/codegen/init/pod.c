@@ -24,6 +24,7 @@ enum {
     CONNECT_FIRST_MS = 250,
     CONNECT_STEP_MS = 10,
     CONNECT_PAUSE_MS = 50,
+    TRIM_MS = 2000,
 };
 
 _Noreturn void pod_exit(int status)
@@ -40,7 +41,7 @@ static void on_terminated(int number)
     _exit(128 + number);
 }
 
-/* The descriptor stays open for as long as the process lasts. */
+/* Returns a descriptor that stays open for as long as the process lasts. */
 static int take_lock(const char *path, struct berth_error *err)
 {
     AUTO(fd_close) int fd = open(path, O_RDWR | O_CLOEXEC);
@@ -54,8 +55,7 @@ static int take_lock(const char *path, struct berth_error *err)
             return berth_fail_errno(err, BERTH_REASON_WORKSPACE,
                                     "the content volume must support locks: flock %s", path);
     }
-    fd_take(&fd);
-    return 0;
+    return fd_take(&fd);
 }
 
 /* The kubelet follows links in a subPath, and another sandbox may have planted one. */
@@ -102,16 +102,34 @@ static int listen_on(const struct init_pod *pod, uint16_t port, struct berth_err
 
 int pod_enter(struct init_options *options, struct berth_error *err)
 {
-    const struct init_pod *pod = &options->pod;
+    struct init_pod *pod = &options->pod;
     signal(SIGTERM, on_terminated);
     options->status_fd = open(pod->report, O_WRONLY | O_TRUNC | O_CLOEXEC);
-    if (take_lock(pod->lock, err) < 0 || check_directory(pod->inode, err) < 0 ||
+    pod->lock_fd = take_lock(pod->lock, err);
+    if (pod->lock_fd < 0 || check_directory(pod->inode, err) < 0 ||
         (pod->await != NULL && await_address(pod->await, err) < 0))
         return -1;
     if (options->command != NULL)
         return 0;
     options->ports[0].fd = socket_listen(&(struct endpoint){.port = options->ports[0].number}, err);
     return options->ports[0].fd < 0 ? -1 : 0;
+}
+
+/* NFS locks only a file that can be written, and what is written there counts towards no limit. */
+static void trim_lock(uv_timer_t *timer)
+{
+    const struct init_pod *pod = timer->data;
+    struct stat status;
+    if (fstat(pod->lock_fd, &status) == 0 && (status.st_size > 0 || status.st_blocks > 0) &&
+        ftruncate(pod->lock_fd, 0) < 0)
+        pod_exit(EXIT_FAILURE);
+}
+
+void pod_guard(struct init_pod *pod, uv_loop_t *loop)
+{
+    uv_timer_init(loop, &pod->trimming);
+    pod->trimming.data = pod;
+    uv_timer_start(&pod->trimming, trim_lock, TRIM_MS, TRIM_MS);
 }
 
 int pod_open(const struct init_options *options, struct jobs *jobs, struct berth_error *err)

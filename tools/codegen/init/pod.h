@@ -10,6 +10,9 @@
  * this volume, or if the working directory is not the one of that inode. */
 int pod_enter(struct init_options *options, struct berth_error *err);
 
+/* From now on, keeps the lock file empty. */
+void pod_guard(struct init_pod *pod, uv_loop_t *loop);
+
 /* For when every port answers: relays those that a command bound to loopback alone, and then opens
  * the channel. */
 int pod_open(const struct init_options *options, struct jobs *jobs, struct berth_error *err);
