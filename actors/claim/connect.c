@@ -5,9 +5,6 @@
 #include "proto/reasons.h"
 #include "runtime/base/text.h"
 
-/* A sandbox that runs for as long as its CA lasts is started again, with a new one. */
-static const int64_t ca_lifetime_ms = INT64_C(30) * 24 * 3600 * 1000;
-
 static bool is_wanted(const struct claim_spec *spec)
 {
     return spec->connections.count > 0 || spec->overrides.allow.count > 0 ||
@@ -24,15 +21,26 @@ int connect_check_launcher(const struct claim_actor *actor, struct berth_error *
                       actor->launcher->name);
 }
 
+static bool needs_proof(const struct claim_actor *actor)
+{
+    const struct claim_spec *spec = &actor->claim.record.spec;
+    return actor->links->plane->provenance.vouch != NULL &&
+           (is_wanted(spec) || spec->mount.role != NULL || spec->session_workspace);
+}
+
+int64_t connect_creation_delay_ms(const struct claim_actor *actor)
+{
+    const struct provenance *provenance = &actor->links->plane->provenance;
+    return needs_proof(actor) && provenance->delay_ms != NULL ? provenance->delay_ms(provenance->context) : 0;
+}
+
 int connect_check_author(const struct claim_actor *actor, struct berth_error *err)
 {
     const struct provenance *provenance = &actor->links->plane->provenance;
     const struct claim_record *record = &actor->claim.record;
-    const struct claim_spec *spec = &record->spec;
-    bool connects = is_wanted(spec);
-    bool mounts = spec->mount.role != NULL || spec->session_workspace;
+    bool connects = is_wanted(&record->spec);
     AUTO(berth_error_clear) struct berth_error doubt = {0};
-    if (provenance->vouch == NULL || record->uid == NULL || (!connects && !mounts) ||
+    if (!needs_proof(actor) || record->uid == NULL ||
         provenance->vouch(provenance->context, record, &doubt) == 0)
         return 0;
     return berth_fail(
@@ -105,14 +113,14 @@ struct sandbox_egress *connect_begin(struct actor *self)
     const char *upstream_ca = actor->links->plane->egress.upstream_ca;
     AUTO(connections_free) struct connections connections = in_force(actor);
     struct sandbox_egress *egress = mem_zalloc(sizeof *egress);
-    egress->identity = proxy_identity_new(actor_now(self), ca_lifetime_ms);
+    egress->identity = proxy_identity_new(actor_now(self), SANDBOX_CA_LIFETIME_MS);
     egress->trusted =
         mem_format("%s%s", egress->identity.certificate, upstream_ca != NULL ? upstream_ca : "");
     environment_describe(&connections, &egress->env);
     egress->actor = actor->egress =
         egress_spawn(self, actor->links, &actor->claim.record, &egress->identity);
     connect_update(self);
-    actor_timer_start(self, &actor->expiry, actor_now(self) + ca_lifetime_ms, on_expiry);
+    actor_timer_start(self, &actor->expiry, actor_now(self) + SANDBOX_CA_LIFETIME_MS, on_expiry);
     return egress;
 }
 

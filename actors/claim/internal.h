@@ -54,6 +54,8 @@ void claim_stop_sandbox(struct actor *self, bool leaving);
 int connect_check_launcher(const struct claim_actor *actor, struct berth_error *err);
 /* Fails if it has what only berth may give a claim, and somebody else may have written it. */
 int connect_check_author(const struct claim_actor *actor, struct berth_error *err);
+/* How long to wait, if at all, before creating it, so that it will pass that check. */
+int64_t connect_creation_delay_ms(const struct claim_actor *actor);
 /* For each start of a sandbox. Returns what its launcher is to be told, which may be NULL. */
 struct sandbox_egress *connect_begin(struct actor *self);
 void connect_end(struct actor *self);

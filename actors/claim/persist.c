@@ -84,6 +84,11 @@ void persist(struct actor *self)
     if (actor->storing.busy)
         return;
     actor->storing.busy = true;
+    int64_t delay_ms = actor->claim.record.uid == NULL ? connect_creation_delay_ms(actor) : 0;
+    if (delay_ms > 0) {
+        actor_timer_start(self, &actor->storing.pause, actor_now(self) + delay_ms, on_pause);
+        return;
+    }
     actor->writing_edits = actor->claim.edits;
     actor_ask(self, actor->links->plane->store, next_write(actor), STORE_TIMEOUT_MS, on_answer,
               NULL);

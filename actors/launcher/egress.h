@@ -14,6 +14,9 @@
 #include "runtime/actor/message.h"
 #include "runtime/base/strlist.h"
 
+/* A sandbox that runs for as long as its CA lasts is started again, with a new one. */
+#define SANDBOX_CA_LIFETIME_MS (INT64_C(30) * 24 * 3600 * 1000)
+
 /* It owns its strings. */
 struct sandbox_egress {
     struct actor_ref actor; /* actors/egress/egress.h */

@@ -12,7 +12,7 @@ struct provenance {
      * that the store dates at `claim->created_ms`. It is asked before each start and each reuse, on
      * any actor's thread, so it never blocks. NULL where only berth can write claims. */
     int (*vouch)(void *context, const struct claim_record *claim, struct berth_error *err);
-    /* With `vouch`: how long to wait, if at all, before creating a claim that it is to vouch for.
+    /* Optional. How long to wait, if at all, before creating a claim that it is to vouch for.
      */
     int64_t (*delay_ms)(void *context);
     void *context;

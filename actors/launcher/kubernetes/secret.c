@@ -5,6 +5,11 @@
 #include "proto/kube/proxy.h"
 #include "proto/reasons.h"
 #include "runtime/base/text.h"
+#include "runtime/base/timestamp.h"
+
+enum {
+    EXPIRY_MARGIN_MS = 3600 * 1000
+};
 
 char *site_secret_text(const struct site *site, const char *key)
 {
@@ -46,14 +51,32 @@ static void on_written(void *user, struct kube_answer *answer UNUSED, const stru
         step_failed(site, "Secret", err);
 }
 
-static bool is_whole(const json_t *secret)
+static int64_t expiry_of(const json_t *secret)
 {
-    return json_string_length(kube_at(secret, "data", KUBE_PROXY_CERTIFICATE)) > 0 &&
+    int64_t created_ms = 0;
+    timestamp_parse(kube_meta(secret, "creationTimestamp"), &created_ms);
+    return created_ms + SANDBOX_CA_LIFETIME_MS - EXPIRY_MARGIN_MS;
+}
+
+/* Its claim starts it again, and brings a new CA. */
+static void on_expiry(struct actor *self UNUSED, struct actor_timer *timer)
+{
+    struct site *site = CONTAINER_OF(timer, struct site, stay.expiry);
+    site->ending = true;
+    site_wake(site);
+}
+
+static bool is_usable(const struct site *site, const json_t *secret)
+{
+    return site_owns(site, secret) && expiry_of(secret) > actor_now(site->fleet->self) && json_string_length(kube_at(secret, "data", KUBE_PROXY_CERTIFICATE)) > 0 &&
            json_string_length(kube_at(secret, "data", KUBE_PROXY_TRUSTED)) > 0;
 }
 
-static void keep(struct stay *stay, const json_t *secret)
+static void keep(struct site *site, const json_t *secret)
 {
+    struct stay *stay = &site->stay;
+    if (stay->secret == NULL)
+        actor_timer_start(site->fleet->self, &stay->expiry, expiry_of(secret), on_expiry);
     json_drop(&stay->secret);
     stay->secret = json_pack("{s:o}", "data", json_deep_copy(json_object_get(secret, "data")));
     stay->secret_is_there = true;
@@ -78,12 +101,12 @@ static void on_found(void *user, struct kube_answer *answer, const struct berth_
         create(site);
     else if (err != NULL)
         step_failed(site, "Secret", err);
-    else if (site_owns(site, found) && is_whole(found))
-        keep(&site->stay, found);
+    else if (is_usable(site, found))
+        keep(site, found);
     else if (kube_is_ending(found))
         site_pause(site, NULL);
     else if (text_equal(kube_label(found, KUBE_LABEL_LINEAGE), site->lineage))
-        call(site, KUBE_DELETE, NULL, on_written); /* An earlier claim's. */
+        call(site, KUBE_DELETE, NULL, on_written); /* Expired, or an earlier claim's. */
     else
         site_report(site,
                     &(struct berth_error){BERTH_REASON_LAUNCH_FAILED,

@@ -60,6 +60,7 @@ static void end_stay(struct site *site)
     json_drop(&site->subject);
     logs_cancel(site);
     peers_release(site);
+    actor_timer_stop(&stay->expiry);
     actor_timer_stop(&stay->inquiry_timer);
     kube_call_cancel(stay->inquiry);
     json_drop(&stay->secret);

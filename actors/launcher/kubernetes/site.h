@@ -39,6 +39,7 @@ struct stay {
     bool hopeless; /* Its claim has been told so. */
 
     json_t *secret; /* The proxy's, as it was first found or made. */
+    struct actor_timer expiry; /* Of the CA in it. */
     bool secret_is_there, files_are_there;
     uint64_t inode;
     bool built;          /* All its objects have been in place. */
