@@ -112,7 +112,7 @@ class Release:
             status, wanted = found["status"], found["spec"]["replicas"]
             return (status.get("observedGeneration") == found["metadata"]["generation"]
                     and status.get("replicas") == status.get("updatedReplicas") == wanted
-                    and sum(map(is_ready, self.pods())) == wanted)
+                    and list(map(is_ready, self.pods())) == [True] * wanted)
 
         wait_for(rolled_out, "the operator's pods", deadline=120)
 

@@ -116,7 +116,7 @@ class Space:
         for claim in self.kube.list("sandboxclaims"):
             self.kube.send("PATCH", "sandboxclaims", claim["metadata"]["name"],
                            {"metadata": {"finalizers": None}}, "application/merge-patch+json")
-        for plural in ("deployments", "replicasets", "pods"):
+        for plural in ("sandboxclaims", "deployments", "replicasets", "pods"):
             self.kube.delete(plural, gracePeriodSeconds=1)
         for plural, name in self._outside:
             self.kube.delete(plural, name)
