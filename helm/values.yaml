@@ -67,7 +67,8 @@ agent:
 
 api:
   port: 8080
-  # A kubernetes.io/tls Secret for NAME.NAMESPACE.svc. Left empty, the API is plain HTTP.
+  # A Secret with tls.crt, tls.key and ca.crt for berth.NAMESPACE.svc, as cert-manager makes.
+  # It is read when a replica starts. Left empty, the API is plain HTTP.
   tlsSecret: ""
 
 metrics:

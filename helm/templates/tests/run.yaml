@@ -1,5 +1,6 @@
 {{- if and .Values.agent.defaultRuntime.enabled .Values.sandbox.codegenClass.enabled }}
 {{- $local := eq (include "berth.agentNamespace" .) .Release.Namespace }}
+{{- $trusts := and $local .Values.api.tlsSecret }}
 {{- $byAddress := and $local (not .Values.api.tlsSecret) -}}
 # For `helm test`: an agent that runs one command in a sandbox.
 apiVersion: v1
@@ -27,16 +28,17 @@ spec:
       value: {{ include "berth.url" . }}
       {{- end }}
     - {name: BERTH_TOKEN_FILE, value: /var/run/secrets/kubernetes.io/serviceaccount/token}
-    {{- include "berth.securityContext" . | nindent 4 }}
-  {{- if and $local .Values.api.tlsSecret }}
+    {{- if $trusts }}
+    - {name: BERTH_CA_FILE, value: /ca/ca.crt}
     volumeMounts:
-    - {name: ca, mountPath: /etc/ssl/certs, readOnly: true}
+    - {name: ca, mountPath: /ca, readOnly: true}
+    {{- end }}
+    {{- include "berth.securityContext" . | nindent 4 }}
+  {{- if $trusts }}
   volumes:
   - name: ca
-    projected:
-      sources:
-      - secret:
-          name: {{ .Values.api.tlsSecret | quote }}
-          items: [{key: ca.crt, path: ca-certificates.crt}]
+    secret:
+      secretName: {{ .Values.api.tlsSecret | quote }}
+      items: [{key: ca.crt, path: ca.crt}]
   {{- end }}
 {{- end }}
