@@ -1,5 +1,6 @@
 """The run's one release of the chart, and its images."""
 
+import contextlib
 import hashlib
 import json
 import re
@@ -8,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from harness import BIN, ROOT, wait_for
 from kube import core, is_ready, run
+from wire import Http
 
 CHART = ROOT / "helm"
 NAME = NAMESPACE = "berth"
@@ -114,7 +116,12 @@ class Release:
                     and status.get("replicas") == status.get("updatedReplicas") == wanted
                     and list(map(is_ready, self.pods())) == [True] * wanted)
 
+        def answers():
+            with contextlib.suppress(OSError):
+                return Http(self.url).get("/readyz").status == 200
+
         wait_for(rolled_out, "the operator's pods", deadline=120)
+        wait_for(answers, "the operator's Service")
 
     @property
     def url(self):

@@ -176,20 +176,17 @@ def test_the_chart_has_the_programs_version():
 def test_work_outlasts_an_upgrade_and_an_uninstall(release):
     kube, session = release.kube, secrets.token_hex(4)
 
-    def agent():
-        caller = Caller(release.url, kube.new_token("berth-agent"), chart.NAMESPACE)
-        wait_for(lambda: answers(caller), "the Service to lead to a replica")
-        return caller
-
-    def answers(caller):
-        try:
-            return caller.sandboxes("renew", session).status in (204, 404)
-        except OSError:
-            return False
+    def ask(verb):
+        """A replica may refuse while the Lease changes hands."""
+        url = f"http://{release.pods()[0]['status']['podIP']}:8080"
+        caller = Caller(url, kube.new_token("berth-agent"), chart.NAMESPACE)
+        answer = wait_for(lambda: (now := caller.sandboxes(verb, session)).status != 503 and now)
+        assert answer.status == 200
+        return caller, answer.json
 
     def bash(command):
-        caller = agent()
-        return caller.mcp(caller.acquire(session)).bash(command).strip()
+        caller, grant = ask("acquire")
+        return caller.mcp(grant).bash(command).strip()
 
     pod = bash("uname -n | tee file")
 
@@ -203,6 +200,7 @@ def test_work_outlasts_an_upgrade_and_an_uninstall(release):
     release.helm("uninstall", chart.NAME)
     wait_for(lambda: not release.pods(), "the operator to go")
     assert is_ready(kube.find("pods", pod))
+    kube.delete("leases", chart.NAME)  # Rather than wait for it to expire.
 
     try:
         release.install(watchNamespace="")  # Now each value is the default.
@@ -211,4 +209,5 @@ def test_work_outlasts_an_upgrade_and_an_uninstall(release):
     finally:
         release.install()
     release.await_ready()
-    assert (release.content / agent().release(session)["syncedTo"] / "file").exists()
+    _, released = ask("release")
+    assert (release.content / released["syncedTo"] / "file").read_text().strip() == pod

@@ -5,7 +5,8 @@ from harness import resource, wait_for
 
 
 def policy(name, tool, **spec):
-    return resource("ToolPolicy", name, {"selector": {"registry": "default", "tools": [tool]}} | spec)
+    selector = {"registry": "default", "tools": [tool]}
+    return resource("ToolPolicy", name, {"selector": selector} | spec)
 
 
 def denied_by(caller, tool, **headers):
@@ -19,7 +20,8 @@ def test_every_replica_decides_and_a_bad_policy_denies_what_it_selects(deploymen
     follower = space.start_operator()
     callers = [space.caller("default", each) for each in (deployment.api, follower)]
     deployment.apply(
-        policy("good", "Bash", rules=[{"name": "big", "deny": {"cel": "body.n > 2", "message": "m"}}]),
+        policy("good", "Bash",
+               rules=[{"name": "big", "deny": {"cel": "body.n > 2", "message": "m"}}]),
         policy("bad", "Read", mode="audit", cedar="permit(principal, action);"))
 
     compiled = condition(deployment.get("toolpolicies", "bad"), "Compiled")
