@@ -183,7 +183,7 @@ static void change(struct actor *self, enum course course, struct actor_ref conn
     actor_set_label(self, is_up(uplink) ? "up" : "down");
     for (size_t i = 0; i < uplink->watchers.count; i++)
         tell(self, uplink->watchers.members[i]);
-    while (is_up(uplink) && uplink->waiting.count > 0)
+    while (is_up(uplink) && uplink->waiting.first != NULL)
         actor_post_pass(self, connection, take_first(uplink));
 }
 
@@ -249,7 +249,7 @@ static void start(struct actor *self, const void *args)
 static void stop(struct actor *self)
 {
     struct uplink *uplink = actor_state(self);
-    while (uplink->waiting.count > 0)
+    while (uplink->waiting.first != NULL)
         message_free(take_first(uplink));
     for (struct message *address; (address = uplink->addresses) != NULL; message_free(address))
         uplink->addresses = address->next;

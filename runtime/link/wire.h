@@ -47,12 +47,11 @@ struct wire_custom {
 struct wire_field {
     const char *name;
     enum wire_kind kind;
-    size_t offset;
     bool optional;
     /* For an enum whose numbers may change: it crosses by these names. */
     const char *(*value_name)(unsigned value);
     /* The rest is set by the macros below. */
-    size_t size;
+    size_t offset, size;
     unsigned values;
     const struct wire_custom *custom;
     const struct wire_field *inner;

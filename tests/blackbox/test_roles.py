@@ -112,7 +112,8 @@ def test_commands_see_and_stop_every_process(split):
     assert "already running" in berth.fails("serve", "--roles", "api")
     assert f"as process {split.joiners['reaper'].pid};" in berth.fails("serve", "--roles", "reaper")
     split.kill("proxy")
-    report = {each["subject"]: each["result"] for each in berth.json("doctor", check=False)["items"]}
+    checks = berth.json("doctor", check=False)["items"]
+    report = {each["subject"]: each["result"] for each in checks}
     assert (report["role reaper"], report["role proxy"]) == ("ok", "warning")
 
     berth.run("stop")
