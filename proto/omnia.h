@@ -26,3 +26,6 @@
 
 /* The app.kubernetes.io/name of the pods that agents run in. */
 #define OMNIA_AGENT_NAME "omnia-agent"
+
+/* What stands for a secret in a sandbox begins so. */
+#define EGRESS_PLACEHOLDER_PREFIX "oa_cred_"

@@ -17,13 +17,6 @@ static void bind_clear(struct message *message)
     egress_bindings_free(&((struct proxy_bind *)message)->bindings);
 }
 
-static void rotate_clear(struct message *message)
-{
-    struct proxy_rotate *rotate = (struct proxy_rotate *)message;
-    mem_free(&rotate->connection);
-    mem_free(&rotate->secret);
-}
-
 static void decision_clear(struct message *message)
 {
     struct proxy_decision *decision = (struct proxy_decision *)message;
@@ -50,12 +43,6 @@ const struct message_type proxy_bind_type = {
     .name = "proxy_bind",
     .size = sizeof(struct proxy_bind),
     .clear = bind_clear,
-};
-
-const struct message_type proxy_rotate_type = {
-    .name = "proxy_rotate",
-    .size = sizeof(struct proxy_rotate),
-    .clear = rotate_clear,
 };
 
 const struct message_type proxy_decision_type = {

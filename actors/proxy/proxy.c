@@ -123,28 +123,6 @@ static void on_bind(struct actor *self, void *message)
     actor_reply(self, request->head.reply_to, NULL);
 }
 
-static void on_rotate(struct actor *self, void *message)
-{
-    struct proxy *proxy = actor_state(self);
-    struct proxy_rotate *request = message;
-    AUTO(berth_error_clear) struct berth_error err = {0};
-    struct egress_binding *binding = egress_bindings_find(&proxy->bindings, request->connection);
-    if (binding == NULL || binding->credential.scheme == EGRESS_NO_CREDENTIAL) {
-        actor_refuse(self, request->head.reply_to, BERTH_REASON_NOT_FOUND,
-                     "no Connection %s with a credential is bound", request->connection);
-        return;
-    }
-    if (request->secret != NULL && egress_secret_check(request->secret, &err) < 0) {
-        actor_refuse_with(self, request->head.reply_to, &err);
-        return;
-    }
-    AUTO(mem_free) char *earlier = binding->credential.secret;
-    binding->credential.secret = mem_take(&request->secret);
-    retire(proxy, earlier);
-    learn_secrets(proxy);
-    actor_reply(self, request->head.reply_to, NULL);
-}
-
 static void on_lookup(struct actor *self, void *message)
 {
     router_looked_up(&((struct proxy *)actor_state(self))->router, message);
@@ -181,7 +159,6 @@ const struct actor_kind proxy_kind = {
             {&proxy_listen_type, on_listen},
             {&proxy_certify_type, on_certify},
             {&proxy_bind_type, on_bind},
-            {&proxy_rotate_type, on_rotate},
             {&router_lookup_type, on_lookup},
             {0},
         },

@@ -74,14 +74,6 @@ struct proxy_bind {
 };
 extern const struct message_type proxy_bind_type;
 
-/* Replaces one secret, from the next request on. NotFound unless that binding has a credential. */
-struct proxy_rotate {
-    struct message head;
-    char *connection;
-    char *secret; /* NULL: it can no longer be read, and requests that need it get 503. */
-};
-extern const struct message_type proxy_rotate_type;
-
 enum proxy_verdict {
     PROXY_ALLOWED, /* A tunnel is open, or a request is on its way. */
     PROXY_REFUSED, /* By the bindings or the guard, or as malformed. Nothing further was sent. */

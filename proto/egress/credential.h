@@ -1,10 +1,9 @@
 /* How a secret travels in a request, and the placeholder that stands for it in a sandbox. */
 #pragma once
 
+#include "proto/omnia.h"
 #include "runtime/base/error.h"
 #include "runtime/base/strlist.h"
-
-#define EGRESS_PLACEHOLDER_PREFIX "oa_cred_"
 
 enum {
     EGRESS_SECRET_LIMIT = 16 << 10

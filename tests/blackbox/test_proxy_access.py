@@ -144,11 +144,11 @@ def test_a_rotated_secret_goes_with_the_next_request(proxy, serve):
     proxy.allow_with_secret(origin)
     client = proxy.session(origin)
     fetch(client)
-    assert proxy.command(rotate="site", secret="two\nlines")["reason"] == "BadRequest"
-    assert proxy.command(rotate="absent", secret="x")["reason"] == "NotFound"
-    assert proxy.command(rotate="site", secret="the-next-one") == {}
+    broken = {"hosts": [origin.pattern], "scheme": "bearer", "secret": "two\nlines"}
+    assert proxy.command(bind={"site": broken})["reason"] == "BadRequest"
+    proxy.allow(origin, scheme="bearer", secret="the-next-one")
     assert fetch(client).body == MASK
-    proxy.command(rotate="site")
+    proxy.allow(origin, scheme="bearer")
     assert fetch(client).status == 503
     assert [h["Authorization"] for h in origin.headers] == [
         f"Bearer {SECRET}", "Bearer the-next-one"]

@@ -134,7 +134,7 @@ def test_a_stream_that_is_under_way_hides_a_newer_secret(proxy, serve):
     client = proxy.session(origin)
     client.request("GET", "/")
     response = client.getresponse()
-    proxy.command(rotate="site", secret="the-second")
+    proxy.allow(origin, scheme="bearer", secret="the-second")
     rotated.set()
     assert response.read() == b"[redacted]"
 

@@ -89,7 +89,7 @@ static void add_binding(struct egress_bindings *bindings, const char *name, cons
     credential->secret = mem_strdup(json_get_text(spec, "secret"));
 }
 
-/* {bind: {NAME: SPEC}}, {rotate: NAME, secret}, {listen: FD} or {certify: LIFETIME_MS}. */
+/* {bind: {NAME: SPEC}}, {listen: FD} or {certify: LIFETIME_MS}. */
 static void *decode(const json_t *command, json_t *answer)
 {
     if (json_object_get(command, "bind") != NULL) {
@@ -98,12 +98,6 @@ static void *decode(const json_t *command, json_t *answer)
         json_t *spec;
         json_object_foreach(json_object_get(command, "bind"), name, spec)
             add_binding(&request->bindings, name, spec);
-        return request;
-    }
-    if (json_object_get(command, "rotate") != NULL) {
-        struct proxy_rotate *request = message_new(&proxy_rotate_type);
-        request->connection = mem_strdup(json_get_text(command, "rotate"));
-        request->secret = mem_strdup(json_get_text(command, "secret"));
         return request;
     }
     if (json_object_get(command, "listen") != NULL) {

@@ -1,0 +1,140 @@
+/* What a claim is granted counts only if berth wrote it, and if its launcher can honour it. */
+#include <fcntl.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+
+#include "actors/agent/request.h"
+#include "actors/content/content.h"
+#include "actors/content/tree.h"
+#include "actors/reconciler/reconciler.h"
+#include "actors/store/sqlite.h"
+#include "proto/reasons.h"
+#include "tests/support/test.h"
+
+enum {
+    PATIENCE_MS = 60 * 1000
+};
+
+struct rig {
+    char *folder;
+    struct sqlite_store *store;
+    struct actor_system *system;
+    struct plane plane;
+    atomic_bool proven;
+    atomic_int launches;
+};
+
+static void *open_launcher(struct actor *self UNUSED, const struct berth_launcher_env *env)
+{
+    return env->context;
+}
+
+static void launch(void *rig, struct berth_sandbox *sandbox)
+{
+    ((struct rig *)rig)->launches++;
+    berth_sandbox_ready(sandbox, &(struct addresses){0}, NULL, NULL);
+}
+
+static void destroy(void *rig UNUSED, struct berth_sandbox *sandbox)
+{
+    berth_sandbox_ended(sandbox, NULL);
+}
+
+static int vouch(void *rig, const struct claim_record *claim UNUSED, struct berth_error *err)
+{
+    return ((struct rig *)rig)->proven ? 0 : berth_fail(err, BERTH_REASON_FORBIDDEN, "no policy");
+}
+
+static void rig_start(struct rig *rig)
+{
+    static const struct berth_launcher proxied = {"proxied", .caps = BERTH_CAP_PROXIES,
+                                                  .open = open_launcher, .launch = launch,
+                                                  .destroy = destroy};
+    static const struct berth_launcher leaky = {"leaky", .open = open_launcher, .launch = launch,
+                                                .destroy = destroy};
+    static const struct berth_launcher *const launchers[] = {&proxied, &leaky, NULL};
+    rig->folder = mem_strdup("/tmp/berth-grants-XXXXXX");
+    assert_non_null(mkdtemp(rig->folder));
+    rig->store = sqlite_store_open(":memory:", NULL);
+    rig->system = actor_system_new(NULL, NULL);
+    rig->plane = (struct plane){
+        .store = sqlite_store_spawn(rig->store, rig->system),
+        .content = content_spawn(rig->system, rig->folder),
+        .launchers = launchers,
+        .env.context = rig,
+        .provenance = {.vouch = vouch, .context = rig},
+    };
+    assert_int_equal(actor_system_call(rig->system, plane_spawn(rig->system, &rig->plane),
+                                       message_new(&reconciler_settle_type), PATIENCE_MS, NULL,
+                                       NULL),
+                     0);
+}
+
+static void rig_stop(struct rig *rig)
+{
+    actor_system_free(rig->system);
+    sqlite_store_close(rig->store);
+    tree_remove(AT_FDCWD, rig->folder, NULL);
+    mem_free(&rig->folder);
+}
+
+/* The built-in sandbox has a session's workspace. */
+static int acquire(struct rig *rig, const char *launcher, const char *host, struct berth_error *err)
+{
+    struct sandbox_request *request = message_new(&sandbox_request_type);
+    request->session = mem_strdup("s");
+    request->handle = mem_strdup("codegen/default");
+    request->wait_ms = PATIENCE_MS;
+    request->overrides.launcher = mem_strdup(launcher);
+    if (host != NULL)
+        strlist_add(&request->overrides.allow, host);
+    return actor_system_call(rig->system, actor_find(rig->system, AGENT_KIND, "default/default"),
+                             request, PATIENCE_MS, NULL, err);
+}
+
+static const struct refusal_case {
+    const char *name, *launcher, *host;
+    bool proven;
+    const char *reason, *why;
+} refusals[] = {
+    {"a host on a launcher with other ways out", "leaky", "a.test", true,
+     BERTH_REASON_CONNECTIONS_NOT_GRANTED, "the launcher leaky"},
+    {"a host on an unproven claim", NULL, "a.test", false, BERTH_REASON_CONNECTIONS_NOT_GRANTED,
+     "no policy"},
+    {"a session's workspace on an unproven claim", NULL, NULL, false,
+     BERTH_REASON_MOUNT_NOT_GRANTED, "no policy"},
+};
+
+static void test_refusal(void **state)
+{
+    const struct refusal_case *row = *state;
+    AUTO(berth_error_clear) struct berth_error err = {0};
+    struct rig rig = {.proven = row->proven};
+    rig_start(&rig);
+    int outcome = acquire(&rig, row->launcher, row->host, &err);
+    rig_stop(&rig);
+    assert_int_equal(outcome, -1);
+    assert_string_equal(err.reason, row->reason);
+    assert_contains(err.message, row->why);
+    assert_int_equal(rig.launches, 0);
+}
+
+static void test_reuse_needs_the_proof_too(void **state UNUSED)
+{
+    AUTO(berth_error_clear) struct berth_error err = {0};
+    struct rig rig = {.proven = true};
+    rig_start(&rig);
+    int first = acquire(&rig, NULL, NULL, NULL);
+    rig.proven = false;
+    int second = acquire(&rig, NULL, NULL, &err);
+    rig_stop(&rig);
+    assert_int_equal(first, 0);
+    assert_int_equal(second, -1);
+    assert_string_equal(err.reason, BERTH_REASON_MOUNT_NOT_GRANTED);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {cmocka_unit_test(test_reuse_needs_the_proof_too)};
+    return run_table(refusals, test_refusal) + cmocka_run_group_tests(tests, NULL, NULL);
+}
