@@ -45,6 +45,11 @@ static int vouch(void *rig, const struct claim_record *claim UNUSED, struct bert
     return ((struct rig *)rig)->proven ? 0 : berth_fail(err, BERTH_REASON_FORBIDDEN, "no policy");
 }
 
+static int64_t no_delay(void *rig UNUSED)
+{
+    return 0;
+}
+
 static void rig_start(struct rig *rig)
 {
     static const struct berth_launcher proxied = {"proxied", .caps = BERTH_CAP_PROXIES,
@@ -62,7 +67,7 @@ static void rig_start(struct rig *rig)
         .content = content_spawn(rig->system, rig->folder),
         .launchers = launchers,
         .env.context = rig,
-        .provenance = {.vouch = vouch, .context = rig},
+        .provenance = {.vouch = vouch, .delay_ms = no_delay, .context = rig},
     };
     assert_int_equal(actor_system_call(rig->system, plane_spawn(rig->system, &rig->plane),
                                        message_new(&reconciler_settle_type), PATIENCE_MS, NULL,

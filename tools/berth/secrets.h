@@ -12,10 +12,10 @@ struct rotation;
 /* NULL if none of them can change, and the functions below then do nothing. It copies `overrides`;
  * `client` must outlast it. */
 struct rotation *rotation_start(const struct client *client, const struct overrides *overrides);
-void rotation_stop(struct rotation **rotation);
+void rotation_stop(struct rotation **slot);
 
 /* From now on that sandbox is told, for as long as it lasts. */
 void rotation_follow(struct rotation *rotation, const struct sandbox_key *key);
 /* The same for the sandbox that the body of an acquire names, and it puts the secrets in that body
- * as they now are. Blocks, on any thread. */
-void rotation_fill(void *rotation, json_t *acquire);
+ * as they now are. `context` is the rotation. Blocks, on any thread. */
+void rotation_fill(void *context, json_t *acquire);
