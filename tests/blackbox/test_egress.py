@@ -176,7 +176,7 @@ def test_a_running_command_gets_a_rotated_secret(open_berth, serve, source):
     wait_for(lambda: shell.status(url(origin)) and credentials(origin)[-1] == basic("me", "second"))
 
 
-def test_the_executor_tells_refusals_and_sends_secrets_again(open_berth, serve):
+def test_the_executor_tells_refusals_and_reads_a_file_for_each_call(open_berth, serve):
     origin, file = serve(), open_berth.scratch / "token"
     file.write_text("first")
     client = talk(open_berth, "--session", "s", "--secret", f"{host(origin)}=file:token")
@@ -185,11 +185,18 @@ def test_the_executor_tells_refusals_and_sends_secrets_again(open_berth, serve):
 
     file.write_text("second")
     assert client.call("Bash", command=f"curl -s {url(origin)}").text.strip() == "hello"
+    assert credentials(origin) == ["Bearer second"]
+
+
+def test_the_executor_sends_its_secrets_again_after_a_restart(open_berth, serve):
+    origin = serve()
+    client = talk(open_berth, "--session", "s", "--secret", f"{host(origin)}=env:TOKEN", env=TOKEN)
+    client.call("Bash", command="true")
     open_berth.restart()
     forgotten = open_berth.run("run", "--session", "s", "curl", "-s", url(origin))
     assert "SecretUnavailable" in forgotten.stdout and "give that flag again" in forgotten.stderr
     assert client.call("Bash", command=f"curl -s {url(origin)}").text.strip() == "hello"
-    assert credentials(origin) == ["Bearer second"] * 2
+    assert credentials(origin) == [f"Bearer {SECRET}"]
 
 
 def test_a_placeholder_is_its_claims_and_serves_each_host_of_its_variable(open_berth, serve):
