@@ -22,6 +22,7 @@ void bench_start(struct bench *bench);
 void bench_churn(struct bench *bench);
 void bench_policy(struct bench *bench);
 void bench_actors(struct bench *bench);
+void bench_proxy(struct bench *bench);
 
 /* Runs a benchmark in a new directory under `parent`, and returns its exit status once its
  * processes have ended and the directory is gone. */

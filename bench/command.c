@@ -46,6 +46,11 @@ static pid_t spawn(char *const *argv, int input, int *output)
     return pid;
 }
 
+pid_t command_spawn(char *const *argv)
+{
+    return spawn(argv, -1, NULL);
+}
+
 int command_wait(pid_t pid)
 {
     int status;

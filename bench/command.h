@@ -10,6 +10,8 @@
 
 /* Starts a program that stays, and waits for the first line that it prints. `input` may be -1. */
 pid_t command_start(char *const *argv, int input);
+/* The same for one that prints nothing, so there is no waiting. */
+pid_t command_spawn(char *const *argv);
 /* Returns its exit code. */
 int command_wait(pid_t pid);
 

@@ -7,6 +7,7 @@
 #include "bench/bench.h"
 #include "bench/hollow.h"
 #include "bench/link.h"
+#include "bench/traffic.h"
 #include "runtime/base/text.h"
 
 enum {
@@ -51,6 +52,14 @@ static const struct benchmark {
      {5, 1000000, 1000000},
      {1, 1000, 1000},
      {1000, 10000000, 4000000}},
+    {"proxy",
+     "Requests and bulk through tunnels and interception; beside squid and nginx",
+     "requests",
+     "connections",
+     bench_proxy,
+     {5, 50000, 16},
+     {1, 1, 1},
+     {1000, 10000000, 128}},
 };
 
 struct arguments {
@@ -75,7 +84,7 @@ static void print_help(void)
     puts("\nFlags:\n"
          "      --rounds N     How often berth and its peers take turns\n"
          "      --count N      Operations in a turn\n"
-         "      --alive N      How many sandboxes, claims or actors are held at once\n"
+         "      --alive N      How many sandboxes, claims, actors or connections at once\n"
          "      --scratch DIR  Work under DIR, on its disk (default: $TMPDIR, or /var/tmp)\n"
          "      --json         Print the figures as JSON\n"
          "  -h, --help         Print this\n\n"
@@ -151,7 +160,7 @@ static const struct benchmark *find_benchmark(char *const *words)
         if (text_equal(words[0], benchmarks[i].name) && words[1] == NULL)
             return &benchmarks[i];
     }
-    refuse("name one benchmark: start, churn, policy or actors");
+    refuse("name one benchmark: start, churn, proxy, policy or actors");
 }
 
 static char *find_program_dir(void)
@@ -170,6 +179,10 @@ int main(int argc, char **argv)
         return hollow_serve(program_dir);
     if (argc == 2 && text_equal(argv[1], FAR_END_COMMAND))
         return far_end_serve();
+    if (argc == 2 && text_equal(argv[1], ORIGIN_COMMAND))
+        return origin_serve();
+    if (argc == 7 && text_equal(argv[1], LOAD_COMMAND))
+        return load_run(argv + 2);
 
     const struct arguments given = parse_flags(argc, argv);
     const struct benchmark *chosen = find_benchmark(argv + optind);

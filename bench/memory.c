@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 
 #include "actors/content/walk.h"
 #include "bench/bench.h"
@@ -41,13 +42,18 @@ static bool descends_from(pid_t pid, pid_t ancestor)
     return false;
 }
 
-struct memory memory_below(pid_t ancestor)
+static struct strlist list_processes(void)
 {
-    AUTO(strlist_free) struct strlist names = {0};
+    struct strlist names = {0};
     AUTO(fd_close) int proc = open("/proc", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (proc < 0 || walk_list(proc, &names) < 0)
         bench_fail("read /proc: %s", strerror(errno));
+    return names;
+}
 
+struct memory memory_below(pid_t ancestor)
+{
+    AUTO(strlist_free) struct strlist names = list_processes();
     struct memory memory = {0};
     for (size_t i = 0; i < names.count; i++) {
         pid_t pid = (pid_t)strtol(names.items[i], NULL, 10);
@@ -57,4 +63,19 @@ struct memory memory_below(pid_t ancestor)
         }
     }
     return memory;
+}
+
+double processor_seconds(pid_t pid)
+{
+    AUTO(strlist_free) struct strlist names = list_processes();
+    double seconds = 0;
+    for (size_t i = 0; i < names.count; i++) {
+        pid_t each = (pid_t)strtol(names.items[i], NULL, 10);
+        clockid_t clock;
+        struct timespec used;
+        if (each > 0 && (each == pid || read_field(each, "status", "PPid") == pid) &&
+            clock_getcpuclockid(each, &clock) == 0 && clock_gettime(clock, &used) == 0)
+            seconds += (double)used.tv_sec + (double)used.tv_nsec / 1e9;
+    }
+    return seconds;
 }

@@ -11,3 +11,6 @@ struct memory {
 
 double memory_of(pid_t pid);
 struct memory memory_below(pid_t ancestor); /* Of all its descendants. */
+
+/* The processor time that a process and its living children have used, in the kernel too. */
+double processor_seconds(pid_t pid);

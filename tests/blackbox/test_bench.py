@@ -13,12 +13,15 @@ BENCH = BIN / "berth-bench"
 PATIENCE = 300  # Seconds.
 
 TINY = {
+    "proxy": ["--rounds", "1", "--count", "20", "--alive", "2"],
     "start": ["--rounds", "1", "--count", "2", "--alive", "2"],
     "churn": ["--rounds", "1", "--count", "4", "--alive", "20"],
     "policy": ["--rounds", "1", "--count", "160"],
     "actors": ["--rounds", "1", "--count", "2000", "--alive", "5000"],
 }
 ROWS = {
+    "proxy": [f"{way}-{work}{clock}" for way in ("tunnel", "intercept")
+              for work in ("requests", "bulk") for clock in ("", "-processor")],
     "start": ["cold-start", "run", "idle-sandbox"],
     "churn": ["sandbox-churn", "control-plane-churn", "held-memory", "held-cost", "held-restart"],
     "policy": ["cedar"],

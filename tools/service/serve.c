@@ -120,7 +120,7 @@ static int serve(const struct setup *setup, struct background *background, struc
         .system = {.log = background != NULL ? background_log : NULL, .log_context = background},
         .lock_until_exit = true,
     };
-    if (setup->roles == 1U << ROLE_PROXY)
+    if (setup->roles == ROLE_BIT(ROLE_PROXY))
         resolver_widen_pool();
     signals_prepare();
     struct service *service = service_start(&options, err);
