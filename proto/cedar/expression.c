@@ -80,7 +80,7 @@ static bool list_goes_on(struct cedar_lexer *lexer, bool begun, const char *clos
 static struct cedar_expr *parse_list(struct cedar_lexer *lexer, int depth, const char *closer)
 {
     struct cedar_expr *first = NULL;
-    for (struct cedar_expr **end = &first; list_goes_on(lexer, first != NULL, closer);
+    for (struct cedar_expr **end = &first; list_goes_on(lexer, end != &first, closer);
          end = &(*end)->next)
         *end = cedar_parse_expr(lexer, depth + 1);
     return first;
@@ -90,7 +90,7 @@ static struct cedar_expr *parse_fields(struct cedar_lexer *lexer, int depth)
 {
     AUTO(map_free) struct map seen = {0};
     struct cedar_expr *first = NULL;
-    for (struct cedar_expr **end = &first; list_goes_on(lexer, first != NULL, "}");
+    for (struct cedar_expr **end = &first; list_goes_on(lexer, end != &first, "}");
          end = &(*end)->next) {
         size_t offset = lexer->token.offset;
         struct cedar_value name = lexer->token.kind == CEDAR_TOKEN_STRING ? cedar_take_string(lexer)
@@ -335,7 +335,7 @@ static struct cedar_expr *parse_attributes(struct cedar_lexer *lexer)
     size_t offset = lexer->token.offset;
     bool quoted = lexer->token.kind == CEDAR_TOKEN_STRING;
     struct cedar_expr *first = NULL;
-    for (struct cedar_expr **end = &first; first == NULL || (!quoted && cedar_accept(lexer, "."));
+    for (struct cedar_expr **end = &first; end == &first || (!quoted && cedar_accept(lexer, "."));
          end = &(*end)->next)
         *end = cedar_constant(lexer, quoted ? cedar_take_string(lexer) : cedar_take_name(lexer),
                               offset);

@@ -222,11 +222,12 @@ static int32_t read_escape(const char **text)
 }
 
 /* Reads up to the closing quote, or in a pattern past the next wildcard, which may be spelt with
- * any escape but `\*`. Leaves NULL in *text at the end. */
-static struct cedar_value read_run(struct cedar_lexer *lexer, const char **text, bool pattern)
+ * any escape but `\*`. Sets *closed at the end. */
+static struct cedar_value read_run(struct cedar_lexer *lexer, const char **text, bool pattern,
+                                   bool *closed)
 {
     AUTO(buf_free) struct buf run = {0};
-    while (*text != NULL) {
+    while (!*closed) {
         size_t offset = (size_t)(*text - lexer->source.text);
         char c = *(*text)++;
         bool escaped = c == '\\';
@@ -240,7 +241,7 @@ static struct cedar_value read_run(struct cedar_lexer *lexer, const char **text,
         if (c == '\r')
             cedar_refuse(lexer, offset, "write \\r for a carriage return");
         if (c == '"' || lexer->failed)
-            *text = NULL;
+            *closed = true;
         else if (pattern && point == '*')
             break;
         else if (escaped)
@@ -251,18 +252,19 @@ static struct cedar_value read_run(struct cedar_lexer *lexer, const char **text,
     return keep(lexer, run.data, run.length);
 }
 
-/* Its first character, or NULL. */
+/* Returns its first character, unless it refuses. */
 static const char *open_string(struct cedar_lexer *lexer)
 {
     if (lexer->token.kind != CEDAR_TOKEN_STRING)
         cedar_refuse_token(lexer, "a string");
-    return lexer->failed ? NULL : lexer->source.text + lexer->token.offset + 1;
+    return lexer->source.text + lexer->token.offset + 1;
 }
 
 struct cedar_value cedar_take_string(struct cedar_lexer *lexer)
 {
     const char *text = open_string(lexer);
-    struct cedar_value string = read_run(lexer, &text, false);
+    bool closed = lexer->failed;
+    struct cedar_value string = read_run(lexer, &text, false, &closed);
     cedar_lex(lexer);
     return string;
 }
@@ -270,9 +272,10 @@ struct cedar_value cedar_take_string(struct cedar_lexer *lexer)
 struct cedar_value cedar_take_pattern(struct cedar_lexer *lexer)
 {
     const char *text = open_string(lexer);
+    bool closed = lexer->failed;
     AUTO(buf_free) struct buf runs = {0};
-    while (text != NULL) {
-        struct cedar_value run = read_run(lexer, &text, true);
+    while (!closed) {
+        struct cedar_value run = read_run(lexer, &text, true, &closed);
         buf_add(&runs, &run, sizeof run);
     }
     cedar_lex(lexer);

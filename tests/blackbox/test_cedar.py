@@ -17,25 +17,29 @@ ANYTHING = "permit(principal, action, resource)"
 
 CORNERS = [
     "-9223372036854775808 < 0", "-(9223372036854775808) < 0", "--9223372036854775808 < 0",
-    "9223372036854775808 > 0", "-9223372036854775808.n", "!!!!true", "!!!!!true", "!-1", "1 --1 == 2",
-    "1 < 2 < 3", "1 == 1 == true", "if true then true else 1 + true", "true && if true then 1 else 2",
-    "false && 1", "true && 1", "ip()", 'false && ip("1", "2")', "context.ip.isIpv4(1)", "[].isEmpty(1)",
-    "[].contains()", 'context.ip.isInRange(ip("::1"), context.ip)', 'isIpv4(context.ip)', '"".ip()',
-    "A::ip(1)", "{a: 1, a: 1} == 1", r'{"a\0b": 1, "a\0c": 2} has a', "{if: 1} has a",
+    "9223372036854775808 > 0", "-9223372036854775808.n", "!!!!true", "!!!!!true", "!-1",
+    "1 --1 == 2", "1 < 2 < 3", "1 == 1 == true", "if true then true else 1 + true",
+    "true && if true then 1 else 2", "false && 1", "true && 1", "ip()", 'false && ip("1", "2")',
+    "context.ip.isIpv4(1)", "[].isEmpty(1)", "[].contains()",
+    'context.ip.isInRange(ip("::1"), context.ip)', 'isIpv4(context.ip)', '"".ip()', "A::ip(1)",
+    "{a: 1, a: 1} == 1", r'{"a\0b": 1, "a\0c": 2} has a', "{if: 1} has a",
     "{principal: true}.principal", "{when: true}.when", '{("a"): 1} has a', 'context[("b")]',
-    "context has if", "context has (n)", 'context has "r".n', "context.__cedar", 'principal::"a" is principal',
-    'A :: B :: "c" is A::B', 'true::"a" == 1', 'principal is User::"ann"', 'principal is File in 1',
-    "principal in [principal, 1]", "[,] == []", '"a\nb" like "a*"', '"a\rb" == ""', '"a\\\nb" == "ab"',
-    r'"\x80" == ""', r'"\u{d800}" == ""', r'"\u{110000}" == ""', r'"\u{0000041}" == "A"',
-    r'"\u{_41}" == "A"', r'"\u{}" == ""', r'"\u0041" == "A"', '"a" like ("a")', "true // c\r && false",
+    "context has if", "context has (n)", 'context has "r".n', "context.__cedar",
+    'principal::"a" is principal', 'A :: B :: "c" is A::B', 'true::"a" == 1',
+    'principal is User::"ann"', 'principal is File in 1', "principal in [principal, 1]",
+    "[,] == []", '"a\nb" like "a*"', '"a\rb" == ""', '"a\\\nb" == "ab"', r'"\x80" == ""',
+    r'"\u{d800}" == ""', r'"\u{110000}" == ""', r'"\u{0000041}" == "A"', r'"\u{_41}" == "A"',
+    r'"\u{}" == ""', r'"\u0041" == "A"', '"a" like ("a")', "true // c\r && false",
     'decimal("1.0") < decimal("2.0")', 'datetime("2024-01-01T00:00:60Z") == 1', 'duration("") == 1',
-    'duration("1ms1s") == 1', 'duration("1m1m") == 1', r'ip("::1\0") == 1', 'ip("1.2.3.4/032") == 1',
+    'duration("1ms1s") == 1', 'duration("1m1m") == 1', r'ip("::1\0") == 1',
+    'ip("1.2.3.4/032") == 1',
 ]
 ODD_REQUESTS = [
     {"context": {"a": value}} for value in (
         None, 1.5, {"__expr": "1"}, {"__entity": {"type": "A"}}, {"__entity": uid("A B", "")},
-        {"__entity": ANN, "more": 1}, extension("ip", "no"), extension("ip", 1), extension("no", ""),
-        extension("contains", []), extension("isIpv4", extension("ip", "::1")), {"__extn": {"fn": 1}},
+        {"__entity": ANN, "more": 1}, extension("ip", "no"), extension("ip", 1),
+        extension("no", ""), extension("contains", []), {"__extn": {"fn": 1}},
+        extension("isIpv4", extension("ip", "::1")),
         {"__extn": {"fn": "offset", "args": [extension("datetime", "2024-01-01"),
                                              extension("duration", "1h")]}})
 ] + [
@@ -105,7 +109,8 @@ if PUBLISHED.exists():
 
 def test_each_line_gets_one_answer_whatever_it_holds(idle_berth):
     good = json.dumps(REQUEST | {"policies": f"{ANYTHING};"})
-    lines = [f"\ufeff{good}\r", "", "{", "[]", json.dumps(REQUEST | {"policies": "\npermit;"}), good]
+    bad = json.dumps(REQUEST | {"policies": "\npermit;"})
+    lines = [f"\ufeff{good}\r", "", "{", "[]", bad, good]
     output = idle_berth.run("policy", "cedar", input="\n".join(lines)).stdout
     first, bad_json, no_policies, bad_policy, last = map(json.loads, output.splitlines())
     assert first == last == {"decision": "allow"}
