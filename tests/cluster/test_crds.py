@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import BERTH, ROOT
+from harness import BERTH, ROOT, wait_for
 from kube import core, plural_of, run
 
 GOOD, BAD = (Path(__file__).with_name("resources") / name for name in ("good.yaml", "bad.yaml"))
@@ -152,5 +152,6 @@ def test_every_kind_answers_to_its_short_names_and_shows_columns(cluster, defini
 
 
 def test_kubectl_explains_a_field(cluster):
-    said = cluster.kubectl("explain", "agentruntime.spec.sandbox.idleTimeout").stdout
+    field = "agentruntime.spec.sandbox.idleTimeout"
+    said = wait_for(lambda: cluster.kubectl("explain", field, check=False).stdout, "the schema")
     assert "How long a claim lasts after its last use" in said
