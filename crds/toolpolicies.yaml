@@ -139,8 +139,16 @@ spec:
                   properties:
                     header:
                       <<: *name
-                      description: The header's name.
-                    value: {description: Its value., type: string, maxLength: 8192}
+                      description: It must be a header's name, such as X-Tenant.
+                      pattern: '^[A-Za-z0-9!#$%&''*+.^_`|~-]+$'
+                    value:
+                      description: Its value.
+                      type: string
+                      maxLength: 8192
+                      x-kubernetes-validations:
+                      - rule: >-
+                          size(bytes(self)) <= 8192 && !self.matches(r'[\x00-\x08\x0a-\x1f\x7f]')
+                        message: must be one line of at most 8192 bytes
                     cel: *cel
           status:
             description: What berth observes. Users do not write it.

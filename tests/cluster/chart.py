@@ -74,7 +74,7 @@ def prepare(cluster, fresh):
     cluster.join()
     mark = cluster.folder / "run/release"
     wanted = tags["operator"] + fingerprint(*CHART.rglob("*"), *ROOT.glob("crds/*"))
-    with cluster.lock("release"):
+    with cluster.lock("tests", exclusive=False), cluster.lock("release"):
         if not mark.exists() or mark.read_text() != wanted:
             new_namespace(cluster, NAMESPACE)
             if not fresh:

@@ -40,7 +40,8 @@ def test_good_files_are_taken_by_both_with_the_same_defaults(cluster):
         theirs = cluster.kubectl("apply", "--dry-run=server", "-o", "json", "-f", file).stdout
         if "items" not in json.loads(theirs):
             theirs = f'{{"items": [{theirs}]}}'
-        assert specs(ours.stdout) == specs(theirs), file
+        # `berth apply` makes the path of a secret's file absolute.
+        assert specs(ours.stdout.replace(f"{file.parent}/", "")) == specs(theirs), file
 
 
 def test_bad_files_are_refused_by_both_for_the_same_cause(cluster, tmp_path):
