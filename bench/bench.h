@@ -16,10 +16,12 @@ struct bench {
     struct sizes sizes;
     char *berth; /* The program's path. */
     struct report report;
+    const char *kubeconfig; /* Absolute; or NULL. */
 };
 
 void bench_start(struct bench *bench);
 void bench_churn(struct bench *bench);
+void bench_cluster_churn(struct bench *bench);
 void bench_policy(struct bench *bench);
 void bench_actors(struct bench *bench);
 void bench_proxy(struct bench *bench);

@@ -17,6 +17,7 @@ enum {
 struct caller {
     uv_loop_t loop;
     struct http_client *service;
+    const char *namespace;
 };
 
 struct exchange {
@@ -52,6 +53,11 @@ void caller_close(struct caller **caller)
     uv_run(&(*caller)->loop, UV_RUN_DEFAULT);
     uv_loop_close(&(*caller)->loop);
     mem_free(caller);
+}
+
+void caller_enter(struct caller *caller, const char *namespace)
+{
+    caller->namespace = namespace;
 }
 
 static void on_done(void *user, struct http_response *response, const struct berth_error *err)
@@ -96,8 +102,10 @@ json_t *caller_post(struct caller *caller, const char *path, json_t *body)
 static json_t *post_key(struct caller *caller, const char *path, const char *group, size_t number)
 {
     AUTO(mem_free) char *session = mem_format("%s-%zu", group, number);
-    const struct sandbox_key key = {
-        .runtime = "default", .session = session, .handle = "codegen/default"};
+    const struct sandbox_key key = {.namespace = (char *)caller->namespace,
+                                    .runtime = "default",
+                                    .session = session,
+                                    .handle = "codegen/default"};
     return caller_post(caller, path, sandbox_key_encode(&key));
 }
 

@@ -8,6 +8,8 @@ struct caller;
 
 struct caller *caller_open(const char *address);
 void caller_close(struct caller **caller); /* NULL is fine. */
+/* Its sessions are in that namespace, which must outlast it, and no longer in the default one. */
+void caller_enter(struct caller *caller, const char *namespace);
 
 /* Takes `body`, and returns a new reference to the answer, or NULL if that is empty. */
 json_t *caller_post(struct caller *caller, const char *path, json_t *body);

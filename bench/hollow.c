@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
+#include "actors/operator/operator.h"
 #include "actors/service/service.h"
 #include "bench/bench.h"
 
@@ -37,24 +38,61 @@ static const struct berth_launcher hollow_launcher = {
     .destroy = destroy,
 };
 
+static const struct berth_launcher *const launchers[] = {&hollow_launcher, NULL};
+
+static const char *prepare(void)
+{
+    const char *state_dir = getenv("BERTH_STATE");
+    if (state_dir == NULL || (mkdir(state_dir, 0700) < 0 && errno != EEXIST))
+        bench_fail("cannot make the directory that BERTH_STATE names");
+    signal(SIGPIPE, SIG_IGN);
+    return state_dir;
+}
+
+static int run(struct actor_system *system)
+{
+    puts("ready");
+    fflush(stdout);
+    return actor_system_wait(system);
+}
+
 int hollow_serve(const char *program_dir)
 {
     const struct service_options options = {
-        .env = {.state_dir = getenv("BERTH_STATE"), .program_dir = program_dir},
-        .launchers = (const struct berth_launcher *const[]){&hollow_launcher, NULL},
+        .env = {.state_dir = prepare(), .program_dir = program_dir},
+        .launchers = launchers,
     };
-    if (options.env.state_dir == NULL ||
-        (mkdir(options.env.state_dir, 0700) < 0 && errno != EEXIST))
-        bench_fail("cannot make the directory that BERTH_STATE names");
-    signal(SIGPIPE, SIG_IGN);
-
     struct berth_error err = {0};
     struct service *service = service_start(&options, &err);
     if (service == NULL)
         bench_fail("%s", err.message);
-    puts("ready");
-    fflush(stdout);
-    int status = actor_system_wait(service_system(service));
+    int status = run(service_system(service));
     service_stop(service);
+    return status;
+}
+
+int hollow_operate(const char *program_dir, const char *namespace)
+{
+    const char *state_dir = prepare();
+    struct berth_error err = {0};
+    struct kube_cluster *cluster =
+        kube_cluster_open(&(struct kube_cluster_options){.namespace = namespace}, &err);
+    const struct operator_options options = {
+        .state_dir = state_dir,
+        .program_dir = program_dir,
+        .cluster = cluster,
+        .watch_namespace = namespace,
+        .content_root = state_dir,
+        .name = "bench",
+        .link = {.host = "127.0.0.1"},
+        .lease_ms = OPERATOR_LEASE_MS,
+        .launchers = launchers,
+    };
+    struct replica *replica = cluster != NULL ? operator_start(&options, &err) : NULL;
+    if (replica == NULL)
+        bench_fail("%s", err.message);
+    int status = run(operator_system(replica));
+    operator_stop(replica);
+    kube_cluster_close(cluster);
     return status;
 }

@@ -6,3 +6,5 @@
 
 /* Serves on $BERTH_STATE, prints a line when it is ready, and returns an exit status. */
 int hollow_serve(const char *program_dir);
+/* The same as an operator, on the cluster of $KUBECONFIG. */
+int hollow_operate(const char *program_dir, const char *namespace);

@@ -63,7 +63,7 @@ static const struct benchmark {
 };
 
 struct arguments {
-    const char *rounds, *count, *alive, *scratch;
+    const char *rounds, *count, *alive, *scratch, *kubeconfig;
     bool json;
 };
 
@@ -86,6 +86,8 @@ static void print_help(void)
          "      --count N      Operations in a turn\n"
          "      --alive N      How many sandboxes, claims, actors or connections at once\n"
          "      --scratch DIR  Work under DIR, on its disk (default: $TMPDIR, or /var/tmp)\n"
+         "      --kubeconfig FILE\n"
+         "                     For churn: measure the operator on that cluster instead\n"
          "      --json         Print the figures as JSON\n"
          "  -h, --help         Print this\n\n"
          "Example:\n"
@@ -107,6 +109,7 @@ static struct arguments parse_flags(int argc, char **argv)
         {"count", required_argument, NULL, 'c'},
         {"alive", required_argument, NULL, 'a'},
         {"scratch", required_argument, NULL, 's'},
+        {"kubeconfig", required_argument, NULL, 'k'},
         {"json", no_argument, NULL, 'j'},
         {"help", no_argument, NULL, 'h'},
         {0},
@@ -126,6 +129,9 @@ static struct arguments parse_flags(int argc, char **argv)
             break;
         case 's':
             arguments.scratch = optarg;
+            break;
+        case 'k':
+            arguments.kubeconfig = optarg;
             break;
         case 'j':
             arguments.json = true;
@@ -172,11 +178,25 @@ static char *find_program_dir(void)
     return path;
 }
 
+static char *find_kubeconfig(const char *given, const struct benchmark *chosen)
+{
+    if (given == NULL)
+        return NULL;
+    if (chosen->run != bench_churn)
+        refuse("--kubeconfig is for churn");
+    char *path = realpath(given, NULL);
+    if (path == NULL)
+        bench_fail("%s: %s", given, strerror(errno));
+    return path;
+}
+
 int main(int argc, char **argv)
 {
     AUTO(mem_free) char *program_dir = find_program_dir();
     if (argc == 2 && text_equal(argv[1], HOLLOW_COMMAND))
         return hollow_serve(program_dir);
+    if (argc == 3 && text_equal(argv[1], HOLLOW_COMMAND))
+        return hollow_operate(program_dir, argv[2]);
     if (argc == 2 && text_equal(argv[1], FAR_END_COMMAND))
         return far_end_serve();
     if (argc == 2 && text_equal(argv[1], ORIGIN_COMMAND))
@@ -191,6 +211,9 @@ int main(int argc, char **argv)
     const struct sizes sizes = {SIZE(rounds), SIZE(count), SIZE(alive)};
 
     AUTO(mem_free) char *berth = mem_format("%s/berth", program_dir);
-    struct bench bench = {sizes, berth, {.benchmark = chosen->name, .as_json = given.json}};
-    return bench_supervise(chosen->run, &bench, given.scratch);
+    AUTO(mem_free) char *kubeconfig = find_kubeconfig(given.kubeconfig, chosen);
+    struct bench bench = {
+        sizes, berth, {.benchmark = chosen->name, .as_json = given.json}, kubeconfig};
+    return bench_supervise(kubeconfig != NULL ? bench_cluster_churn : chosen->run, &bench,
+                           given.scratch);
 }

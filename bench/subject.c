@@ -25,25 +25,33 @@ static void lift_limits(const struct subject *subject)
     json_decref(caller_post(caller, "/v1/resources", json_pack("{s:[o]}", "items", runtime)));
 }
 
-static struct subject start(const char *name, char *program, char *command)
+static struct subject start(const char *name, char *program, char *command, char *operand)
 {
     AUTO(mem_free) char *scratch = get_current_dir_name();
-    struct subject subject = {.argv = {program, command},
+    struct subject subject = {.argv = {program, command, operand},
                               .state_dir = mem_format("%s/%s", scratch, name)};
     subject.address = mem_format("unix:%s/" SERVICE_API_SOCKET, subject.state_dir);
     subject_revive(&subject);
-    lift_limits(&subject);
     return subject;
 }
 
 struct subject subject_start_real(const struct bench *bench)
 {
-    return start("state", bench->berth, "serve");
+    struct subject subject = start("state", bench->berth, "serve", NULL);
+    lift_limits(&subject);
+    return subject;
 }
 
 struct subject subject_start_hollow(const char *name)
 {
-    return start(name, "/proc/self/exe", HOLLOW_COMMAND);
+    struct subject subject = start(name, "/proc/self/exe", HOLLOW_COMMAND, NULL);
+    lift_limits(&subject);
+    return subject;
+}
+
+struct subject subject_start_operator(char *namespace)
+{
+    return start("operator", "/proc/self/exe", HOLLOW_COMMAND, namespace);
 }
 
 void subject_kill(const struct subject *subject)

@@ -7,7 +7,7 @@
 #include "bench/memory.h"
 
 struct subject {
-    char *argv[3];
+    char *argv[4];
     char *state_dir;
     char *address; /* Of api.sock. */
     pid_t pid;
@@ -17,6 +17,8 @@ struct subject {
  * leaves $BERTH_STATE pointing there. A hollow service's launcher starts nothing. */
 struct subject subject_start_real(const struct bench *bench);
 struct subject subject_start_hollow(const char *name);
+/* A hollow operator, whose resources are the caller's to write. */
+struct subject subject_start_operator(char *namespace);
 
 void subject_kill(const struct subject *subject);
 void subject_revive(struct subject *subject); /* On the same state. */

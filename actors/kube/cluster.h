@@ -3,7 +3,7 @@
 
 #include <stdint.h>
 
-#include "proto/kubeapi/stored.h"
+#include "proto/kubeapi/answer.h"
 #include "runtime/base/error.h"
 
 struct kube_cluster;

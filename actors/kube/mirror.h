@@ -48,6 +48,6 @@ void kube_mirror_each(const struct kube_mirror *mirror,
 
 /* Reading one's own writes. Each takes in what a call has just shown, unless the mirror knows
  * something later, and no late event undoes it. Unlike all else, they call `changed` at once. */
-void kube_mirror_note(struct kube_mirror *mirror, json_t *object); /* Adds a reference. */
+void kube_mirror_note(struct kube_mirror *mirror, json_t *object); /* The caller keeps its own. */
 void kube_mirror_note_gone(struct kube_mirror *mirror, const char *namespace, const char *name,
                            const char *uid);

@@ -79,8 +79,7 @@ static bool is_unguarded(const struct object *claim)
 
 static bool needs_care(const struct custodian *custodian, const struct object *claim)
 {
-    return stored_is_deleted(claim->json) || is_unguarded(claim) ||
-           actor_of(custodian, claim).id == 0;
+    return kube_is_ending(claim->json) || is_unguarded(claim) || actor_of(custodian, claim).id == 0;
 }
 
 /* What can be done. */
@@ -111,8 +110,8 @@ static bool settle(const struct custodian *custodian, const struct object *objec
                    const json_t *runtime)
 {
     const char *owner = object_owner_uid(object->json);
-    bool deleted = stored_is_deleted(object->json);
-    bool orphaned = runtime == NULL || stored_is_deleted(runtime) ||
+    bool deleted = kube_is_ending(object->json);
+    bool orphaned = runtime == NULL || kube_is_ending(runtime) ||
                     (owner != NULL && !text_equal(owner, kube_meta(runtime, "uid")));
     if (orphaned && owner == NULL && object->status == NULL && !deleted)
         return false; /* It may have come ahead of its runtime. */

@@ -3,7 +3,6 @@
 #include <stdlib.h>
 
 #include "actors/claim/step.h"
-#include "proto/kubeapi/stored.h"
 #include "runtime/base/text.h"
 #include "runtime/base/timestamp.h"
 

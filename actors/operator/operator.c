@@ -100,7 +100,7 @@ static struct plane plane_of(struct replica *replica, const struct operator_opti
         .store = store,
         .content = content_spawn(replica->system, options->content_root),
         .audit = replica->audit,
-        .launchers = launchers,
+        .launchers = options->launchers != NULL ? options->launchers : launchers,
         .env = {options->state_dir, options->program_dir, &replica->settings},
         .secrets = cluster_secrets_spawn(replica->system, options->cluster),
         .egress = options->egress,

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "actors/kube/cluster.h"
+#include "actors/launcher/launcher.h"
 #include "actors/service/sockets.h"
 #include "proto/egress/settings.h"
 #include "runtime/actor/system.h"
@@ -30,6 +31,8 @@ struct operator_options {
     struct endpoint link; /* Where others reach it while it leads. Port 0 is any. */
     int64_t lease_ms;     /* Whole seconds. */
 
+    /* Ends in NULL. The first is the default. NULL means `kubernetes` alone. */
+    const struct berth_launcher *const *launchers;
     /* As in kubernetes_settings. Any may be NULL. */
     const char *agent_name, *proxy_image, *proxy_link;
     struct egress_settings egress;

@@ -22,7 +22,7 @@ json_t *kube_selector(const struct kube_owner *owner, const char *component)
 json_t *kube_labels(const struct kube_owner *owner, const char *component)
 {
     json_t *labels = kube_selector(owner, component);
-    json_set_text(labels, KUBE_LABEL_MANAGED_BY, "berth");
+    json_set_text(labels, KUBE_MANAGED_BY_LABEL, "berth");
     json_set_text(labels, KUBE_LABEL_LINEAGE, owner->lineage);
     return labels;
 }
@@ -64,11 +64,6 @@ const char *kube_label(const json_t *object, const char *label)
 const char *kube_annotation(const json_t *object, const char *annotation)
 {
     return json_get_text(kube_at(object, "metadata", "annotations"), annotation);
-}
-
-bool kube_is_ending(const json_t *object)
-{
-    return kube_meta(object, "deletionTimestamp") != NULL;
 }
 
 const json_t *kube_condition(const json_t *object, const char *type)

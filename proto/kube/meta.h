@@ -5,14 +5,13 @@
 
 #include "proto/kubeapi/answer.h"
 
-#define KUBE_LABEL_MANAGED_BY "app.kubernetes.io/managed-by"
 #define KUBE_LABEL_COMPONENT "app.kubernetes.io/component"
 #define KUBE_LABEL_CLAIM "berth.dev/claim"
 #define KUBE_LABEL_CLAIM_UID "berth.dev/claim-uid"
 #define KUBE_LABEL_LINEAGE "berth.dev/lineage"
 
 /* Selects them all. */
-#define KUBE_CLAIMS_OBJECTS KUBE_LABEL_MANAGED_BY "=berth," KUBE_LABEL_LINEAGE
+#define KUBE_CLAIMS_OBJECTS KUBE_MANAGED_BY_LABEL "=berth," KUBE_LABEL_LINEAGE
 
 #define KUBE_SANDBOX "sandbox"
 #define KUBE_PROXY "proxy"
@@ -35,7 +34,6 @@ json_t *kube_object(const char *api_version, const char *kind, const struct kube
 const json_t *kube_at(const json_t *object, const char *part, const char *key);
 const char *kube_label(const json_t *object, const char *label);
 const char *kube_annotation(const json_t *object, const char *annotation);
-bool kube_is_ending(const json_t *object);
 /* The entry of that type in its status.conditions. */
 const json_t *kube_condition(const json_t *object, const char *type);
 

@@ -85,6 +85,11 @@ const char *kube_meta(const json_t *object, const char *key)
     return json_get_text(json_object_get(object, "metadata"), key);
 }
 
+bool kube_is_ending(const json_t *object)
+{
+    return kube_meta(object, "deletionTimestamp") != NULL;
+}
+
 uint64_t kube_version(const json_t *object)
 {
     const char *text = kube_meta(object, "resourceVersion");

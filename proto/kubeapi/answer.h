@@ -3,6 +3,10 @@
 
 #include "runtime/base/json.h"
 
+/* What all that berth writes is labelled with. */
+#define KUBE_MANAGED_BY_LABEL "app.kubernetes.io/managed-by"
+#define KUBE_MANAGER "berth"
+
 /* As json_parse, but no one object can spoil a list that holds it: U+0000 becomes U+FFFD, what
  * nests past the limit becomes null, and an integer that is too large becomes a real. Drops the
  * object's managedFields. */
@@ -11,6 +15,8 @@ void kube_drop_managed_fields(json_t *object);
 
 /* A text in an object's metadata, or NULL. */
 const char *kube_meta(const json_t *object, const char *key);
+/* It has been deleted, and only finalizers or a grace period keep it. */
+bool kube_is_ending(const json_t *object);
 /* Its resourceVersion, which rises with every write to its resource; or 0. */
 uint64_t kube_version(const json_t *object);
 

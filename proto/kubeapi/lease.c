@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "proto/kubeapi/stored.h"
+#include "proto/kubeapi/answer.h"
 #include "runtime/base/text.h"
 #include "runtime/base/timestamp.h"
 

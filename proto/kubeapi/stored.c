@@ -24,11 +24,6 @@ char *stored_name(enum kind kind, const char *name)
     return mem_format("berth-%s-%s", kind_info(kind)->short_name, name);
 }
 
-bool stored_is_deleted(const json_t *json)
-{
-    return kube_meta(json, "deletionTimestamp") != NULL;
-}
-
 bool stored_has_finalizer(const json_t *json)
 {
     AUTO(strlist_free) struct strlist finalizers = {0};
@@ -130,7 +125,7 @@ static json_t *admitted_copy(enum kind kind, const json_t *json, const struct ob
 const struct object *stored_decode(enum kind kind, const json_t *json, const struct object *earlier,
                                    struct berth_error *err)
 {
-    if (stored_is_deleted(json) && !(kind == KIND_CLAIM && stored_has_finalizer(json)))
+    if (kube_is_ending(json) && !(kind == KIND_CLAIM && stored_has_finalizer(json)))
         return NULL;
     json_t *resource;
     if (stored_as_secret(kind))

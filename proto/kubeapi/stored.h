@@ -7,8 +7,6 @@
 /* Keeps a deleted claim until its sandbox has ended and its work is synced back. */
 #define STORED_FINALIZER "berth.dev/sandbox"
 #define STORED_KIND_LABEL "berth.dev/kind"
-#define KUBE_MANAGED_BY_LABEL "app.kubernetes.io/managed-by"
-#define KUBE_MANAGER "berth"
 
 bool stored_as_secret(enum kind kind);
 /* What Kubernetes calls the object of that name. The caller frees it. */
@@ -24,7 +22,6 @@ json_t *stored_encode(enum kind kind, const json_t *resource);
 const struct object *stored_decode(enum kind kind, const json_t *json, const struct object *earlier,
                                    struct berth_error *err);
 
-bool stored_is_deleted(const json_t *json); /* Only finalizers keep it. */
 bool stored_has_finalizer(const json_t *json);
 /* A merge patch that adds or removes berth's finalizer, unless the object has changed. */
 json_t *stored_finalizer_patch(const json_t *json, bool wanted);

@@ -15,6 +15,7 @@ pytest.register_assert_rewrite("chart", "deployment", "harness", "kube", "space"
 import chart  # noqa: E402 (imported after their asserts are set to be explained)
 from harness import skip  # noqa: E402
 from kube import Cluster  # noqa: E402
+from relay import Relay  # noqa: E402
 from space import InCluster, Space  # noqa: E402
 
 # What the first process leaves in the environment for pytest-xdist's workers.
@@ -96,6 +97,14 @@ def release(request, installed):
     request.node.namespaces.append(installed.kube)
     installed.await_ready()
     return installed
+
+
+@pytest.fixture
+def relay(cluster):
+    """For an operator's `server`. Name it before `space`, so that it outlasts the operator."""
+    made = Relay(cluster)
+    yield made
+    made.close()
 
 
 @pytest.fixture

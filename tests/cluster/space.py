@@ -79,15 +79,16 @@ class Space:
         release.extend_to(self.kube)
         self.token = release.operator_token()
 
-    def start_operator(self, *flags, server=None, env=None):
+    def start_operator(self, *flags, server=None, kubeconfig=None, env=None):
         """One more replica, once it is ready. `server` stands between it and the API server."""
         name = f"replica-{next(self._numbers)}"
         (self._scratch / name).mkdir()
         operator = Operator(self._scratch / name, self, name)
         self.operators.append(operator)
-        kubeconfig = operator.scratch / "kubeconfig"
+        kubeconfig = kubeconfig or self.cluster.write_kubeconfig(
+            operator.scratch / "kubeconfig", self.token, server)
         operator.serve(
-            "--kubeconfig", self.cluster.write_kubeconfig(kubeconfig, self.token, server),
+            "--kubeconfig", kubeconfig,
             "--namespace", self.name, "--watch-namespace", self.name, "--content", self.content,
             "--listen", f"{NODE_IP}:{operator.port}", "--advertise", NODE_IP,
             "--link-port", str(operator.link_port), "--proxy-image", self.release.operator_image,

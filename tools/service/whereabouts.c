@@ -61,8 +61,9 @@ static int find_content(const struct args *args, bool in_pod, struct whereabouts
                                                : usual_content(out, in_pod, err);
     if (path == NULL)
         return -1;
-    if ((mkdir(path, 0755) < 0 && errno != EEXIST) ||
-        (out->content_root = realpath(path, NULL)) == NULL || access(path, W_OK | X_OK) < 0)
+    AUTO(mem_free) char *within = mem_format("%s/.", path);
+    if ((mkdir(path, 0755) < 0 && errno != EEXIST) || access(within, W_OK) < 0 ||
+        (out->content_root = realpath(path, NULL)) == NULL)
         return berth_fail_errno(err, BERTH_REASON_BAD_REQUEST,
                                 "--content must name a directory that berth can write: %s", path);
     return 0;

@@ -65,7 +65,7 @@ static void on_deleted(void *user, struct kube_answer *answer, const struct bert
         !berth_error_is(err, BERTH_REASON_CONFLICT))
         site_pause(site, err);
     else if ((part == PART_DEPLOYMENT || part == PART_POD) && kube_is_ending(answer->json))
-        kube_mirror_note(mirror_of(site, object), json_incref(answer->json));
+        kube_mirror_note(mirror_of(site, object), answer->json);
     else
         kube_mirror_note_gone(mirror_of(site, object), site->namespace, kube_meta(object, "name"),
                               kube_meta(object, "uid"));
@@ -129,7 +129,7 @@ static void on_replaced(void *user, struct kube_answer *answer, const struct ber
     struct site *site = user;
     AUTO(json_drop) json_t *sent = take_subject(site);
     if (err == NULL) {
-        kube_mirror_note(mirror_of(site, sent), json_incref(answer->json));
+        kube_mirror_note(mirror_of(site, sent), answer->json);
         site_pause(site, NULL); /* Someone may be changing it back. */
     } else if (berth_error_is(err, BERTH_REASON_BAD_REQUEST) && part_of(sent) != PART_POLICY) {
         step_delete(site, sent); /* What differs cannot be changed. */
@@ -155,7 +155,7 @@ static void on_namesake(void *user, struct kube_answer *answer, const struct ber
         site_pause(site, err);
     } else if (text_equal(kube_label(found, KUBE_LABEL_LINEAGE), site->lineage) &&
                text_equal(kube_label(found, KUBE_MANAGED_BY_LABEL), KUBE_MANAGER)) {
-        kube_mirror_note(mirror_of(site, wanted), json_incref(answer->json));
+        kube_mirror_note(mirror_of(site, wanted), answer->json);
         site_pause(site, NULL);
     } else if (site_owns(site, found)) {
         replace(site, found, wanted);
@@ -172,7 +172,7 @@ static void on_created(void *user, struct kube_answer *answer, const struct bert
     struct site *site = user;
     AUTO(json_drop) json_t *wanted = take_subject(site);
     if (err == NULL) {
-        kube_mirror_note(mirror_of(site, wanted), json_incref(answer->json));
+        kube_mirror_note(mirror_of(site, wanted), answer->json);
     } else if (berth_error_is(err, BERTH_REASON_CONFLICT)) {
         step_call(site, &(struct kube_request){KUBE_GET, .path = path_of(wanted)}, on_namesake);
         site->subject = mem_take(&wanted);

@@ -89,7 +89,8 @@ static void refuse(struct job *job, const struct berth_error *cause)
 {
     struct actor *self = job->store->self;
     bool open = job->created || actor_error_is_undecided(cause) ||
-                berth_error_is(cause, BERTH_REASON_UNREACHABLE);
+                berth_error_is(cause, BERTH_REASON_UNREACHABLE) ||
+                berth_error_is(cause, BERTH_REASON_CONFLICT);
     AUTO(berth_error_clear) struct berth_error err = {0};
     berth_fail(&err, open ? BERTH_REASON_OVERLOADED : BERTH_REASON_STORE_FAILED,
                "cannot store the %s %s: %s", kind_info(job->wanted->kind)->name, job->wanted->name,
@@ -130,10 +131,8 @@ static void on_looked(void *user, struct kube_answer *answer, const struct berth
 
 static void look(struct job *job)
 {
-    if (job->looks++ < MOST_LOOKS)
-        call(job, KUBE_GET, NULL, NULL, on_looked);
-    else
-        refuse(job, &(struct berth_error){BERTH_REASON_OVERLOADED, "it keeps changing"});
+    job->looks++;
+    call(job, KUBE_GET, NULL, NULL, on_looked);
 }
 
 /* Returns whether a write failed, in which case the job has gone on its way. */
@@ -142,7 +141,10 @@ static bool has_failed(struct job *job, const struct kube_answer *answer,
 {
     if (err == NULL)
         return false;
-    if (answer->status == 409 || (answer->status == 404 && job->looks == 0))
+    /* What a creation does not find is its namespace. */
+    bool creating = job->outcome == STORE_CREATED && !job->created;
+    bool behind = answer->status == 409 || (answer->status == 404 && !creating);
+    if (behind && job->looks < MOST_LOOKS)
         look(job);
     else
         refuse(job, err);
@@ -196,7 +198,7 @@ static void on_unguarded(void *user, struct kube_answer *answer, const struct be
     struct job *job = user;
     if (has_failed(job, answer, err))
         return;
-    if (stored_is_deleted(answer->json)) {
+    if (kube_is_ending(answer->json)) {
         conclude_deleted(job);
         return;
     }
@@ -224,7 +226,7 @@ static bool is_name_blocked(const struct job *job, const struct object *cached)
         return place_json(&job->place) != NULL;
     const char *owner = object_owner_uid(cached->json);
     return verb_of(job) == STORE_CREATE &&
-           (stored_is_deleted(cached->json) ||
+           (kube_is_ending(cached->json) ||
             (owner != NULL && !text_equal(owner, object_owner_uid(job->wanted->json))));
 }
 
@@ -245,6 +247,7 @@ static void judge(struct job *job)
     bool doubtful = job->outcome == STORE_MISSING ||
                     (job->outcome == STORE_CONFLICT && verb != STORE_SET_STATUS);
     if (job->outcome == STORE_CREATED) {
+        job->created = false;
         call(job, KUBE_CREATE, NULL, stored_encode(kind, job->wanted->json), on_written);
     } else if (job->outcome == STORE_CHANGED && verb == STORE_SET_STATUS) {
         put_status(job, place_json(&job->place));
