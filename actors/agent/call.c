@@ -146,3 +146,13 @@ struct sandbox_call *sandbox_call(struct actor *self, struct actor_ref via,
     attempt(self, call);
     return call;
 }
+
+void sandbox_call_hurry(struct actor *self, struct sandbox_call *call)
+{
+    if (call == NULL || call->slice_ms == 0)
+        return;
+    actor_ask_cancel(call->ask);
+    actor_timer_stop(&call->pause);
+    call->deadline_ms = actor_now(self);
+    attempt(self, call);
+}

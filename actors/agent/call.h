@@ -35,6 +35,8 @@ struct sandbox_call;
 struct sandbox_call *sandbox_call(struct actor *self, struct actor_ref via,
                                   const struct sandbox_query *query, actor_reply_fn *done,
                                   void *context);
+/* An acquire waits no longer, and is answered with its claim as it is. NULL is fine. */
+void sandbox_call_hurry(struct actor *self, struct sandbox_call *call);
 void sandbox_call_cancel(struct sandbox_call *call); /* NULL is fine. */
 
 struct sandbox_granted {

@@ -26,5 +26,7 @@ void drain_begin(struct actor *self, void *message)
     struct api *api = actor_state(self);
     api->drain.asker = ((struct message *)message)->reply_to;
     api->drain.deadline_ms = actor_now(self) + API_DRAIN_MS;
+    list_each(node, &api->requests)
+        sandbox_call_hurry(self, CONTAINER_OF(node, struct api_request, node)->call);
     check(self, &api->drain.timer);
 }

@@ -7,8 +7,9 @@ enum {
     API_DRAIN_MS = 2000
 };
 
-/* A request to the API, acknowledged once no request is open. Those that outlast API_DRAIN_MS are
- * told to ask again. From then on it is not ready. */
+/* A request to the API, acknowledged once no request is open. Acquires stop waiting, and what
+ * outlasts API_DRAIN_MS is told to ask again. From then on it is not ready, and asks each caller
+ * to close its connection. */
 extern const struct message_type api_drain_type;
 
 /* The API's own. */

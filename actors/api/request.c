@@ -48,6 +48,8 @@ void request_answer(struct api_request *request, int status, json_t *body)
 {
     if (status == 401)
         http_add_header(request->http, "WWW-Authenticate", "Bearer");
+    if (request->api->drain.deadline_ms != 0)
+        http_add_header(request->http, "Connection", "close");
     if (status == 503)
         http_add_header(request->http, "Retry-After", "1");
     if (body != NULL)

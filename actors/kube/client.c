@@ -236,8 +236,8 @@ static void on_attempt_data(void *user, const char *bytes, size_t length)
 
 static void expire(struct kube_call *call, bool shut_out)
 {
-    const char *cause = shut_out ? "this replica does not hold the Lease"
-                                 : "the API server did not answer in time";
+    const char *cause =
+        shut_out ? "this replica does not hold the Lease" : "the API server did not answer in time";
     if (call->attempt != NULL) {
         call->status = 0;
         berth_fail(&call->failure, BERTH_REASON_TIMEOUT, "%s", cause);
@@ -264,9 +264,9 @@ static void proceed(uv_timer_t *timer)
         wake_at(call, now_ms + FENCE_POLL_MS);
     } else {
         if (call->attempt == NULL && take_turn(call) && take_credential(call))
-            call->attempt = kube_message_send(
-                &call->message, client->web, &client->cluster->config, call->credential,
-                call->deadline_ms - now_ms, call->data != NULL ? &in_pieces : &whole, call);
+            call->attempt = kube_message_send(&call->message, client->web, &client->cluster->config,
+                                              call->credential, call->deadline_ms - now_ms,
+                                              call->data != NULL ? &in_pieces : &whole, call);
         wake_at(call, fence_ms);
     }
 }

@@ -189,11 +189,21 @@ int kubeconfig_select(const json_t *merged, const char *name, struct kubeconfig 
 void kubeconfig_free(struct kubeconfig *config)
 {
     char *texts[] = {
-        config->server,    config->server_name,        config->proxy,
-        config->namespace, config->ca.text,            config->ca.file,
-        config->cert.text, config->cert.file,          config->key.text,
-        config->key.file,  config->token.text,         config->token.file,
-        config->as_user,   config->plugin.api_version, config->plugin.install_hint,
+        config->server,
+        config->server_name,
+        config->proxy,
+        config->namespace,
+        config->ca.text,
+        config->ca.file,
+        config->cert.text,
+        config->cert.file,
+        config->key.text,
+        config->key.file,
+        config->token.text,
+        config->token.file,
+        config->as_user,
+        config->plugin.api_version,
+        config->plugin.install_hint,
         config->as_uid,
     };
     for (size_t i = 0; i < COUNT(texts); i++)
@@ -211,14 +221,14 @@ char *kube_plugin_request(const struct kubeconfig *config, const char *ca)
         base64_encode(&encoded, ca, strlen(ca));
     json_t *cluster = NULL;
     if (config->plugin.wants_cluster)
-        cluster = json_pack("{s:s, s:s*, s:s*, s:s*, s:b}", "server", config->server,
-                            "tls-server-name", config->server_name, "proxy-url", config->proxy,
-                            "certificate-authority-data", encoded.data, "insecure-skip-tls-verify",
-                            config->insecure);
+        cluster =
+            json_pack("{s:s, s:s*, s:s*, s:s*, s:b}", "server", config->server, "tls-server-name",
+                      config->server_name, "proxy-url", config->proxy, "certificate-authority-data",
+                      encoded.data, "insecure-skip-tls-verify", config->insecure);
     AUTO(json_drop)
-    json_t *request = json_pack("{s:s, s:s, s:{s:b, s:o*}}", "apiVersion",
-                                config->plugin.api_version, "kind", "ExecCredential", "spec",
-                                "interactive", false, "cluster", cluster);
+    json_t *request =
+        json_pack("{s:s, s:s, s:{s:b, s:o*}}", "apiVersion", config->plugin.api_version, "kind",
+                  "ExecCredential", "spec", "interactive", false, "cluster", cluster);
     struct buf text = {0};
     json_write(&text, request);
     return buf_take(&text);

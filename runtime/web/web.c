@@ -12,8 +12,8 @@ enum {
 
 struct web {
     CURLM *multi;
-    uv_timer_t timer;   /* libcurl's. */
-    uv_timer_t herald;  /* Reports the calls that libcurl was never given. */
+    uv_timer_t timer;  /* libcurl's. */
+    uv_timer_t herald; /* Reports the calls that libcurl was never given. */
     struct list calls;
     struct list pollers;
 };

@@ -124,11 +124,12 @@ def test_six_writes_bind_a_claim_and_a_restart_repeats_none(relay, idle_deployme
 def start_with_user(deployment, relay, folder, user, **place):
     """An operator whose kubeconfig lies in `folder`, and has that user."""
     space = deployment.space
-    config = json.loads(space.cluster.write_kubeconfig(folder / "config", "", relay.url).read_text())
+    path = space.cluster.write_kubeconfig(folder / "config", "", relay.url)
+    config = json.loads(path.read_text())
     config["users"][0]["user"] = user
     config["clusters"][0]["cluster"] |= place
-    (folder / "config").write_text(json.dumps(config))
-    deployment.start(kubeconfig=folder / "config")
+    path.write_text(json.dumps(config))
+    deployment.start(kubeconfig=path)
 
 
 def replace(path, text):

@@ -4,8 +4,8 @@ from harness import resource, wait_for
 
 
 def claim(name, session, handle="codegen/default", **spec):
-    return resource("SandboxClaim", name,
-                    {"runtimeRef": {"name": "default"}, "session": session, "handle": handle} | spec)
+    key = {"runtimeRef": {"name": "default"}, "session": session, "handle": handle}
+    return resource("SandboxClaim", name, key | spec)
 
 
 def names(deployment):
@@ -56,7 +56,7 @@ def test_claims_that_raced_past_a_limit_yield_to_the_earliest(idle_deployment):
         return {(each["involvedObject"]["name"], each["reason"]) for each in kube.list("events")}
 
     wait_for(lambda: reasons() >= {("z-first", "Bound"), ("x-second", "Queued")}, "their Events")
-    wait_for(lambda: all(each["metadata"].get("finalizers") and each["metadata"].get("ownerReferences")
+    wait_for(lambda: all({"finalizers", "ownerReferences"} <= each["metadata"].keys()
                          for each in deployment.claims()), "them to be owned")
 
     kube.delete("agentruntimes", "default", propagationPolicy="Orphan")

@@ -26,6 +26,7 @@ def pods(space):
 def test_a_leader_hands_over_when_it_is_told_to_stop(idle_deployment):
     """Its Lease would last an hour, so nothing else explains a successor."""
     space = idle_deployment.space
+    idle_deployment.define_runtime(maxConcurrent=1)
     first, second = (space.start_operator("--lease-duration", "1h") for _ in range(2))
     assert leader_of(space) is first
     caller = space.caller("default", second)
@@ -33,7 +34,11 @@ def test_a_leader_hands_over_when_it_is_told_to_stop(idle_deployment):
     before = pods(space)
     assert first.acquire()["uid"] == grant["uid"]
 
-    first.stop()
+    with ThreadPoolExecutor() as pool:
+        waiting = pool.submit(first.sandboxes, "acquire", "queued")
+        wait_for(lambda: "queued" in idle_deployment.phases(), "a claim that must wait")
+        first.stop()
+        assert waiting.result().json["phase"] == "Queued"
     assert caller.acquire()["addresses"] == grant["addresses"]
     assert leader_of(space) is second
     assert pods(space) == before
@@ -56,7 +61,7 @@ def test_a_leader_that_is_cut_off_writes_no_more_and_then_follows(relay, idle_de
         waiting = pool.submit(cut_off.acquire)
         wait_for(lambda: tried, "its write")
         relay.is_silent = lambda seen: seen.plural == "leases"
-        relay.fault = lambda seen: (503, status(503, "no")) if seen.plural == "leases" else busy(seen)
+        relay.fault = lambda seen: (503, {}) if seen.plural == "leases" else busy(seen)
         successor = space.start_operator()
         wait_for(lambda: leader_of(space) is successor, "a successor")
         mark = len(tried), len(relay.writes())

@@ -1,5 +1,4 @@
-/* Any file either gives a server to talk to or is refused with a reason; so is a plugin's answer.
- */
+/* A file either gives a server to talk to, or is refused with a reason. */
 #include "tests/fuzz/fuzz.h"
 
 #include <assert.h>
