@@ -14,6 +14,7 @@ from wire import Http
 CHART = ROOT / "helm"
 NAME = NAMESPACE = "berth"
 OPERATORS = "app.kubernetes.io/component=operator"
+INTERRUPTED = "owner=helm,status in (pending-install,pending-upgrade)"  # Helm stops at these.
 RESTRICTED = {"pod-security.kubernetes.io/enforce": "restricted"}
 VERSION = re.search(r"appVersion: (\S+)", (CHART / "Chart.yaml").read_text())[1]
 EXTRAS = {"operator": [], "codegen": ["--package", "python3"]}  # For servers inside sandboxes.
@@ -79,7 +80,9 @@ def prepare(cluster, fresh):
             new_namespace(cluster, NAMESPACE)
             if not fresh:
                 cluster.kubectl("apply", "--server-side", "--force-conflicts", "-f", ROOT / "crds")
-            Release(cluster, fresh).install()
+            release = Release(cluster, fresh)
+            release.kube.delete("secrets", labelSelector=INTERRUPTED)
+            release.install()
             mark.write_text(wanted)
 
 
