@@ -80,15 +80,6 @@ static void add_with_escapes(struct strlist *patterns, const char *text)
         add_escaped(patterns, text, &escapings[i]);
 }
 
-static void add_in_both_alphabets(struct strlist *patterns, const char *digits, size_t count)
-{
-    AUTO(mem_free) char *text = mem_strndup(digits, count);
-    add_with_escapes(patterns, text);
-    for (char *c = text; (c = strpbrk(c, "+/")) != NULL;)
-        *c = *c == '+' ? '-' : '_';
-    add_once(patterns, text);
-}
-
 /* `offset` bytes of the same group of three come before the secret. */
 static void add_base64(struct strlist *patterns, const char *secret, size_t offset)
 {
@@ -98,14 +89,26 @@ static void add_base64(struct strlist *patterns, const char *secret, size_t offs
     base64_encode(&digits, shifted, length);
 
     size_t first = (8 * offset + 5) / 6;
-    add_in_both_alphabets(patterns, digits.data + first, 8 * length / 6 - first);
+    strlist_addf(patterns, "%.*s", (int)(8 * length / 6 - first), digits.data + first);
     /* Where nothing follows the secret, its last digit is known too. */
-    add_in_both_alphabets(patterns, digits.data + first, (8 * length + 5) / 6 - first);
+    strlist_addf(patterns, "%.*s", (int)((8 * length + 5) / 6 - first), digits.data + first);
+}
+
+void spellings_add_base64(struct strlist *patterns, const char *secret)
+{
+    for (size_t offset = 0; offset < 3 && strlen(secret) >= SHORTEST_IN_BASE64; offset++)
+        add_base64(patterns, secret, offset);
 }
 
 void spellings_add(struct strlist *patterns, const char *secret)
 {
     add_with_escapes(patterns, secret);
-    for (size_t offset = 0; offset < 3 && strlen(secret) >= SHORTEST_IN_BASE64; offset++)
-        add_base64(patterns, secret, offset);
+    AUTO(strlist_free) struct strlist encoded = {0};
+    spellings_add_base64(&encoded, secret);
+    for (size_t i = 0; i < encoded.count; i++) {
+        add_with_escapes(patterns, encoded.items[i]);
+        for (char *c = encoded.items[i]; (c = strpbrk(c, "+/")) != NULL;)
+            *c = *c == '+' ? '-' : '_';
+        add_once(patterns, encoded.items[i]);
+    }
 }

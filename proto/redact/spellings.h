@@ -10,3 +10,5 @@
  * A Base64 digit that mixes the secret's first or last bits with a neighbour's stays visible. A
  * secret of under five bytes is not looked for in Base64, where it would match by chance. */
 void spellings_add(struct strlist *patterns, const char *secret);
+/* Only the Base64 of those, in the standard alphabet and unescaped. */
+void spellings_add_base64(struct strlist *patterns, const char *secret);
