@@ -11,6 +11,7 @@ static const struct {
     [MCP_BOOLEAN] = {"boolean", "true or false"},
     [MCP_COUNT] = {"integer", "a whole number, 0 or more"},
     [MCP_SECONDS] = {"number", "a number of seconds, 0 or more"},
+    [MCP_STRINGS] = {"array", "a list of one or more strings"},
 };
 
 static size_t parameter_count(const struct mcp_tool *tool)
@@ -35,6 +36,8 @@ static json_t *parameter_to_json(const struct mcp_parameter *parameter)
                                "description", parameter->description);
     if (parameter->type == MCP_COUNT || parameter->type == MCP_SECONDS)
         json_object_set_new(schema, "minimum", json_integer(0));
+    if (parameter->type == MCP_STRINGS)
+        json_object_set_new(schema, "items", json_pack("{s:s}", "type", "string"));
     if (parameter->choices != NULL) {
         AUTO(strlist_free) struct strlist choices = choices_of(parameter);
         json_object_set_new(schema, "enum", json_from_strlist(&choices));
@@ -67,6 +70,14 @@ static bool is_count(double number)
     return number >= 0 && number <= 0x1p53 && number == (double)(int64_t)number;
 }
 
+static bool are_strings(const json_t *list)
+{
+    for (size_t i = 0; i < json_array_size(list); i++)
+        if (!json_is_string(json_array_get(list, i)))
+            return false;
+    return json_array_size(list) > 0;
+}
+
 static bool has_type(const json_t *value, enum mcp_type type)
 {
     switch (type) {
@@ -78,6 +89,8 @@ static bool has_type(const json_t *value, enum mcp_type type)
         return json_is_number(value) && is_count(json_number_value(value));
     case MCP_SECONDS:
         return json_is_number(value) && json_number_value(value) >= 0;
+    case MCP_STRINGS:
+        return are_strings(value);
     }
     return false;
 }
@@ -112,6 +125,20 @@ int mcp_tool_check(const struct mcp_tool *tool, const json_t *arguments, struct 
             return -1;
     }
     return 0;
+}
+
+const char *mcp_tool_stray_argument(const struct mcp_tool *tool, const json_t *arguments)
+{
+    const char *name;
+    const json_t *value;
+    json_object_foreach((json_t *)arguments, name, value) {
+        size_t i = 0;
+        while (i < parameter_count(tool) && !text_equal(tool->parameters[i].name, name))
+            i++;
+        if (i == parameter_count(tool))
+            return name;
+    }
+    return NULL;
 }
 
 json_t *mcp_tool_result(const char *bytes, size_t length, bool is_error)

@@ -8,6 +8,7 @@ enum mcp_type {
     MCP_BOOLEAN,
     MCP_COUNT,   /* A whole number, 0 or more. */
     MCP_SECONDS, /* Any number, 0 or more. */
+    MCP_STRINGS, /* One or more. */
 };
 
 struct mcp_parameter {
@@ -41,6 +42,9 @@ json_t *mcp_tool_to_json(const struct mcp_tool *tool);
 /* Fails with BadRequest if an argument is missing or of the wrong type. A null counts as absent.
  * Arguments that the tool does not name are ignored. */
 int mcp_tool_check(const struct mcp_tool *tool, const json_t *arguments, struct berth_error *err);
+
+/* The first of `arguments` that the tool does not name, or NULL. */
+const char *mcp_tool_stray_argument(const struct mcp_tool *tool, const json_t *arguments);
 
 /* Results of tools/call that hold one text, made valid UTF-8. */
 json_t *mcp_tool_result(const char *bytes, size_t length, bool is_error);

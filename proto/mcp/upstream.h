@@ -18,9 +18,12 @@ json_t *mcp_initialize_params(void);
 /* Whether the result of server/discover, which may be NULL, offers MCP_STATELESS. */
 bool mcp_discovered_stateless(const json_t *result);
 
-/* Reads one message of a server's, and returns the value that `message` borrows from. Servers write
- * JSON that json_parse refuses, so U+0000 and half a surrogate pair become U+FFFD, and an integer
- * past 64 bits becomes a real. A NUL follows `text`. */
+/* Other programs write JSON that json_parse refuses, so U+0000 and half a surrogate pair become
+ * U+FFFD, and an integer past 64 bits becomes a real. A NUL follows `text`. Look at `err` only
+ * after a failure. */
+json_t *mcp_parse_leniently(const char *text, size_t length, struct berth_error *err);
+/* Reads one message of a server's in that way, and returns the value that `message` borrows from.
+ */
 json_t *mcp_upstream_parse(const char *text, size_t length, struct jsonrpc_message *message,
                            struct berth_error *err);
 

@@ -85,13 +85,17 @@ static json_t *parse_mended(const char *text, struct berth_error *err)
     return json_parse(buf_text(&mended), mended.length, err);
 }
 
+json_t *mcp_parse_leniently(const char *text, size_t length, struct berth_error *err)
+{
+    json_t *value = json_parse(text, length, err);
+    return value == NULL && strlen(text) == length ? parse_mended(text, err) : value;
+}
+
 json_t *mcp_upstream_parse(const char *text, size_t length, struct jsonrpc_message *message,
                            struct berth_error *err)
 {
     AUTO(berth_error_clear) struct berth_error cause = {0};
-    AUTO(json_drop) json_t *value = json_parse(text, length, &cause);
-    if (value == NULL && strlen(text) == length)
-        value = parse_mended(text, &cause);
+    AUTO(json_drop) json_t *value = mcp_parse_leniently(text, length, &cause);
     if (value != NULL && jsonrpc_decode(value, message, &cause) == 0)
         return mem_take(&value);
     berth_fail(err, BERTH_REASON_TOOL_SERVER, "its server sent what is not MCP: %s", cause.message);

@@ -7,9 +7,9 @@
 
 #include "runtime/base/fd.h"
 #include "runtime/base/text.h"
-#include "runtime/io/socket.h"
 #include "tools/codegen/init/init.h"
 #include "tools/codegen/serve.h"
+#include "tools/server/server.h"
 
 enum {
     EXIT_USAGE = 2
@@ -27,42 +27,20 @@ static const char usage[] =
     "  -version\n"
     "  -help\n";
 
-static int announce(int fd, const struct endpoint *asked, struct berth_error *err)
-{
-    AUTO(endpoint_free) struct endpoint bound = {0};
-    if (asked->socket_path == NULL && socket_local_endpoint(fd, &bound, err) < 0)
-        return -1;
-    AUTO(mem_free) char *address = endpoint_format(asked->socket_path != NULL ? asked : &bound);
-    fprintf(stderr, "berth-codegen: listening on %s\n", address);
-    if (!socket_is_local(fd))
-        fputs("berth-codegen: warning: whoever can reach that address can run commands\n", stderr);
-    return 0;
-}
-
 /* Returns the status to exit with, or -1. */
 static int serve(const char *address, const char *workspace, struct berth_error *err)
 {
-    AUTO(endpoint_free) struct endpoint endpoint = {0};
-    if (endpoint_parse(address, &endpoint, err) < 0)
-        return berth_fail_context(err, "-addr");
-    if (endpoint.tls || endpoint.prefix != NULL)
-        return berth_fail(err, BERTH_REASON_BAD_REQUEST, "-addr: give HOST:PORT or unix:PATH");
-    AUTO(fd_close) int origin = open(".", O_PATH | O_CLOEXEC);
     AUTO(fd_close) int directory = open(workspace, O_PATH | O_DIRECTORY | O_CLOEXEC);
     if (directory < 0)
         return berth_fail_errno(err, BERTH_REASON_BAD_REQUEST, "-workspace %s", workspace);
-    AUTO(fd_close) int fd = socket_listen(&endpoint, err);
+    AUTO(server_socket_close) struct server_socket socket = {0};
+    AUTO(fd_close)
+    int fd = server_socket_open(&socket, address, "berth-codegen", "run commands", err);
     if (fd < 0)
         return -1;
-
-    int status = -1;
     if (fchdir(directory) < 0)
-        berth_fail_errno(err, BERTH_REASON_BAD_REQUEST, "-workspace %s", workspace);
-    else if (announce(fd, &endpoint, err) == 0)
-        status = codegen_serve(fd_take(&fd));
-    if (endpoint.socket_path != NULL)
-        unlinkat(origin, endpoint.socket_path, 0);
-    return status;
+        return berth_fail_errno(err, BERTH_REASON_BAD_REQUEST, "-workspace %s", workspace);
+    return codegen_serve(fd_take(&fd));
 }
 
 int main(int argc, char **argv)
@@ -92,9 +70,5 @@ int main(int argc, char **argv)
 
     AUTO(berth_error_clear) struct berth_error err = {0};
     int status = serve(address, workspace, &err);
-    if (status >= 0)
-        return status;
-    AUTO(mem_free) char *message = text_printable(err.message, TEXT_ONE_LINE);
-    fprintf(stderr, "berth-codegen: %s\n", message);
-    return EXIT_FAILURE;
+    return status >= 0 ? status : server_report("berth-codegen", &err);
 }

@@ -1,121 +1,25 @@
 #include "tools/codegen/serve.h"
 
-#include <malloc.h>
-#include <signal.h>
-#include <stdio.h>
 #include <stdlib.h>
-#include <sys/resource.h>
 
-#include "actors/session/mcp/http.h"
-#include "proto/reasons.h"
-#include "runtime/base/text.h"
-#include "runtime/http/server.h"
 #include "tools/codegen/bash.h"
 #include "tools/codegen/command.h"
+#include "tools/server/server.h"
 
-enum {
-    CALL_LIMIT = 256,
-    SESSION_LIMIT = 1024,
-    DESCRIPTOR_LIMIT = 8192,
-    LARGE_ALLOCATION = 128 << 10,
-};
-
-static const int stop_signals[] = {SIGTERM, SIGINT};
-
-struct service {
-    uv_loop_t loop;
-    struct workbench workbench;
-    struct mcp_server mcp;
-    struct mcp_http *transports;
-    struct http_server *http;
-    uv_signal_t signals[COUNT(stop_signals)];
-};
-
-static void on_request(void *user, struct http_request *request)
+static void on_stopping(void *context)
 {
-    const struct service *service = user;
-    if (mcp_http_serve(service->transports, request))
-        return;
-    if (text_equal(request->path, "/healthz"))
-        http_respond(request, 200, "text/plain", "ok\n", 3);
-    else
-        http_respond_error(request, 404, BERTH_REASON_NOT_FOUND, "MCP is on /mcp and /sse");
-}
-
-/* The loop then runs until the calls in flight have wound up. */
-static void stop(struct service *service)
-{
-    http_server_close(service->http);
-    mcp_http_destroy(service->transports);
-    bash_kill_shells(&service->workbench);
-    command_stop_all(&service->workbench);
-    for (size_t i = 0; i < COUNT(service->signals); i++)
-        uv_close((uv_handle_t *)&service->signals[i], NULL);
-}
-
-static void on_signal(uv_signal_t *handle, UNUSED int number)
-{
-    stop(handle->data);
-}
-
-static void tune_process(void)
-{
-    signal(SIGPIPE, SIG_IGN);
-    signal(SIGXFSZ, SIG_IGN);
-
-    /* Left to itself, malloc keeps what one large call needed for good. */
-    mallopt(M_MMAP_THRESHOLD, LARGE_ALLOCATION);
-    mallopt(M_ARENA_MAX, 1);
-
-    /* Each process that is left in the background can hold a pipe open. */
-    struct rlimit files;
-    if (getrlimit(RLIMIT_NOFILE, &files) == 0 && files.rlim_cur < DESCRIPTOR_LIMIT) {
-        files.rlim_cur = files.rlim_max < DESCRIPTOR_LIMIT ? files.rlim_max : DESCRIPTOR_LIMIT;
-        setrlimit(RLIMIT_NOFILE, &files);
-    }
-}
-
-static int start(struct service *service, int listen_fd, struct berth_error *err)
-{
-    if (workspace_open(&service->workbench.workspace, err) < 0)
-        return -1;
-    int status = uv_loop_init(&service->loop);
-    if (status < 0)
-        return berth_fail(err, BERTH_REASON_INTERNAL, "cannot start: %s", uv_strerror(status));
-    service->http =
-        http_server_start(&service->loop, listen_fd,
-                          &(struct http_server_options){.request = on_request, .user = service});
-    if (service->http == NULL)
-        return berth_fail(err, BERTH_REASON_INTERNAL, "cannot accept connections");
-
-    service->workbench.loop = &service->loop;
-    service->mcp = (struct mcp_server){.backend = &workbench_backend, .call_limit = CALL_LIMIT};
-    struct mcp_http_config config = {
-        .server = &service->mcp,
-        .session_limit = SESSION_LIMIT,
-        .owner = &service->workbench,
-    };
-    service->transports = mcp_http_create(&service->loop, &config);
-    for (size_t i = 0; i < COUNT(stop_signals); i++) {
-        uv_signal_init(&service->loop, &service->signals[i]);
-        service->signals[i].data = service;
-        uv_signal_start(&service->signals[i], on_signal, stop_signals[i]);
-    }
-    return 0;
+    bash_kill_shells(context);
+    command_stop_all(context);
 }
 
 int codegen_serve(int listen_fd)
 {
-    tune_process();
-    struct service service = {0};
+    struct workbench workbench = {0};
+    const struct server_options options = {&workbench_backend, &workbench, &workbench.loop,
+                                           on_stopping};
     AUTO(berth_error_clear) struct berth_error err = {0};
-    int status = start(&service, listen_fd, &err) < 0 ? EXIT_FAILURE : EXIT_SUCCESS;
-    if (status == EXIT_SUCCESS) {
-        uv_run(&service.loop, UV_RUN_DEFAULT);
-        uv_loop_close(&service.loop);
-    } else {
-        fprintf(stderr, "berth-codegen: %s\n", err.message);
-    }
-    workspace_close(&service.workbench.workspace);
-    return status;
+    bool failed =
+        workspace_open(&workbench.workspace, &err) < 0 || server_run(listen_fd, &options, &err) < 0;
+    workspace_close(&workbench.workspace);
+    return failed ? server_report("berth-codegen", &err) : EXIT_SUCCESS;
 }
