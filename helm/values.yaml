@@ -1,5 +1,5 @@
 image:
-  # The images are REGISTRY/berth-operator:TAG and REGISTRY/berth-codegen:TAG, from tools/images.
+  # The images are REGISTRY/berth-{operator,codegen,browser}:TAG, from tools/images.
   registry: localhost
   # Left empty, the chart's appVersion.
   tag: ""
@@ -52,9 +52,23 @@ sandbox:
       scratch:
       - {mountPath: /sandbox-cache, sizeLimit: 4Gi}
       - {mountPath: /tmp, sizeLimit: 2Gi}
-  # The tools that the registry offers to the model.
+  # The tools that the registry offers to the model from `codegen`.
   allowedTools: [Read, Write, Edit, Glob, Grep, Bash, BashOutput, KillShell,
                  run_tests, run_lint, run_typecheck]
+  # The same for the class `browser`, which the registry offers after `codegen`.
+  browserClass:
+    enabled: true
+    # Left empty, REGISTRY/berth-browser:TAG.
+    image: ""
+    command: [berth-browser]
+    # Add -allow-screenshots to permit them while signed in.
+    args: []
+    resources:
+      limits: {cpu: "2", memory: 4Gi}
+    filesystem:
+      scratch:
+      - {mountPath: /tmp, medium: Memory, sizeLimit: 1Gi}
+      - {mountPath: /dev/shm, medium: Memory, sizeLimit: 1Gi}
 
 agent:
   # Sandboxes admit pods whose label app.kubernetes.io/name has this value.

@@ -139,6 +139,7 @@ components:
               name: {type: string}
               class: {type: string}
               builtIn: {type: boolean, description: Whether it runs berth-codegen}
+              browser: {type: boolean, description: Whether it runs berth-browser}
               revision: {type: string, description: Changes when the entry or its class does}
               allocation: {type: string, enum: [lazy, eager]}
               workspace: {type: string, enum: [claim, session]}

@@ -328,6 +328,8 @@ static void on_report(struct actor *self, void *message)
         mem_set(&actor->channel, report->channel);
     if (report->ended && report->serial == actor->claim.launch)
         connect_end(self);
+    if (report->serial == actor->claim.launch)
+        connect_route(self, report->ready ? report->channel : NULL);
     conditions_merge(&report->notes, &actor->notes, 0);
     enum claim_msg down = report->ended ? CLAIM_MSG_ENDED : CLAIM_MSG_UNREADY;
     claim_feed(self, (struct claim_event){

@@ -1,5 +1,6 @@
 /* A claim's Connections: which count now, and the egress actor of its sandbox. */
 #include "actors/claim/internal.h"
+#include "actors/egress/courier.h"
 #include "actors/egress/egress.h"
 #include "proto/egress/environment.h"
 #include "proto/reasons.h"
@@ -31,7 +32,9 @@ static bool needs_proof(const struct claim_actor *actor)
 int64_t connect_creation_delay_ms(const struct claim_actor *actor)
 {
     const struct provenance *provenance = &actor->links->plane->provenance;
-    return needs_proof(actor) && provenance->delay_ms != NULL ? provenance->delay_ms(provenance->context) : 0;
+    return needs_proof(actor) && provenance->delay_ms != NULL
+               ? provenance->delay_ms(provenance->context)
+               : 0;
 }
 
 int connect_check_author(const struct claim_actor *actor, struct berth_error *err)
@@ -49,8 +52,9 @@ int connect_check_author(const struct claim_actor *actor, struct berth_error *er
         connects ? "Connections count" : "a mount or a session's workspace counts", doubt.message);
 }
 
-/* Those that it was granted, less any that has been unbound, deleted or broken since. */
-static struct connections in_force(const struct claim_actor *actor)
+/* Those that it was granted, less any that has been unbound, deleted or broken since. Adds
+ * their browser sessions to `parcels`. */
+static struct connections in_force(const struct claim_actor *actor, struct parcels *parcels)
 {
     const struct claim_record *record = &actor->claim.record;
     const struct agent_config *config = actor->config;
@@ -64,9 +68,12 @@ static struct connections in_force(const struct claim_actor *actor)
         const struct connection_grant *grant = &record->spec.connections.items[i];
         const struct connection *connection =
             connections_find(&config->connections.valid, grant->connection);
-        if (connection != NULL && grants_have(&bound, grant) &&
-            connections_find(&connections, connection->name) == NULL)
+        if (entry == NULL || connection == NULL || !grants_have(&bound, grant))
+            continue;
+        if (connections_find(&connections, connection->name) == NULL)
             connections_add(&connections, connection);
+        parcels_add(parcels, connection,
+                    registry_connection_role(entry->sandbox, grant->role)->session_path);
     }
     environment_give_placeholders(&connections, record->uid);
     return connections;
@@ -78,8 +85,20 @@ void connect_update(struct actor *self)
     if (actor->egress.id == 0)
         return;
     struct egress_update *update = message_new(&egress_update_type);
-    update->connections = in_force(actor);
+    struct courier_update *sessions = message_new(&courier_update_type);
+    update->connections = in_force(actor, &sessions->parcels);
     actor_send(self, actor->egress, update);
+    actor_send(self, actor->courier, sessions);
+}
+
+void connect_route(struct actor *self, const char *channel)
+{
+    const struct claim_actor *actor = actor_state(self);
+    if (actor->courier.id == 0)
+        return;
+    struct courier_route *route = message_new(&courier_route_type);
+    route->channel = mem_strdup(channel);
+    actor_send(self, actor->courier, route);
 }
 
 void connect_take_secrets(struct actor *self, const struct overrides *given)
@@ -111,14 +130,19 @@ struct sandbox_egress *connect_begin(struct actor *self)
         return NULL;
 
     const char *upstream_ca = actor->links->plane->egress.upstream_ca;
-    AUTO(connections_free) struct connections connections = in_force(actor);
+    AUTO(parcels_free) struct parcels parcels = {0};
+    AUTO(connections_free) struct connections connections = in_force(actor, &parcels);
     struct sandbox_egress *egress = mem_zalloc(sizeof *egress);
     egress->identity = proxy_identity_new(actor_now(self), SANDBOX_CA_LIFETIME_MS);
     egress->trusted =
         mem_format("%s%s", egress->identity.certificate, upstream_ca != NULL ? upstream_ca : "");
     environment_describe(&connections, &egress->env);
+    parcels_describe(&parcels, &egress->env);
     egress->actor = actor->egress =
         egress_spawn(self, actor->links, &actor->claim.record, &egress->identity);
+    if (parcels.count > 0)
+        actor->courier = courier_spawn(self, actor->links->plane->secrets, actor->egress,
+                                       actor->claim.record.namespace, &parcels);
     connect_update(self);
     actor_timer_start(self, &actor->expiry, actor_now(self) + SANDBOX_CA_LIFETIME_MS, on_expiry);
     return egress;
@@ -130,7 +154,9 @@ void connect_end(struct actor *self)
     if (actor->egress.id == 0)
         return;
     actor_system_stop(actor_system_of(self), actor->egress);
-    actor->egress = (struct actor_ref){0};
+    if (actor->courier.id != 0)
+        actor_system_stop(actor_system_of(self), actor->courier);
+    actor->egress = actor->courier = (struct actor_ref){0};
     actor_timer_stop(&actor->expiry);
 }
 
@@ -144,7 +170,7 @@ void connect_reply(struct actor *self, struct reply_to to, void *answer)
     struct egress_confirm *confirm = message_new(&egress_confirm_type);
     confirm->head.reply_to = to;
     confirm->answer = answer;
-    actor_send(self, actor->egress, confirm);
+    actor_send(self, actor->courier.id != 0 ? actor->courier : actor->egress, confirm);
 }
 
 void connect_report_refusals(struct actor *self, struct reply_to to)

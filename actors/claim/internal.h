@@ -40,6 +40,7 @@ struct claim_actor {
     char *channel;
     struct actor_ref egress;   /* Of the sandbox that was started last, if it has Connections. */
     struct actor_timer expiry; /* Of that one's CA. */
+    struct actor_ref courier;  /* Of that one, if it has browser sessions. */
     struct list waiters;
     struct actor_timer timer;
     bool slot_freed, gone;
@@ -60,8 +61,10 @@ int64_t connect_creation_delay_ms(const struct claim_actor *actor);
 struct sandbox_egress *connect_begin(struct actor *self);
 void connect_end(struct actor *self);
 void connect_update(struct actor *self);
+/* The sandbox is ready at that channel; or with NULL, it is not. */
+void connect_route(struct actor *self, const char *channel);
 void connect_take_secrets(struct actor *self, const struct overrides *given);
-/* As actor_reply, once its proxy is up to date. */
+/* As actor_reply, once its proxy is up to date and its browser sessions have arrived. */
 void connect_reply(struct actor *self, struct reply_to to, void *answer);
 void connect_report_refusals(struct actor *self, struct reply_to to);
 

@@ -145,7 +145,15 @@ static void read_all(struct actor *self)
             on_objects, NULL);
 }
 
-/* Stage: put back the built-in resources that are missing. */
+/* Stage: put back the built-in resources that are missing, and renew those that are outdated. */
+
+/* It keeps the resourceVersion, so a user's change in the meantime wins. */
+static json_t *renewal(const struct object *stored, const json_t *built_in)
+{
+    json_t *json = json_deep_copy(stored->json);
+    json_object_set_new(json, "spec", json_deep_copy(json_object_get(built_in, "spec")));
+    return json;
+}
 
 static void restore_built_ins(struct actor *self)
 {
@@ -159,6 +167,9 @@ static void restore_built_ins(struct actor *self)
         if (member == NULL || !member->seen)
             write = store_write_add(write != NULL ? write : store_write(), STORE_CREATE,
                                     json_deep_copy(resource));
+        else if (resource_is_outdated(member->object, resource))
+            write = store_write_add(write != NULL ? write : store_write(), STORE_APPLY,
+                                    renewal(member->object, resource));
     }
     if (write != NULL)
         ask(self, reconciler->links->plane->store, write, on_objects, NULL);

@@ -197,7 +197,7 @@ static enum mcp_dialect dialect_of(const struct listed_sandbox *sandbox,
 {
     if (handler->sse)
         return MCP_DIALECT_SSE;
-    return sandbox->built_in ? MCP_DIALECT_STATELESS : MCP_DIALECT_DISCOVER;
+    return sandbox->built_in || sandbox->browser ? MCP_DIALECT_STATELESS : MCP_DIALECT_DISCOVER;
 }
 
 struct mcp_client *lease_connect(struct lease *lease, const struct listed_sandbox *sandbox,

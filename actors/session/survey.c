@@ -4,6 +4,7 @@
 
 #include "actors/session/delivery.h"
 #include "actors/session/tool_cache.h"
+#include "proto/browser/tools.h"
 #include "proto/digest.h"
 #include "proto/mcp/codegen.h"
 #include "proto/reasons.h"
@@ -204,8 +205,8 @@ static const json_t *known_tools(const struct survey *survey)
     struct lease_server *server = lease_server(survey->server.lease, survey->server.handler);
     if (!text_equal(server->revision, sandbox->revision))
         json_drop(&server->tools);
-    if (server->tools == NULL && sandbox->built_in) {
-        server->tools = codegen_tools_to_json();
+    if (server->tools == NULL && (sandbox->built_in || sandbox->browser)) {
+        server->tools = sandbox->browser ? browser_tools_to_json() : codegen_tools_to_json();
         mem_set(&server->revision, sandbox->revision);
     }
     return server->tools;

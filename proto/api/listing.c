@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "proto/browser/places.h"
 #include "proto/nearest.h"
 #include "proto/reasons.h"
 #include "runtime/base/text.h"
@@ -28,6 +29,8 @@ static json_t *entry_encode(const struct catalog_entry *entry)
 {
     const struct registry_sandbox *sandbox = entry->sandbox;
     bool built_in = entry->class != NULL && entry->class->command.count == 0;
+    bool browser = entry->class != NULL && !built_in &&
+                   text_equal(entry->class->command.items[0], BROWSER_PROGRAM);
     json_t *handlers = json_array();
     for (size_t i = 0; i < sandbox->handler_count; i++)
         json_array_append_new(handlers, handler_encode(&sandbox->handlers[i]));
@@ -36,6 +39,7 @@ static json_t *entry_encode(const struct catalog_entry *entry)
     json_set_text(json, "name", sandbox->name);
     json_set_text(json, "class", sandbox->class_name);
     json_object_set_new(json, "builtIn", json_boolean(built_in));
+    json_object_set_new(json, "browser", json_boolean(browser));
     json_set_text(json, "revision", entry->revision);
     json_set_text(json, "allocation", sandbox->eager ? "eager" : "lazy");
     json_set_text(json, "workspace", sandbox->session_workspace ? "session" : "claim");
@@ -69,6 +73,7 @@ static bool sandbox_decode(const json_t *json, struct listed_sandbox *out)
     out->name = mem_strdup(json_get_text(json, "name"));
     out->class_name = mem_strdup(json_get_text(json, "class"));
     out->built_in = json_get_bool(json, "builtIn", false);
+    out->browser = json_get_bool(json, "browser", false);
     out->revision = mem_strdup(revision != NULL ? revision : "");
     out->eager = text_equal(json_get_text(json, "allocation"), "eager");
     out->session_workspace = text_equal(json_get_text(json, "workspace"), "session");

@@ -14,6 +14,7 @@ struct listed_sandbox {
     char *name;
     char *class_name;       /* class */
     bool built_in;          /* builtIn: its class has no command, so it runs berth-codegen. */
+    bool browser;           /* Its class's command is berth-browser. */
     char *revision;         /* Changes when the entry or its class does. */
     bool eager;             /* allocation: "eager" or "lazy" */
     bool session_workspace; /* workspace: "session" or "claim" */

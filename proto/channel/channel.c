@@ -18,6 +18,7 @@ enum shape {
     SHAPE_BYTES,
     SHAPE_SIZE,
     SHAPE_RUN,
+    SHAPE_FILE,
     SHAPE_REFUSAL,
 };
 
@@ -30,6 +31,7 @@ static const struct layout {
     [CHANNEL_RUN] = {CHANNEL_FROM_CALLER, SHAPE_RUN, .request = true},
     [CHANNEL_CONNECT] = {CHANNEL_FROM_CALLER, SHAPE_NUMBER, .width = 2, .request = true},
     [CHANNEL_LISTENER] = {CHANNEL_FROM_CALLER, SHAPE_NUMBER, .width = 0, .request = true},
+    [CHANNEL_FILE] = {CHANNEL_FROM_CALLER, SHAPE_FILE, .request = true},
     [CHANNEL_INPUT] = {CHANNEL_FROM_CALLER, .shape = SHAPE_BYTES},
     [CHANNEL_INPUT_END] = {CHANNEL_FROM_CALLER, SHAPE_NUMBER, .width = 0},
     [CHANNEL_SIGNAL] = {CHANNEL_FROM_CALLER, SHAPE_NUMBER, .width = 1},
@@ -70,6 +72,12 @@ static void put_run(struct buf *out, const struct channel_run *run)
         put_text(out, run->argv.items[i]);
 }
 
+static void put_file(struct buf *out, const struct channel_frame *frame)
+{
+    put_text(out, frame->path);
+    buf_add(out, frame->bytes, frame->length);
+}
+
 static void put_refusal(struct buf *out, const struct berth_error *refusal)
 {
     size_t shown = strnlen(refusal->message, MESSAGE_LIMIT);
@@ -103,6 +111,8 @@ void channel_encode(struct buf *out, const struct channel_frame *frame)
         put_number(&payload, CHANNEL_VERSION, 1);
     if (layout->shape == SHAPE_RUN)
         put_run(&payload, &frame->run);
+    else if (layout->shape == SHAPE_FILE)
+        put_file(&payload, frame);
     else if (layout->shape == SHAPE_REFUSAL)
         put_refusal(&payload, &frame->refusal);
     else if (layout->shape == SHAPE_SIZE)
@@ -172,6 +182,11 @@ static void take_payload(struct reader *reader, const struct layout *layout,
         frame->bytes = reader->at;
         frame->length = reader->left;
         *reader = (struct reader){.spoilt = frame->length == 0};
+    } else if (layout->shape == SHAPE_FILE) {
+        frame->path = take_text(reader);
+        frame->bytes = reader->at;
+        frame->length = reader->left;
+        reader->left = 0;
     } else if (layout->shape == SHAPE_RUN) {
         take_run(reader, &frame->run);
     } else if (layout->shape == SHAPE_REFUSAL) {
@@ -195,7 +210,8 @@ ssize_t channel_decode(const char *bytes, size_t length, enum channel_sender sen
     if (type >= COUNT(layouts) || layouts[type].shape == SHAPE_UNKNOWN ||
         layouts[type].sender != sender)
         return berth_fail(err, BERTH_REASON_UNSUPPORTED, "unknown channel frame of type %u", type);
-    if (size > (type == CHANNEL_RUN ? CHANNEL_RUN_LIMIT : CHANNEL_DATA_LIMIT))
+    if (size >
+        (type == CHANNEL_RUN || type == CHANNEL_FILE ? CHANNEL_RUN_LIMIT : CHANNEL_DATA_LIMIT))
         return berth_fail(err, BERTH_REASON_TOO_LARGE, "a channel frame of %zu bytes", size);
     if (length - HEADER_SIZE < size)
         return 0;

@@ -19,7 +19,7 @@
 
 enum {
     CHANNEL_VERSION = 1,
-    CHANNEL_DATA_LIMIT = 64 << 10, /* The payload of any frame but RUN. */
+    CHANNEL_DATA_LIMIT = 64 << 10, /* The payload of any frame but RUN and FILE. */
     CHANNEL_RUN_LIMIT = 8 << 20,   /* More than Linux lets a command line be. */
     /* How much INPUT may be sent and not yet credited. Within it the sandbox never has to stop
      * reading, so signals get through to a command that ignores its input. */
@@ -33,6 +33,7 @@ enum channel_type {
     /* version (1). The socket that programs reach their proxy at comes with ACCEPTED, by
      * SCM_RIGHTS, which no relay passes on. */
     CHANNEL_LISTENER = 3,
+    CHANNEL_FILE = 4, /* version (1), PATH NUL, bytes. A path is written only once. */
 
     /* To a running command. Its processes are killed if the connection ends before it does. */
     CHANNEL_INPUT = 16,        /* bytes */
@@ -69,8 +70,9 @@ struct channel_run {
 /* A frame sets the one member that its type needs. */
 struct channel_frame {
     enum channel_type type;
-    const char *bytes; /* INPUT, STDOUT, STDERR. Borrowed. */
+    const char *bytes; /* INPUT, STDOUT, STDERR, FILE. Borrowed. */
     size_t length;
+    const char *path;           /* FILE. Borrowed. */
     uint32_t number;            /* CONNECT, SIGNAL, CREDIT, EXIT */
     struct channel_size size;   /* RESIZE */
     struct channel_run run;     /* RUN */

@@ -181,3 +181,15 @@ json_t *resource_built_ins(void)
     assert(result == 0);
     return resources;
 }
+
+/* The registry once had only its first sandbox. A user who wants it so gives it a new generation.
+ */
+bool resource_is_outdated(const struct object *stored, const json_t *built_in)
+{
+    if (stored->kind != KIND_REGISTRY || stored->generation != 1)
+        return false;
+    const json_t *sandboxes = json_object_get(json_object_get(built_in, "spec"), "sandboxes");
+    AUTO(json_drop)
+    json_t *earlier = json_pack("{s:[O]}", "sandboxes", json_array_get(sandboxes, 0));
+    return json_array_size(sandboxes) > 1 && json_equal(stored->spec, earlier);
+}

@@ -16,3 +16,5 @@ int resource_admit_all(json_t *resources, char **pointer, struct berth_error *er
 
 /* A new array of the resources that exist until they are replaced, already admitted. */
 json_t *resource_built_ins(void);
+/* Whether `stored` is an earlier release's form of that built-in, which no user has changed. */
+bool resource_is_outdated(const struct object *stored, const json_t *built_in);

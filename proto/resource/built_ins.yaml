@@ -23,6 +23,20 @@ spec:
     - {mountPath: /tmp, sizeLimit: 2Gi}
 ---
 apiVersion: berth.dev/v1alpha1
+kind: SandboxClass
+metadata:
+  name: browser
+spec:
+  command: [berth-browser]
+  args: [-addr, "127.0.0.1:8080"]
+  resources:
+    limits: {cpu: "2", memory: 4Gi}
+  maxProcesses: 2048  # Threads count.
+  filesystem:
+    scratch:
+    - {mountPath: /tmp, medium: Memory, sizeLimit: 1Gi}
+---
+apiVersion: berth.dev/v1alpha1
 kind: ToolRegistry
 metadata:
   name: default
@@ -39,6 +53,13 @@ spec:
         toolFilter:
           allowlist: [Read, Write, Edit, Glob, Grep, Bash, BashOutput, KillShell,
                       run_tests, run_lint, run_typecheck]
+  - name: browser
+    class: {name: browser}
+    handlers:
+    - {name: tools, port: mcp}
+    connections:
+    - role: site
+      session: {path: /tmp/session.json}
 ---
 apiVersion: berth.dev/v1alpha1
 kind: AgentRuntime

@@ -3,6 +3,7 @@
 import contextlib
 import ctypes
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -205,7 +206,8 @@ def test_programs_work_from_a_private_directory_and_a_missing_one_is_named(idle_
     for name in ("berth", "berth-service", "berth-spawner", "berth-codegen"):
         shutil.copy(BIN / name, tmp_path)
         (tmp_path / name).chmod(0o700)
-    assert doctor().returncode == 0
+    done = doctor()
+    assert done.returncode == 0 and re.search(r"warning +berth-browser .* missing", done.stdout)
     for name in ("berth-codegen", "berth-spawner"):
         (tmp_path / name).unlink()
         done = doctor()
@@ -216,7 +218,7 @@ def test_doctor_tries_a_real_sandbox_and_leaves_nothing(idle_berth):
     checks = {each["subject"]: each for each in idle_berth.json("doctor")["items"]}
     for subject in ("berth-spawner", "berth-codegen", "bubblewrap", "launcher bwrap"):
         assert checks[subject]["result"] == "ok"
-    assert {"state directory", "ripgrep", "limits"} <= set(checks)
+    assert {"state directory", "ripgrep", "limits", "chromium", "agent-browser"} <= set(checks)
     assert list(idle_berth.state.iterdir()) == []
 
 

@@ -55,7 +55,7 @@ def test_a_fault_in_one_file_applies_nothing(berth, tmp_path):
     (tmp_path / "b.yml").write_text(TEAM.read_text().replace("maxConcurrent", "maxConcurent"))
     said = berth.fails("apply", "-f", tmp_path)
     assert f"{tmp_path}/b.yml:46: " in said and '"maxConcurrent"' in said
-    assert names(berth, "classes,runtimes") == ["codegen", "default"]
+    assert names(berth, "classes,runtimes") == ["browser", "codegen", "default"]
 
 
 def test_a_directory_gives_only_its_resource_files(idle_berth, tmp_path):

@@ -3,9 +3,12 @@
 It starts and stops its own cluster, unless $BERTH_CLUSTER names one of tools/test-cluster's.
 """
 
+import contextlib
 import os
 import secrets
 import signal
+import ssl
+import subprocess
 import tempfile
 
 import pytest
@@ -13,8 +16,9 @@ import pytest
 pytest.register_assert_rewrite("chart", "deployment", "harness", "kube", "space", "wire")
 
 import chart  # noqa: E402 (imported after their asserts are set to be explained)
+from egress import Origin  # noqa: E402
 from harness import skip  # noqa: E402
-from kube import Cluster  # noqa: E402
+from kube import NODE_IP, Cluster  # noqa: E402
 from relay import Relay  # noqa: E402
 from space import InCluster, Space  # noqa: E402
 
@@ -128,3 +132,18 @@ def idle_deployment(space):
 @pytest.fixture
 def deployment(idle_deployment):
     return idle_deployment.start()
+
+
+@pytest.fixture
+def origin(tmp_path):
+    """On the node's address, with its certificate in `ca`."""
+    path = tmp_path / "origin.pem"
+    subprocess.run(
+        ["openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:prime256v1",
+         "-nodes", "-days", "2", "-subj", "/CN=origin", "-out", path, "-keyout", f"{path}.key",
+         "-addext", f"subjectAltName=IP:{NODE_IP}"], check=True, capture_output=True)
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(path, f"{path}.key")
+    with contextlib.closing(Origin(lambda call: call.reply(b"hello"), context, NODE_IP)) as made:
+        made.ca = path
+        yield made

@@ -1,17 +1,13 @@
 """Connections in a cluster: the proxy pod, `secretRef`, and the proof that berth wrote a claim."""
 
 import base64
-import contextlib
 import json
 import os
 import select
-import ssl
-import subprocess
 
 import pytest
 
 from deployment import condition
-from egress import Origin
 from harness import resource, wait_for
 from kube import NODE_IP, core
 from pods import agent, may, ready_pod
@@ -19,21 +15,6 @@ from reach import OUTSIDE, Peer
 
 FIRST, SECOND = "first-0123456789abcdef", "second-0123456789abcdef"
 POLICIES, BINDINGS = "validatingadmissionpolicies", "validatingadmissionpolicybindings"
-
-
-@pytest.fixture
-def origin(tmp_path):
-    """On the node's address, with its certificate in `ca`."""
-    path = tmp_path / "origin.pem"
-    subprocess.run(
-        ["openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:prime256v1",
-         "-nodes", "-days", "2", "-subj", "/CN=origin", "-out", path, "-keyout", f"{path}.key",
-         "-addext", f"subjectAltName=IP:{NODE_IP}"], check=True, capture_output=True)
-    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    context.load_cert_chain(path, f"{path}.key")
-    with contextlib.closing(Origin(lambda call: call.reply(b"hello"), context, NODE_IP)) as made:
-        made.ca = path
-        yield made
 
 
 def set_secret(kube, value):

@@ -209,7 +209,7 @@ static void test_what_a_server_wrote_is_dropped(void **state UNUSED)
 static void test_the_built_ins_are_admitted(void **state UNUSED)
 {
     AUTO(json_drop) json_t *built_ins = resource_built_ins();
-    assert_int_equal(json_array_size(built_ins), 4);
+    assert_int_equal(json_array_size(built_ins), 5);
     for (size_t i = 0; i < json_array_size(built_ins); i++) {
         AUTO(json_drop) json_t *again = json_deep_copy(json_array_get(built_ins, i));
         assert_int_equal(resource_admit(again, NULL, NULL), 0);

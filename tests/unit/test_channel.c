@@ -63,7 +63,8 @@ static const struct refusal_case {
     enum channel_sender sender;
     const char *message;
 } refusal_cases[] = {
-    {"unknown request", WIRE("\4\0\0\1\1"), CHANNEL_FROM_CALLER, "unknown channel frame of type 4"},
+    {"unknown request", WIRE("\17\0\0\1\1"), CHANNEL_FROM_CALLER,
+     "unknown channel frame of type 15"},
     {"request from the sandbox", WIRE("\1\177\0\0"), CHANNEL_FROM_SANDBOX, "unknown"},
     {"newer version", WIRE("\2\0\0\3\2\0\1"), CHANNEL_FROM_CALLER,
      "version 1 of the channel, not 2"},

@@ -7,6 +7,7 @@
 
 #include "actors/launcher/launcher.h"
 #include "actors/service/lock.h"
+#include "proto/browser/places.h"
 #include "tools/berth/commands.h"
 #include "tools/berth/output.h"
 #include "tools/berth/places.h"
@@ -105,6 +106,24 @@ static void check_ripgrep(struct doctor *doctor)
            "the Grep tool needs rg in /usr/bin or /usr/local/bin; install the package ripgrep");
 }
 
+static void check_for_browser(struct doctor *doctor, const char *name, const char *path,
+                              const char *remedy)
+{
+    AUTO(mem_free)
+    char *remark = mem_format("it is missing, and the sandbox `browser` needs it; %s", remedy);
+    bool found = access(path, X_OK) == 0;
+    report_path(doctor, found ? BERTH_CHECK_OK : BERTH_CHECK_WARNING, name, path,
+                found ? "" : remark);
+}
+
+static void check_browser(struct doctor *doctor, const char *program_dir)
+{
+    AUTO(mem_free) char *bridge = mem_format("%s/" BROWSER_PROGRAM, program_dir);
+    check_for_browser(doctor, BROWSER_PROGRAM, bridge, "build or install it beside berth");
+    check_for_browser(doctor, "chromium", BROWSER_CHROMIUM, "run tools/setup --browser");
+    check_for_browser(doctor, "agent-browser", BROWSER_AGENT, "run tools/setup --browser");
+}
+
 static int run(const struct args *args, struct berth_error *err)
 {
     AUTO(mem_free) char *program_dir = places_program_dir(err);
@@ -124,6 +143,7 @@ static int run(const struct args *args, struct berth_error *err)
     check_program(&doctor, program_dir, "berth-spawner");
     check_program(&doctor, program_dir, "berth-codegen");
     check_ripgrep(&doctor);
+    check_browser(&doctor, program_dir);
     if (state_dir != NULL)
         check_roles(&doctor, state_dir);
 

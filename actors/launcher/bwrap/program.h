@@ -4,7 +4,8 @@
 #include "runtime/base/error.h"
 
 #define BWRAP_VARIABLE "BERTH_BWRAP"
-#define BWRAP_INIT "/run/berth/berth-codegen" /* Inside a sandbox. */
+#define BWRAP_PROGRAMS "/run/berth" /* Inside a sandbox. */
+#define BWRAP_INIT BWRAP_PROGRAMS "/berth-codegen"
 
 /* The path in that variable, or else the first in the system's own directories: a service that
  * was started on demand has no caller's PATH. Blocks. Fails as LaunchFailed. */

@@ -6,6 +6,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
@@ -94,14 +95,29 @@ static pid_t start_built_in(int listen_fd, struct berth_error *err)
     _exit(codegen_serve(kept));
 }
 
+/* The path of a server that berth has put beside this program, or NULL. */
+static char *find_supplied(const char *name)
+{
+    AUTO(mem_free) char *own = realpath("/proc/self/exe", NULL);
+    if (own == NULL || strchr(name, '/') != NULL)
+        return NULL;
+    AUTO(mem_free) char *path = mem_format("%.*s/%s", (int)(strrchr(own, '/') - own), own, name);
+    return access(path, X_OK) == 0 ? mem_take(&path) : NULL;
+}
+
 static pid_t start_server(struct init_options *options, struct berth_error *err)
 {
     if (options->command == NULL) {
         AUTO(fd_close) int listen_fd = fd_take(&options->ports[0].fd);
         return start_built_in(listen_fd, err);
     }
+    AUTO(mem_free) char *supplied = find_supplied(options->command[0]);
+    AUTO(strlist_free) struct strlist argv = {0};
+    strlist_add(&argv, supplied != NULL ? supplied : options->command[0]);
+    for (char **word = options->command + 1; *word != NULL; word++)
+        strlist_add(&argv, *word);
     const struct process_options server = {
-        .argv = options->command,
+        .argv = argv.items,
         .stdio = {-1, STDOUT_FILENO, STDERR_FILENO},
     };
     return process_spawn(&server, err);

@@ -5,15 +5,17 @@
 #include "proto/channel/inbox.h"
 #include "runtime/io/listener.h"
 #include "runtime/io/splice.h"
+#include "tools/codegen/init/file.h"
 #include "tools/codegen/init/port.h"
 
 struct desk {
     struct jobs *jobs;
     int proxy_fd;
+    struct strlist files; /* Those that were delivered. */
 };
 
 struct request {
-    const struct desk *desk;
+    struct desk *desk;
     int fd;                /* The caller's. */
     struct stream *caller; /* NULL once it is handed on. */
     struct channel_inbox inbox;
@@ -59,6 +61,16 @@ static int hand_over_listener(struct request *request, struct berth_error *err)
     return 0;
 }
 
+static int take_file(struct request *request, const struct channel_frame *frame,
+                     struct berth_error *err)
+{
+    if (file_deliver(frame, &request->desk->files, err) < 0)
+        return -1;
+    caller_send(request->caller, &(struct channel_frame){.type = CHANNEL_ACCEPTED});
+    request_free(request);
+    return 0;
+}
+
 static int hand_on(struct request *request, const struct channel_frame *frame,
                    struct berth_error *err)
 {
@@ -73,6 +85,8 @@ static int hand_on(struct request *request, const struct channel_frame *frame,
     }
     if (frame->type == CHANNEL_LISTENER)
         return hand_over_listener(request, err);
+    if (frame->type == CHANNEL_FILE)
+        return take_file(request, frame, err);
     if (frame->type != CHANNEL_RUN)
         return berth_fail(err, BERTH_REASON_BAD_REQUEST, "the channel expects a request first");
     if (job_start(request->desk->jobs, request->caller, &frame->run, err) < 0)
@@ -110,7 +124,7 @@ static void on_accepted(void *user, int fd)
 {
     static const struct stream_events events = {
         .data = on_data, .end = on_end, .failed = on_failed};
-    const struct desk *desk = user;
+    struct desk *desk = user;
     struct stream *caller = stream_open(desk->jobs->loop, fd);
     if (caller == NULL)
         return;
@@ -122,7 +136,7 @@ static void on_accepted(void *user, int fd)
 int requests_serve(int fd, struct jobs *jobs, int proxy_fd, struct berth_error *err)
 {
     struct desk *desk = mem_zalloc(sizeof *desk);
-    *desk = (struct desk){jobs, proxy_fd};
+    *desk = (struct desk){.jobs = jobs, .proxy_fd = proxy_fd};
     if (listener_start(jobs->loop, fd, on_accepted, desk) != NULL)
         return 0;
     free(desk);

@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 
 #include "actors/launcher/bwrap/program.h"
+#include "proto/browser/places.h"
 #include "proto/names.h"
 #include "proto/reasons.h"
 #include "runtime/base/text.h"
@@ -170,18 +171,28 @@ static void add_scratch(struct view *view)
     }
 }
 
-static int add_init(struct view *view, struct berth_error *err)
+static int add_program(struct view *view, const char *name, struct berth_error *err)
 {
-    AUTO(mem_free) char *path = mem_format("%s/berth-codegen", view->places->program_dir);
+    AUTO(mem_free) char *path = mem_format("%s/%s", view->places->program_dir, name);
     AUTO(mem_free) char *real = realpath(path, NULL);
     if (real == NULL)
         return berth_fail_errno(err, BERTH_REASON_LAUNCH_FAILED,
-                                "berth-codegen must be installed beside berth: %s", path);
+                                "%s must be installed beside berth: %s", name, path);
     int fd = stage_open(&view->stage, real, STAGE_READ, err);
     if (fd < 0)
         return -1;
-    options_add_fd(&view->options, "--ro-bind-fd", fd, BWRAP_INIT);
+    AUTO(mem_free) char *dest = mem_format(BWRAP_PROGRAMS "/%s", name);
+    options_add_fd(&view->options, "--ro-bind-fd", fd, dest);
     return 0;
+}
+
+static int add_programs(struct view *view, struct berth_error *err)
+{
+    const struct strlist *command = &view->job->command;
+    if (command->count > 0 && text_equal(command->items[0], BROWSER_PROGRAM) &&
+        add_program(view, BROWSER_PROGRAM, err) < 0)
+        return -1;
+    return add_program(view, "berth-codegen", err);
 }
 
 int view_build(struct view *view, struct berth_error *err)
@@ -199,7 +210,8 @@ int view_build(struct view *view, struct berth_error *err)
     add_scratch(view);
     trust_add(view);
     /* The workspace is last, so that no mount point is ever made in it. */
-    if (add_shown_paths(view, err) < 0 || add_init(view, err) < 0 || add_workspace(view, err) < 0)
+    if (add_shown_paths(view, err) < 0 || add_programs(view, err) < 0 ||
+        add_workspace(view, err) < 0)
         return -1;
 
     for (size_t i = 0; i < view->sealed.count; i++)
