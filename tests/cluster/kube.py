@@ -24,13 +24,14 @@ GROUPS = {
     "apis/apps/v1": "deployments replicasets",
     "apis/networking.k8s.io/v1": "networkpolicies",
     "apis/coordination.k8s.io/v1": "leases",
+    "apis/node.k8s.io/v1": "runtimeclasses",
     "apis/policy/v1": "poddisruptionbudgets",
     "apis/rbac.authorization.k8s.io/v1": "clusterrolebindings clusterroles rolebindings roles",
     "apis/apiextensions.k8s.io/v1": "customresourcedefinitions",
     "apis/admissionregistration.k8s.io/v1":
         "validatingadmissionpolicies validatingadmissionpolicybindings",
 }
-CLUSTER_SCOPED = ("cluster", "custom", "validating", "namespaces", "workspaces")
+CLUSTER_SCOPED = ("cluster", "custom", "validating", "namespaces", "workspaces", "runtimeclasses")
 
 
 def plural_of(kind):

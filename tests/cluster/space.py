@@ -17,6 +17,7 @@ from wire import Http, Mcp
 
 MANAGED = "app.kubernetes.io/managed-by=berth"
 BUILT = ("deployments", "services", "networkpolicies", "pods")
+OUTSIDE = ("Workspace", "ClusterSandboxClass", "PersistentVolume", "RuntimeClass")
 
 Footprint = namedtuple("Footprint", "processes sockets")
 
@@ -103,7 +104,7 @@ class Space:
     def apply(self, *objects):
         """Those that lie in no namespace are deleted with this one all the same."""
         self._outside |= {(plural_of(each["kind"]), each["metadata"]["name"]) for each in objects
-                          if each["kind"] in ("Workspace", "ClusterSandboxClass")}
+                          if each["kind"] in OUTSIDE}
         self.kube.apply(*objects)
 
     def built(self):

@@ -12,6 +12,7 @@ DNS = Peer("kube-system", {"k8s-app": "kube-dns"})
 
 def test_a_sandbox_is_a_contained_pod_that_only_its_runtime_may_call(deployment):
     kube, home = deployment.kube, deployment.namespace
+    wait_for(lambda: kube.find("persistentvolumeclaims", "content")["status"]["phase"] == "Bound")
     grant = deployment.api.acquire()
     claim = grant["claim"]
     pod = ready_pod(kube, claim)
@@ -144,8 +145,7 @@ def test_a_class_runs_its_own_server_and_reaches_what_it_names(deployment):
     grant = deployment.api.acquire()
     pod = ready_pod(kube, grant["claim"])
     assert Http(f"http://{grant['addresses'][0]['address']}").get("/").status == 200
-    logs = deployment.api.sandboxes("logs").text
-    assert "$(HOME) $$(HOME)" in logs
+    wait_for(lambda: "$(HOME) $$(HOME)" in deployment.api.sandboxes("logs").text, "its log")
 
     def services_are(status, words):
         found = condition(deployment.claim(), "ServicesOpen")
@@ -191,9 +191,11 @@ def test_a_sandbox_that_cannot_start_fails_its_claim_with_the_cause(idle_deploym
     add_other_volume(space)
     space.apply(core("ResourceQuota", "modest", spec={"hard": {"limits.memory": "32Gi"}}))
     wait_for(lambda: space.kube.find("resourcequotas", "modest")["status"].get("used"), "the quota")
+    space.apply(core("RuntimeClass", space.name, apiVersion="node.k8s.io/v1", handler="absent"))
     cases = {  # The class, or the Workspace's volume; the reason; and words of the message.
         "image": ({"image": "Not An Image"}, "LaunchFailed", "InvalidImageName"),
         "runtime": ({"runtimeClassName": "absent"}, "LaunchFailed", 'RuntimeClass "absent"'),
+        "handler": ({"runtimeClassName": space.name}, "LaunchFailed", "no runtime for"),
         "greedy": ({"resources": {"limits": {"cpu": 1, "memory": "64Gi"}}}, "LaunchFailed",
                    "exceeded quota"),
         "command": ({"command": ["absent"]}, "LaunchFailed", "absent"),

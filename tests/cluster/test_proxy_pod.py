@@ -64,11 +64,12 @@ def test_a_sandbox_fetches_through_its_proxy_pod(idle_deployment, origin):
     deployment.start("--allow-private", f"{NODE_IP}/32", "--upstream-ca", origin.ca)
     claim = deployment.api.acquire()["claim"]
 
-    def fetch(path="/open/file"):
-        return deployment.bash(f"curl -sS --max-time 20 https://{host}{path} 2>&1; true")
+    def fetch(path="/open/file", patience=50):
+        return deployment.bash(f"curl -sS --max-time {patience} https://{host}{path} 2>&1; true")
 
-    def sends(secret):
-        return fetch() == "hello" and origin.headers[-1]["Authorization"] == f"Bearer {secret}"
+    def sends(secret, **options):
+        return (fetch(**options) == "hello"
+                and origin.headers[-1]["Authorization"] == f"Bearer {secret}")
 
     assert sends(FIRST)
     assert "berth: " in fetch("/closed") and len(origin.requests) == 1
@@ -94,12 +95,13 @@ def test_a_sandbox_fetches_through_its_proxy_pod(idle_deployment, origin):
     kube.delete("pods", proxy["metadata"]["name"])
     deployment.crash()
     ready_pod(kube, claim, "proxy", after=proxy)
-    wait_for(lambda: sends(SECOND), "the new proxy to reach the new leader")
+    # Until the node routes the Service anew, a connection goes to the old pod, and hangs.
+    wait_for(lambda: sends(SECOND, patience=3), "the new proxy to reach the new leader")
     assert ready_pod(kube, claim)["metadata"]["uid"] == sandbox["metadata"]["uid"]
 
     deployment.api.release()
     assert deployment.space.built() == []
-    wait_for(lambda: not kube.find("secrets", f"{claim}-proxy"), "the proxy's Secret to go")
+    assert not kube.find("secrets", f"{claim}-proxy")
 
 
 def test_the_operators_own_files_and_secrets_are_no_source(deployment, tmp_path):

@@ -100,17 +100,8 @@ static void close_fleet(void *state)
 
 static void launch(void *state, struct berth_sandbox *sandbox)
 {
-    const struct berth_tenancy *tenancy = sandbox->tenancy;
-    struct site *site = sandbox->data = site_get(state, sandbox->namespace, tenancy->lineage);
-    site->ending = false;
-    site->stay = (struct stay){
-        .sandbox = sandbox,
-        .owner = {sandbox->namespace, sandbox->claim, tenancy->uid, tenancy->lineage},
-        .was_ready = tenancy->bound,
-        .told = tenancy->bound ? mem_strdup("") : NULL,
-    };
-    peers_hold(site);
-    site_wake(site);
+    sandbox->data = site_get(state, sandbox->namespace, sandbox->tenancy->lineage);
+    site_occupy(sandbox->data, sandbox);
 }
 
 static void destroy(void *state UNUSED, struct berth_sandbox *sandbox)

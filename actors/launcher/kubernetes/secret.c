@@ -68,7 +68,8 @@ static void on_expiry(struct actor *self UNUSED, struct actor_timer *timer)
 
 static bool is_usable(const struct site *site, const json_t *secret)
 {
-    return site_owns(site, secret) && expiry_of(secret) > actor_now(site->fleet->self) && json_string_length(kube_at(secret, "data", KUBE_PROXY_CERTIFICATE)) > 0 &&
+    return site_owns(site, secret) && expiry_of(secret) > actor_now(site->fleet->self) &&
+           json_string_length(kube_at(secret, "data", KUBE_PROXY_CERTIFICATE)) > 0 &&
            json_string_length(kube_at(secret, "data", KUBE_PROXY_TRUSTED)) > 0;
 }
 
@@ -122,4 +123,17 @@ void step_secret(struct site *site)
         site_report(site, &(struct berth_error){BERTH_REASON_CONNECTIONS_NOT_GRANTED,
                                                 "Connections need a proxy pod; start the operator "
                                                 "with --proxy-image and --proxy-link"});
+}
+
+static void on_removed(void *site, struct kube_answer *answer UNUSED,
+                       const struct berth_error *err UNUSED)
+{
+    step_end(site);
+}
+
+/* Should this fail, the Secret goes with its claim. */
+void step_remove_secret(struct site *site)
+{
+    json_drop(&site->stay.secret);
+    call(site, KUBE_DELETE, NULL, on_removed);
 }

@@ -9,6 +9,7 @@
 enum {
     PAUSE_FIRST_MS = 20,
     PAUSE_MOST_MS = 5000,
+    PATIENCE_MS = 10000,
     QUIET_SETBACKS = 5, /* A conflict or two is not worth a line in the log. */
 };
 
@@ -51,6 +52,30 @@ struct site *site_get(struct fleet *fleet, const char *namespace, const char *li
     return site;
 }
 
+static void on_impatient(struct actor *self UNUSED, struct actor_timer *timer)
+{
+    site_wake(CONTAINER_OF(timer, struct site, stay.patience));
+}
+
+void site_occupy(struct site *site, struct berth_sandbox *sandbox)
+{
+    const struct berth_tenancy *tenancy = sandbox->tenancy;
+    struct actor *self = site->fleet->self;
+    site->ending = false;
+    site->stay = (struct stay){
+        .sandbox = sandbox,
+        .owner = {sandbox->namespace, sandbox->claim, tenancy->uid, tenancy->lineage},
+        .was_ready = tenancy->bound,
+        .told = tenancy->bound ? mem_strdup("") : NULL,
+    };
+    int64_t half_ms = sandbox->class->startup_timeout_ms / 2;
+    actor_timer_start(self, &site->stay.patience,
+                      actor_now(self) + (half_ms < PATIENCE_MS ? half_ms : PATIENCE_MS),
+                      on_impatient);
+    peers_hold(site);
+    site_wake(site);
+}
+
 static void end_stay(struct site *site)
 {
     struct stay *stay = &site->stay;
@@ -60,6 +85,7 @@ static void end_stay(struct site *site)
     json_drop(&site->subject);
     logs_cancel(site);
     peers_release(site);
+    actor_timer_stop(&stay->patience);
     actor_timer_stop(&stay->expiry);
     actor_timer_stop(&stay->inquiry_timer);
     kube_call_cancel(stay->inquiry);
@@ -124,10 +150,11 @@ const json_t *site_object(const struct site *site, enum part part, const char *c
 void site_report(struct site *site, const struct berth_error *cause)
 {
     struct stay *stay = &site->stay;
-    if (stay->sandbox == NULL || stay->hopeless)
+    bool waits = berth_error_is(cause, BERTH_REASON_NOT_READY);
+    if (stay->sandbox == NULL || stay->hopeless ||
+        (waits && stay->told == NULL && actor_timer_running(&stay->patience)))
         return;
-    stay->hopeless = !berth_error_is(cause, BERTH_REASON_NOT_READY) &&
-                     !berth_error_is(cause, BERTH_REASON_SANDBOX_EXITED);
+    stay->hopeless = !waits && !berth_error_is(cause, BERTH_REASON_SANDBOX_EXITED);
     mem_free(&stay->told);
     berth_sandbox_unready(stay->sandbox, cause);
 }
@@ -145,6 +172,10 @@ static void take_down(struct site *site)
 {
     if (step_keep_log(site) || !step_clear(site))
         return;
+    if (site->stay.secret != NULL) {
+        step_remove_secret(site);
+        return;
+    }
     site->ending = false;
     site_vacate(site);
     berth_lineage_cleared(site->fleet->self, site->lineage);

@@ -36,9 +36,10 @@ struct fleet {
 struct stay {
     struct berth_sandbox *sandbox; /* NULL while none is wanted. */
     struct kube_owner owner;
-    bool hopeless; /* Its claim has been told so. */
+    struct actor_timer patience; /* While it runs, a wait is not worth a write to the claim. */
+    bool hopeless;               /* Its claim has been told so. */
 
-    json_t *secret; /* The proxy's, as it was first found or made. */
+    json_t *secret;            /* The proxy's, as it was first found or made. */
     struct actor_timer expiry; /* Of the CA in it. */
     bool secret_is_there, files_are_there;
     uint64_t inode;
@@ -46,8 +47,8 @@ struct stay {
     bool claim_is_there; /* As of just now. */
     struct conditions notes;
 
-    char *pod;    /* The uid of the one that is followed. */
-    char *spent;  /* The same, of one that is to be deleted. */
+    char *pod;   /* The uid of the one that is followed. */
+    char *spent; /* The same, of one that is to be deleted. */
     int64_t deaths;
     bool was_ready, had_pod;
     char *told;  /* The address that its claim was last given; NULL while it is not ready. */
@@ -92,6 +93,7 @@ void site_wake(struct site *site);
 void site_pause(struct site *site, const struct berth_error *why);
 /* Tells the claim that its sandbox is not ready. A final cause stops all work but its removal. */
 void site_report(struct site *site, const struct berth_error *cause);
+void site_occupy(struct site *site, struct berth_sandbox *sandbox);
 void site_vacate(struct site *site); /* Reports the sandbox, if it has one, as ended. */
 
 /* build.c. Takes the next step towards what is wanted. */
@@ -111,6 +113,7 @@ void step_failed(struct site *site, const char *what, const struct berth_error *
 
 /* secret.c */
 void step_secret(struct site *site);
+void step_remove_secret(struct site *site);
 char *site_secret_text(const struct site *site, const char *key); /* The caller frees it. */
 
 /* chore.c */
