@@ -41,10 +41,11 @@ int64_t kube_admission_since(const json_t *spec, const json_t *policy, const jso
 int kube_admission_check(int64_t since_ms, int64_t created_ms, struct berth_error *err)
 {
     if (since_ms == 0)
-        return berth_fail(err, BERTH_REASON_FORBIDDEN,
-                          "the chart's ValidatingAdmissionPolicy or its binding is missing, has been "
-                          "changed, or names another operator; delete what is left of them and run "
-                          "`helm upgrade`");
+        return berth_fail(
+            err, BERTH_REASON_FORBIDDEN,
+            "the chart's ValidatingAdmissionPolicy or its binding is missing, has been "
+            "changed, or names another operator; delete what is left of them and run "
+            "`helm upgrade`");
     if (created_ms < since_ms + KUBE_ADMISSION_MARGIN_MS)
         return berth_fail(err, BERTH_REASON_FORBIDDEN,
                           "the claim was created before the admission policy of %s was in force; "

@@ -132,7 +132,8 @@ struct kube_health kube_pod_health(const json_t *pod)
                    text_equal(text_of(status, "phase"), "Succeeded"),
     };
     health.ready = holds(kube_condition(pod, "Ready")) && !health.down && !health.evicted;
-    health.placed = kube_at(pod, "spec", "nodeName") != NULL && !health.down && !health.ready && !health.running;
+    health.placed = kube_at(pod, "spec", "nodeName") != NULL && !health.down && !health.ready &&
+                    !health.running;
     health.deaths = json_get_int(container, "restartCount", 0) + (health.down || health.evicted);
 
     read_scheduling(kube_condition(pod, "PodScheduled"), &health);

@@ -143,10 +143,11 @@ static json_t *content_mount(const char *mount_path, const char *sub_path, bool 
 static void add_scratch(json_t *volumes, json_t *mounts, const struct class_volume *scratch)
 {
     AUTO(mem_free) char *name = mem_format("scratch-%zu", json_array_size(volumes));
+    struct quantity_text limit = quantity_format(scratch->size_limit);
     json_array_append_new(volumes, json_pack("{s:s, s:{s:s, s:s*}}",
                                              "name", name,
                                              "emptyDir",
-                                               "sizeLimit", quantity_format(scratch->size_limit).text,
+                                               "sizeLimit", limit.text,
                                                "medium", scratch->in_memory ? "Memory" : NULL));
     json_array_append_new(mounts, json_pack("{s:s, s:s}",
                                             "name", name,
@@ -158,7 +159,8 @@ static void add_volumes(json_t *volumes, json_t *mounts, const struct kube_sandb
     const struct sandbox_class *class = sandbox->class;
     json_array_append_new(volumes, json_pack("{s:s, s:{s:s}}",
                                              "name", "content",
-                                             "persistentVolumeClaim", "claimName", sandbox->volume));
+                                             "persistentVolumeClaim",
+                                               "claimName", sandbox->volume));
     json_array_append_new(mounts, content_mount(class->workspace.mount_path, sandbox->directory,
                                                 false));
     json_array_append_new(mounts, content_mount(KUBE_OWN_DIRECTORY "/bin", sandbox->tools, true));
@@ -195,7 +197,8 @@ static json_t *pod_of(const struct kube_sandbox *sandbox)
     json_t *pod = kube_pod_spec(sandbox->user, container, volumes);
     json_object_update_new(pod, json_pack("{s:s*, s:{s:s}}",
                                           "runtimeClassName", class->runtime_class,
-                                          "nodeSelector", "kubernetes.io/arch", sandbox->architecture));
+                                          "nodeSelector",
+                                            "kubernetes.io/arch", sandbox->architecture));
     /* A lookup then fails at once, and not after the policy has dropped its packets for a while. */
     if (!class->dns)
         json_object_update_new(pod, json_pack("{s:s, s:{s:[s]}}",

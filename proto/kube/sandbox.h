@@ -26,8 +26,8 @@ struct kube_sandbox {
 
     const struct strlist *env; /* More NAME=VALUE, after the class's. May be NULL. */
     const char *proxy;         /* IP:PORT, or NULL if it has none. */
-    const char *authority; /* With a proxy: the certificate of its CA... */
-    const char *trust; /* ...and the path in `volume` of all that the sandbox trusts. */
+    const char *authority;     /* With a proxy: the certificate of its CA... */
+    const char *trust;         /* ...and the path in `volume` of all that the sandbox trusts. */
 };
 
 json_t *kube_sandbox_deployment(const struct kube_sandbox *sandbox);

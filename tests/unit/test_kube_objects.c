@@ -34,10 +34,17 @@ static const struct sandbox_class *class_of(const char *spec)
 static json_t *deployment_of(const char *spec, const char *proxy)
 {
     AUTO(class_drop) const struct sandbox_class *class = class_of(spec);
-    return kube_sandbox_deployment(&(struct kube_sandbox){
-        .owner = owner, .class = class, .user = {1000, 1000}, .architecture = "amd64",
-        .volume = "content", .directory = "w/ns/sandboxes/box-1-0", .tools = "tools",
-        .lock = "lock", .proxy = proxy, .authority = "ca", .trust = "trust"});
+    return kube_sandbox_deployment(&(struct kube_sandbox){.owner = owner,
+                                                          .class = class,
+                                                          .user = {1000, 1000},
+                                                          .architecture = "amd64",
+                                                          .volume = "content",
+                                                          .directory = "w/ns/sandboxes/box-1-0",
+                                                          .tools = "tools",
+                                                          .lock = "lock",
+                                                          .proxy = proxy,
+                                                          .authority = "ca",
+                                                          .trust = "trust"});
 }
 
 static void assert_has(const json_t *object, const char *part)
@@ -108,7 +115,8 @@ static void test_a_policy_lists_egress_and_has_no_rule_for_it(UNUSED void **stat
 {
     AUTO(class_drop) const struct sandbox_class *class = class_of(LIMITED);
     AUTO(json_drop)
-    json_t *policy = kube_sandbox_policy(&owner, &(struct kube_sandbox_network){class, "a", .runtime = "r"});
+    json_t *policy =
+        kube_sandbox_policy(&owner, &(struct kube_sandbox_network){class, "a", .runtime = "r"});
     assert_has(policy, "'policyTypes':['Ingress','Egress']");
     assert_has(policy, "'from':[{'podSelector':{'matchLabels':{'app.kubernetes.io/name':'a',"
                        "'app.kubernetes.io/instance':'r'}}}]");
@@ -128,7 +136,8 @@ static void test_a_service_without_selector_or_ports_opens_nothing(UNUSED void *
 
 static void set_generation(json_t *object, int generation)
 {
-    json_object_set_new(json_object_get(object, "metadata"), "generation", json_integer(generation));
+    json_object_set_new(json_object_get(object, "metadata"), "generation",
+                        json_integer(generation));
 }
 
 static void test_a_deployment_is_kept_until_it_is_changed_or_cannot_serve(UNUSED void **state)
@@ -154,7 +163,8 @@ static void test_a_deployment_is_kept_until_it_is_changed_or_cannot_serve(UNUSED
 static void test_a_proxy_has_no_token_and_its_secret_reads_back(UNUSED void **state)
 {
     AUTO(json_drop)
-    json_t *proxy = kube_proxy_deployment(&(struct kube_proxy){owner, {1, 1}, "i", "h:1", "n", "ca"});
+    json_t *proxy =
+        kube_proxy_deployment(&(struct kube_proxy){owner, {1, 1}, "i", "h:1", "n", "ca"});
     assert_has(proxy, "'automountServiceAccountToken':false");
     assert_has(proxy, "'volumes':[{'name':'keys','secret':{'secretName':'box-1-0-proxy'}}]");
 
@@ -168,7 +178,8 @@ static void test_a_proxy_has_no_token_and_its_secret_reads_back(UNUSED void **st
 
 #define CONTAINER(fields) "containerStatuses: [{name: sandbox, " fields "}]"
 #define READY "conditions: [{type: Ready, status: 'True'}]"
-#define UNSCHEDULED(message) "conditions: [{type: PodScheduled, status: 'False', message: " message "}]"
+#define UNSCHEDULED(message)                                                                       \
+    "conditions: [{type: PodScheduled, status: 'False', message: " message "}]"
 
 static const struct health_case {
     const char *name, *status;
@@ -177,7 +188,8 @@ static const struct health_case {
     const char *trouble, *words;
 } health_cases[] = {
     {"ready", READY ", " CONTAINER("state: {running: {}}"), .ready = true},
-    {"ready again", READY ", " CONTAINER("restartCount: 1, state: {running: {}}"), true, .deaths = 1},
+    {"ready again", READY ", " CONTAINER("restartCount: 1, state: {running: {}}"), true,
+     .deaths = 1},
     {"dead, though still called ready", READY ", " CONTAINER("state: {terminated: {exitCode: 9}}"),
      .deaths = 1, .words = "status 9"},
     {"out of memory", CONTAINER("state: {terminated: {reason: OOMKilled}}"), .deaths = 1,
@@ -186,10 +198,12 @@ static const struct health_case {
      CONTAINER("restartCount: 1, state: {waiting: {reason: CrashLoopBackOff}}, "
                "lastState: {terminated: {message: \"a\\n\\e[2Jb\\n\"}}"),
      .deaths = 2, .words = "printing: \\x1b[2Jb"},
-    {"evicted", "phase: Failed, reason: Evicted, message: full", .deaths = 1, .words = "Evicted: full"},
+    {"evicted", "phase: Failed, reason: Evicted, message: full", .deaths = 1,
+     .words = "Evicted: full"},
     {"no such image", CONTAINER("state: {waiting: {reason: ErrImagePull, message: not found}}"),
      .trouble = "LaunchFailed", .words = "ErrImagePull: not found"},
-    {"a busy registry", CONTAINER("state: {waiting: {reason: ErrImagePull, message: pull QPS exceeded}}"),
+    {"a busy registry",
+     CONTAINER("state: {waiting: {reason: ErrImagePull, message: pull QPS exceeded}}"),
      .trouble = "NotReady"},
     {"no such command", CONTAINER("state: {terminated: {message: \"error no x\\n\"}}"), .deaths = 1,
      .trouble = "LaunchFailed", .words = "no x"},
@@ -206,14 +220,16 @@ static void test_health(void **state)
 {
     const struct health_case *row = *state;
     AUTO(mem_free)
-    char *text = mem_format("{metadata: {labels: {" KUBE_LABEL_COMPONENT ": sandbox}}, status: {%s}}", row->status);
+    char *text = mem_format(
+        "{metadata: {labels: {" KUBE_LABEL_COMPONENT ": sandbox}}, status: {%s}}", row->status);
     AUTO(json_drop) json_t *pod = yaml(text);
     AUTO(kube_health_free) struct kube_health health = kube_pod_health(pod);
     assert_int_equal(health.ready, row->ready);
     assert_int_equal(health.deaths, row->deaths);
     assert_true(text_equal(health.trouble.reason, row->trouble));
     if (row->words != NULL)
-        assert_contains(row->trouble != NULL ? health.trouble.message : health.death.message, row->words);
+        assert_contains(row->trouble != NULL ? health.trouble.message : health.death.message,
+                        row->words);
 }
 
 static const struct failure_case {
@@ -231,7 +247,9 @@ static void test_failure_to_make_a_pod(void **state)
 {
     const struct failure_case *row = *state;
     AUTO(mem_free)
-    char *text = mem_format("status: {conditions: [{type: ReplicaFailure, status: 'True', message: '%s'}]}", row->message);
+    char *text =
+        mem_format("status: {conditions: [{type: ReplicaFailure, status: 'True', message: '%s'}]}",
+                   row->message);
     AUTO(json_drop) json_t *deployment = yaml(text);
     AUTO(berth_error_clear) struct berth_error trouble = {0};
     kube_deployment_trouble(deployment, &trouble);
@@ -241,7 +259,8 @@ static void test_failure_to_make_a_pod(void **state)
 
 static void test_a_node_that_lacks_the_runtime_is_final(UNUSED void **state)
 {
-    AUTO(json_drop) json_t *events = yaml("[{message: 'no runtime for \"runsc\" is configured'}, {message: slow}]");
+    AUTO(json_drop)
+    json_t *events = yaml("[{message: 'no runtime for \"runsc\" is configured'}, {message: slow}]");
     AUTO(berth_error_clear) struct berth_error trouble = {0};
     kube_events_trouble(events, &trouble);
     assert_string_equal(trouble.reason, "LaunchFailed");
@@ -258,11 +277,14 @@ static const struct proof_case {
 } proof_cases[] = {
     {"past the margin", "{}", "{}", 23000, true},
     {"within the margin", "{}", "{}", 22000, false},
-    {"a policy that is newer", "metadata: {creationTimestamp: '1970-01-01T00:00:40Z'}", "{}", 30000, false},
+    {"a policy that is newer", "metadata: {creationTimestamp: '1970-01-01T00:00:40Z'}", "{}", 30000,
+     false},
     {"a policy changed and changed back", "metadata: {generation: 3}", "{}", 30000, false},
     {"a binding changed and changed back", "{}", "metadata: {generation: 3}", 30000, false},
     {"a policy that fails open", "spec: {failurePolicy: Ignore}", "{}", 30000, false},
-    {"another operator's", "spec: {matchConditions: [{name: not-the-operator, expression: 'false'}]}", "{}", 30000, false},
+    {"another operator's",
+     "spec: {matchConditions: [{name: not-the-operator, expression: 'false'}]}", "{}", 30000,
+     false},
     {"a binding that only warns", "{}", "spec: {validationActions: [Warn]}", 30000, false},
     {"a binding of some namespaces", "{}", "spec: {matchResources: {}}", 30000, false},
     {"a binding of another policy", "{}", "spec: {policyName: q}", 30000, false},
@@ -273,7 +295,8 @@ static void test_proof(void **state)
     const struct proof_case *row = *state;
     AUTO(json_drop) json_t *spec = kube_admission_spec("system:serviceaccount:a:b");
     AUTO(json_drop)
-    json_t *policy = yaml("metadata: {name: p, generation: 1, creationTimestamp: '1970-01-01T00:00:10Z'}");
+    json_t *policy =
+        yaml("metadata: {name: p, generation: 1, creationTimestamp: '1970-01-01T00:00:10Z'}");
     AUTO(json_drop)
     json_t *binding = yaml("{metadata: {generation: 1, creationTimestamp: '1970-01-01T00:00:20Z'},"
                            " spec: {policyName: p, validationActions: [Deny]}}");
@@ -299,5 +322,6 @@ int main(void)
     };
     return cmocka_run_group_tests(tests, NULL, NULL) + run_table(pod_cases, test_pod) +
            run_table(refusals, test_refusal) + run_table(health_cases, test_health) +
-           run_table(failure_cases, test_failure_to_make_a_pod) + run_table(proof_cases, test_proof);
+           run_table(failure_cases, test_failure_to_make_a_pod) +
+           run_table(proof_cases, test_proof);
 }

@@ -99,7 +99,8 @@ static bool build_objects(struct site *site)
 static void replace_spent_pod(struct site *site)
 {
     map_each(entry, &site->objects[PART_POD])
-        if (!kube_is_ending(entry->value) && text_equal(kube_meta(entry->value, "uid"), site->stay.spent))
+        if (!kube_is_ending(entry->value) &&
+            text_equal(kube_meta(entry->value, "uid"), site->stay.spent))
             step_delete(site, entry->value);
 }
 

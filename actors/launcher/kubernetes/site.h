@@ -36,29 +36,28 @@ struct fleet {
 struct stay {
     struct berth_sandbox *sandbox; /* NULL while none is wanted. */
     struct kube_owner owner;
-    struct actor_timer patience; /* While it runs, a wait is not worth a write to the claim. */
-    bool hopeless;               /* Its claim has been told so. */
-
     json_t *secret;            /* The proxy's, as it was first found or made. */
     struct actor_timer expiry; /* Of the CA in it. */
-    bool secret_is_there, files_are_there;
-    uint64_t inode;
-    bool built;          /* All its objects have been in place. */
-    bool claim_is_there; /* As of just now. */
-    struct conditions notes;
+    uint64_t inode;            /* Of its directory. */
 
     char *pod;   /* The uid of the one that is followed. */
     char *spent; /* The same, of one that is to be deleted. */
     int64_t deaths;
-    bool was_ready, had_pod;
-    char *told;  /* The address that its claim was last given; NULL while it is not ready. */
-    bool renote; /* `notes` have changed since. */
+    char *told; /* The address that its claim was last given; NULL while it is not ready. */
+    struct conditions notes;
+    struct actor_timer patience; /* While it runs, a wait is not worth a write to the claim. */
 
+    struct list log_reads;
     struct actor_timer inquiry_timer;
     struct kube_call *inquiry;
     unsigned inquiries;
-    struct list log_reads;
-    bool log_is_kept;
+
+    bool secret_is_there, files_are_there, log_is_kept;
+    bool claim_is_there; /* As of just now. */
+    bool built;          /* All its objects have been in place. */
+    bool was_ready, had_pod;
+    bool renote;   /* `notes` have changed since its claim was given them. */
+    bool hopeless; /* Its claim has been told so. */
 };
 
 struct site {
