@@ -17,7 +17,8 @@ enum {
     PAGE = 500,
     PAGE_TIMEOUT_MS = 60 * 1000,
     EVENT_LIMIT = 32 << 20,
-    BRIEF_WATCH_MS = 500, /* One that ends sooner counts as a failure. */
+    WATCH_GRACE_MS = 3000, /* For connecting, and for its end to arrive. */
+    BRIEF_WATCH_MS = 500,  /* One that ends sooner counts as a failure. */
 };
 
 struct kube_mirror {
@@ -143,7 +144,7 @@ static void watch(struct kube_mirror *mirror)
     char *query = mem_format("%swatch=true&allowWatchBookmarks=true&resourceVersion=%" PRIu64
                              "&timeoutSeconds=%" PRId64,
                              mirror->selectors, mirror->ledger.position, seconds);
-    const struct kube_request request = request_for(mirror, query, seconds * 1250);
+    const struct kube_request request = request_for(mirror, query, seconds * 1000 + WATCH_GRACE_MS);
     mirror->began_ms = kube_clock_ms();
     mirror->call = kube_call_stream(mirror->client, &request, on_watch_data, on_watch_done, mirror);
 }
