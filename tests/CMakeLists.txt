@@ -42,3 +42,7 @@ add_test(NAME test_simulation COMMAND test_simulation)
 # The black-box tests of the proxy talk to its actor through this program.
 add_executable(proxy_host proxy/host.c)
 target_link_libraries(proxy_host PRIVATE berth_actors shared_libraries)
+
+# And those of the remote providers call their operations through this one.
+add_executable(provider_driver providers/driver.c)
+target_link_libraries(provider_driver PRIVATE berth_actors shared_libraries)

@@ -204,18 +204,23 @@ int provider_send(struct provider_call *call, const struct provider_request *req
     return 0;
 }
 
+json_t *provider_decode(const struct http_response *response, struct berth_error *err)
+{
+    /* The body is not quoted: a good answer that was cut short may hold an access token. */
+    json_t *answer = json_parse_with_nul(buf_text(&response->body), response->body.length, NULL);
+    if (answer == NULL)
+        berth_fail(err, BERTH_REASON_BAD_ANSWER,
+                   "the answer is garbled: %zu bytes that are not JSON", response->body.length);
+    return answer;
+}
+
 json_t *provider_fetch(struct provider_call *call, const struct provider_request *request,
                        struct berth_error *err)
 {
     AUTO(http_response_free) struct http_response response = {0};
     if (provider_send(call, request, &response, err) < 0)
         return NULL;
-    /* The body is not quoted: a good answer that was cut short may hold an access token. */
-    json_t *answer = json_parse_with_nul(buf_text(&response.body), response.body.length, NULL);
-    if (answer == NULL)
-        berth_fail(err, BERTH_REASON_BAD_ANSWER,
-                   "the answer is garbled: %zu bytes that are not JSON", response.body.length);
-    return answer;
+    return provider_decode(&response, err);
 }
 
 const char *provider_need_text(const json_t *answer, const char *key, struct berth_error *err)

@@ -35,6 +35,8 @@ int provider_send(struct provider_call *call, const struct provider_request *req
 /* The same for an answer in JSON, which it returns. One that is not fails as BadAnswer. */
 json_t *provider_fetch(struct provider_call *call, const struct provider_request *request,
                        struct berth_error *err);
+/* The JSON that provider_fetch makes of an answer. */
+json_t *provider_decode(const struct http_response *response, struct berth_error *err);
 /* The error that provider_send makes of an answer. */
 int provider_fail_status(const struct http_response *response, struct berth_error *err);
 /* A member that must be a string, and not empty. Fails as BadAnswer. */

@@ -94,12 +94,9 @@ static void learn_lifetime(struct provider_sandbox *sandbox, const json_t *start
 {
     int64_t from_ms;
     int64_t until_ms;
-    if (!timestamp_parse(json_get_text(started, "createdAt"), &from_ms) ||
-        !timestamp_parse(json_get_text(started, "autoDestroyAt"), &until_ms))
-        return;
-    int64_t granted_s = (until_ms - from_ms) / 1000;
-    if (granted_s > 0 && (sandbox->lifetime_s == 0 || granted_s < sandbox->lifetime_s))
-        sandbox->lifetime_s = granted_s;
+    if (timestamp_parse(json_get_text(started, "createdAt"), &from_ms) &&
+        timestamp_parse(json_get_text(started, "autoDestroyAt"), &until_ms))
+        rest_lower_lifetime(sandbox, (until_ms - from_ms) / 1000);
 }
 
 static int daytona_provision(struct provider_call *call, const struct provider_plan *plan,
@@ -180,8 +177,8 @@ static int daytona_keep_alive(struct provider_call *call, struct provider_sandbo
 {
     AUTO(rest_close) struct rest api = {.call = call};
     open_sandbox(&api, sandbox);
-    return rest_send(&api, &(struct rest_request){"POST", "/last-activity", .repeatable = true},
-                     NULL, err);
+    return rest_tell(&api, &(struct rest_request){"POST", "/last-activity", .repeatable = true},
+                     err);
 }
 
 static int daytona_terminate(struct provider_call *call, struct provider_sandbox *sandbox,

@@ -1,8 +1,11 @@
 #include "actors/launcher/providers/provider.h"
 
+extern const struct provider boxlite_provider;
+extern const struct provider coreweave_provider;
 extern const struct provider daytona_provider;
+extern const struct provider e2b_provider;
+extern const struct provider islo_provider;
 
 const struct provider *const provider_registry[] = {
-    &daytona_provider,
-    NULL,
+    &boxlite_provider, &coreweave_provider, &daytona_provider, &e2b_provider, &islo_provider, NULL,
 };

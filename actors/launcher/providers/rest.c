@@ -98,29 +98,47 @@ json_t *rest_fetch(const struct rest *rest, const struct rest_request *request,
     return provider_fetch(rest->call, &spelled.request, err);
 }
 
-/* A page from something on the way, such as a proxy's, does not show that the provider acted. */
-static int check_acknowledged(const struct http_response *response, struct berth_error *err)
+int rest_tell(const struct rest *rest, const struct rest_request *request, struct berth_error *err)
 {
-    const struct buf *body = &response->body;
-    AUTO(json_drop) json_t *answer = json_parse_with_nul(buf_text(body), body->length, NULL);
-    if (body->length == 0 || answer != NULL)
+    AUTO(http_response_free) struct http_response response = {0};
+    if (rest_send(rest, request, &response, err) < 0)
+        return -1;
+    if (response.status == request->tolerated || response.body.length == 0)
         return 0;
-    return berth_fail(err, BERTH_REASON_BAD_ANSWER,
-                      "the answer is garbled: %zu bytes that are not JSON", body->length);
+    AUTO(json_drop) json_t *answer = provider_decode(&response, err);
+    return answer != NULL ? 0 : -1;
 }
 
 int rest_delete(const struct rest *rest, const char *path, struct berth_error *err)
 {
     struct rest_request request = {"DELETE", path, .repeatable = true, .tolerated = 404};
-    for (unsigned round = 0;; round++) {
-        AUTO(berth_error_clear) struct berth_error cause = {0};
-        AUTO(http_response_free) struct http_response response = {0};
-        if (rest_send(rest, &request, &response, &cause) == 0)
-            return response.status == 404 ? 0 : check_acknowledged(&response, err);
+    AUTO(berth_error_clear) struct berth_error cause = {0};
+    for (unsigned round = 0; rest_tell(rest, &request, &cause) < 0; round++)
         if (!berth_error_is(&cause, BERTH_REASON_CONFLICT) ||
             provider_pause(rest->call, round, NULL) < 0)
             return berth_fail_copy(err, &cause);
+    return 0;
+}
+
+int rest_delete_found(const struct rest *rest, const json_t *list, const struct rest_search *search,
+                      struct berth_error *err)
+{
+    if (!json_is_array(list))
+        return berth_fail(err, BERTH_REASON_BAD_ANSWER, "the answer is garbled: it has no list");
+    for (size_t i = 0; i < json_array_size(list); i++) {
+        const json_t *each = json_array_get(list, i);
+        if (!search->is_named(each, search->name))
+            continue;
+        const char *id = provider_need_text(each, search->id_key, err);
+        if (id == NULL)
+            return -1;
+        AUTO(buf_free) struct buf path = {0};
+        buf_add_char(&path, '/');
+        url_encode(&path, id);
+        if (rest_delete(rest, path.data, err) < 0)
+            return -1;
     }
+    return 0;
 }
 
 int rest_upload(const struct rest *rest, const struct rest_upload *upload, struct berth_error *err)
@@ -144,8 +162,7 @@ int rest_upload(const struct rest *rest, const struct rest_upload *upload, struc
                                    .type = type,
                                    .timeout_s = REST_SLOW_S,
                                    .repeatable = true};
-    AUTO(http_response_free) struct http_response response = {0};
-    return rest_send(rest, &request, &response, err) < 0 ? -1 : check_acknowledged(&response, err);
+    return rest_tell(rest, &request, err);
 }
 
 static bool is_among(const char *state, const char *const *states)
@@ -183,6 +200,12 @@ json_t *rest_await(const struct rest *rest, const struct rest_states *states,
         if (verdict < 0 || provider_pause(rest->call, round, err) < 0)
             return NULL;
     }
+}
+
+void rest_lower_lifetime(struct provider_sandbox *sandbox, int64_t granted_s)
+{
+    if (granted_s > 0 && (sandbox->lifetime_s == 0 || granted_s < sandbox->lifetime_s))
+        sandbox->lifetime_s = granted_s;
 }
 
 int rest_take_id(struct provider_sandbox *sandbox, const json_t *answer, const char *key,

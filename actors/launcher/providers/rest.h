@@ -41,8 +41,22 @@ int rest_send(const struct rest *rest, const struct rest_request *request,
               struct http_response *out, struct berth_error *err);
 json_t *rest_fetch(const struct rest *rest, const struct rest_request *request,
                    struct berth_error *err);
+/* For an answer that only acknowledges. It must be empty or JSON: a page from something on the
+ * way does not show that the provider acted. */
+int rest_tell(const struct rest *rest, const struct rest_request *request, struct berth_error *err);
 /* Succeeds if it is gone already, and waits out a conflict with a change that is under way. */
 int rest_delete(const struct rest *rest, const char *path, struct berth_error *err);
+
+struct rest_search {
+    const char *name;
+    bool (*is_named)(const json_t *item, const char *name);
+    const char *id_key;
+};
+
+/* Deletes URL/ID for each item of `list` that has the name. It trusts no filter of the provider's:
+ * one that was ignored would list all of the account's sandboxes. */
+int rest_delete_found(const struct rest *rest, const json_t *list, const struct rest_search *search,
+                      struct berth_error *err);
 
 struct rest_upload {
     const char *path;
@@ -66,6 +80,8 @@ struct rest_states {
 json_t *rest_await(const struct rest *rest, const struct rest_states *states,
                    struct berth_error *err);
 
+/* Records the lifetime that the provider granted, if it named one and that is shorter. */
+void rest_lower_lifetime(struct provider_sandbox *sandbox, int64_t granted_s);
 /* Takes the sandbox's id from a member of `answer`. A NULL answer has already set `err`. */
 int rest_take_id(struct provider_sandbox *sandbox, const json_t *answer, const char *key,
                  struct berth_error *err);
