@@ -22,6 +22,7 @@ FORM = """<title>Docs</title><h1>The manual</h1>
 <form action=/greet><input name=who aria-label=Who>
 <select name=tone><option>calm<option>loud</select><button>Greet</button></form>
 <a id=away href="{away}">Away</a> <a id=out href=/logout>Sign out</a>
+<a id=file href=file:///etc/passwd>File</a> <a id=chrome href=chrome://version>Version</a>
 <button id=ask onclick="document.title = confirm('Sure?')">Ask</button>"""
 
 # The server spells the cookies, since one is HttpOnly, and the page spells what it has stored.

@@ -7,10 +7,10 @@ import sqlite3
 
 import pytest
 
-from browsing import JWT, SID, TOOLS, Browser, Site, need_browser, storage_state
+from browsing import JWT, PLACES, SID, TOOLS, Browser, Site, need_browser, storage_state
 from connecting import connection, host, shows, url
 from executor import CODEGEN_TOOLS, registry, runtime, sandbox, talk
-from harness import resource, wait_for
+from harness import ROOT, resource, wait_for
 
 STATE_PATH = "/tmp/session.json"
 BINDING = {"sandbox": "browser", "role": "site", "connectionRef": {"name": "site"}}
@@ -61,7 +61,8 @@ def test_it_uses_one_site_and_reaches_no_other(open_berth, serve):
     browser.ok("fill", selector=f"@{field}", text="Ada")
     browser.ok("select", selector="select", values=["loud"])
     browser.ok("click", selector="form button")
-    browser.ok("wait_for_text", text="Hello /greet?who=Ada&tone=loud")
+    wait_for(lambda: "Hello /greet?who=Ada&tone=loud" in browser.call("read").text, "the answer")
+    browser.ok("wait_for_text", text="Hello")
     assert browser.ok("eval", script="6 * 7") == "42"
     assert browser.call("screenshot").json["content"][1]["mimeType"] == "image/png"
 
@@ -70,8 +71,15 @@ def test_it_uses_one_site_and_reaches_no_other(open_berth, serve):
         browser.ok(tool, url=url(docs, f"/{tool}"))
         wait_for(lambda: f"/{tool}" in docs.answer.seen, "the page to be asked for")
 
+    # The browser itself opens a link in a new tab, so the rules for pages do not hold.
+    for link in ("#file", "#chrome"):
+        browser.call("click", selector=link, newTab=True)
+        wait_for(lambda: "is blocked" in browser.call("read").text, "the link to be blocked")
+        browser.ok("tab_close")
+        browser.ok("tab_switch", tab="t2")
+
     browser.ok("click", selector="#away")
-    wait_for(lambda: browser.ok("get_url").startswith("chrome-error:"), "the link to fail")
+    wait_for(lambda: browser.call("get_url").text.startswith("chrome-error:"), "the link to fail")
     assert unbound.connections == denied.connections == 0
     refused = [each for each in open_berth.json("audit", "--kind", "egress")["items"]
                if each["verdict"] != "allow"]
@@ -93,7 +101,7 @@ def test_signed_in_it_shows_the_site_the_session_and_the_model_none_of_it(open_b
     assert shown(browser.ok("read", url=url(app, "/spellings"))) == {"[redacted]"}
     assert site.seen["/spellings"] == SID
     assert inside(open_berth, f"find {STATE_PATH} /tmp/*/state.json 2>/dev/null; true") == ""
-    browser.ok("reload")
+    browser.ok("open", url=url(app, "/spellings"))
     assert site.seen["/spellings"] == site.issued[0]
     result = browser.call("get_text", selector="#all")
     assert shown(result.text) == {"[redacted]"} and result.text.count("\n") == 2 * 17 + 15
@@ -127,6 +135,11 @@ def test_signed_in_it_shows_the_site_the_session_and_the_model_none_of_it(open_b
     logs = open_berth.log + open_berth.run("logs", "--session", "s",
                                            "--handle", "browser/default").stdout
     assert not any(shows(data, secret) for data in [*kept, logs.encode()] for secret in (SID, JWT))
+
+
+def test_the_version_that_is_installed_is_the_one_that_is_looked_for():
+    package = json.loads((ROOT / "tools/agent-browser/package.json").read_text())
+    assert f'/agent-browser-{package["dependencies"]["agent-browser"]}"' in PLACES
 
 
 def test_its_tools_are_listed_with_no_sandbox_and_only_when_asked_for(berth):

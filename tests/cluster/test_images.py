@@ -30,6 +30,9 @@ def test_the_operators_image_is_repeatable_and_holds_only_its_programs(tmp_path)
         f"usr/local/bin/{name}" for name in ("berth", "berth-codegen", "berth-service")]
     assert {each.mode for each in files} == {0o644, 0o755}
 
+    checked = run(ROOT / "tools/check-browser-image", first, check=False)
+    assert checked.returncode == 1 and "with ['berth', 'berth-codegen'" in checked.stderr
+
 
 @pytest.mark.parametrize("args, advice", [
     (["operater"], "there are: operator, codegen, browser"),

@@ -27,7 +27,8 @@ static const char flags[] = "--no-sandbox,--disable-quic,--disable-gpu,--disable
 
 /* The preferences behind Chromium's enterprise policies, which could be given only in /etc. */
 static const char preferences[] =
-    "{\"policy\": {\"url_blocklist\": [\"file://*\", \"view-source:*\", \"devtools://*\"]},"
+    "{\"policy\": {\"url_blocklist\": [\"file://*\", \"view-source:*\", \"devtools://*\","
+    "                                 \"chrome://*\"]},"
     " \"download_restrictions\": 3,"
     " \"default_search_provider\": {\"enabled\": false},"
     " \"net\": {\"network_prediction_options\": 2},"
