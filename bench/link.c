@@ -10,10 +10,12 @@
 
 #include "bench/bench.h"
 #include "bench/command.h"
+#include "runtime/actor/post.h"
 #include "runtime/link/link.h"
 
 #define LINK_URL "ipc://link.sock"
 #define NNG_URL "ipc://nng.sock"
+#define SINK_NAME "only"
 #define PAYLOAD "sixty-four bytes of text, about what a small request carries...."
 
 enum {
@@ -98,7 +100,7 @@ int far_end_serve(void)
 {
     struct berth_error err = {0};
     struct actor_system *system = system_open();
-    actor_system_spawn(system, &sink_kind, &(struct actor_options){.name = "only"});
+    actor_system_spawn(system, &sink_kind, &(struct actor_options){.name = SINK_NAME});
     if (link_listen(system, &(struct link_options){.url = LINK_URL}, admit, NULL, NULL, &err).id ==
         0)
         bench_fail("%s", err.message);
@@ -128,7 +130,7 @@ void far_end_stop(pid_t far_end)
 
 struct turn {
     size_t messages, sent;
-    struct actor_ref sink;
+    struct actor_ref connection;
     struct actor_timer rest;
     double began, ended;
 };
@@ -168,10 +170,12 @@ static void send_burst(struct actor *self, void *message UNUSED)
     struct turn *turn = turn_of(self);
     for (size_t i = 0; i < BURST; i++, turn->sent++) {
         if (turn->sent + 1 == turn->messages) {
-            actor_ask(self, turn->sink, parcel_new(turn->sent), TIMEOUT_MS, on_arrived, NULL);
+            actor_ask_named(self, turn->connection, sink_kind.name, SINK_NAME,
+                            parcel_new(turn->sent), TIMEOUT_MS, on_arrived, NULL);
             return;
         }
-        enum actor_delivery delivery = actor_send(self, turn->sink, parcel_new(turn->sent));
+        struct actor_post *post = actor_post_new(sink_kind.name, SINK_NAME, parcel_new(turn->sent));
+        enum actor_delivery delivery = actor_send(self, turn->connection, post);
         if (delivery == ACTOR_GONE)
             bench_fail("a link was lost");
         if (delivery == ACTOR_FULL) {
@@ -182,21 +186,13 @@ static void send_burst(struct actor *self, void *message UNUSED)
     actor_send(self, actor_self(self), message_new(&go_on_type));
 }
 
-static void on_found(struct actor *self, void *context UNUSED, void *reply,
-                     const struct berth_error *err)
-{
-    if (err != NULL)
-        bench_fail("find an actor over a link: %s", err->message);
-    turn_of(self)->sink = ((const struct link_found *)reply)->actor;
-    turn_of(self)->began = bench_seconds();
-    send_burst(self, NULL);
-}
-
 static void on_up(struct actor *self, void *message)
 {
-    const struct link_up *up = message;
-    actor_timer_stop(&turn_of(self)->rest);
-    actor_ask(self, up->connection, link_find(sink_kind.name, "only"), TIMEOUT_MS, on_found, NULL);
+    struct turn *turn = turn_of(self);
+    actor_timer_stop(&turn->rest);
+    turn->connection = ((const struct link_up *)message)->connection;
+    turn->began = bench_seconds();
+    send_burst(self, NULL);
 }
 
 static void on_never_up(struct actor *self UNUSED, struct actor_timer *timer UNUSED)

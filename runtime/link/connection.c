@@ -114,7 +114,6 @@ static record_fn *const record_handlers[2][VERB_COUNT] = {
     [true][VERB_BYE] = on_bye,
     [true][VERB_SEND] = inbound_on_send,
     [true][VERB_POST] = inbound_on_post,
-    [true][VERB_FIND] = inbound_on_find,
     [true][VERB_ANSWER] = outbound_on_answer,
     [true][VERB_REFUSE] = outbound_on_refuse,
     [true][VERB_GONE] = on_their_actor_down,
@@ -228,7 +227,6 @@ static const struct actor_handler handlers[] = {
     {&link_hang_up_type, on_close},
     {&flush_type, on_flush},
     {&actor_down_type, on_our_actor_down},
-    {&link_find_type, outbound_on_find},
     {0},
 };
 

@@ -71,12 +71,11 @@ record_fn greeting_on_hello;
 /* outbound.c: our messages, and the answers to them. */
 void outbound_on_forward(struct actor *self, void *message);
 void outbound_on_post(struct actor *self, void *message);
-void outbound_on_find(struct actor *self, void *message);
 record_fn outbound_on_answer, outbound_on_refuse;
 void outbound_free(struct connection *connection);
 
 /* inbound.c: the peer's messages, and our answers. */
-record_fn inbound_on_send, inbound_on_post, inbound_on_find;
+record_fn inbound_on_send, inbound_on_post;
 void inbound_free(struct connection *connection);
 
 /* messages.c */
@@ -86,12 +85,6 @@ struct link_hang_up {
 };
 extern const struct message_type link_hang_up_type;
 
-struct link_find {
-    struct message head;
-    char *kind, *name;
-};
-extern const struct message_type link_find_type;
-extern const struct wire_type link_find_wire;
 extern const struct wire_field link_error_fields[]; /* Of a struct berth_error. */
 
 /* Returns NULL on failure. */

@@ -21,12 +21,11 @@ enum verb {
     VERB_HELLO,     /* The first record each way, the dialer's first. */
     VERB_BYE,       /* The last, with the reason. */
     VERB_SEND,      /* To the reader's `actor`. It is a request unless `ask` is 0. */
-    VERB_FIND,      /* A request for an actor by name. */
+    VERB_POST,      /* The same, to the actor of a name. */
     VERB_ANSWER,    /* To the reader's `ask`. */
     VERB_REFUSE,    /* The same. */
     VERB_GONE,      /* The writer's `actor` has stopped. */
     VERB_RESTARTED, /* It has failed, and keeps its address. */
-    VERB_POST,      /* As VERB_SEND, to the actor of a name. */
     VERB_COUNT
 };
 

@@ -177,36 +177,6 @@ int inbound_on_post(struct connection *connection, const struct incoming *record
     return 0;
 }
 
-static int find(struct connection *connection, uint64_t ask, const struct link_find *wanted,
-                struct berth_error *err)
-{
-    if (role_finds(&connection->role, wanted->kind, wanted->name, err) < 0)
-        return -1;
-    if (ask == 0)
-        return 0;
-
-    const struct link_found found = {
-        {.type = &link_found_type},
-        actor_find(actor_system_of(connection->self), wanted->kind, wanted->name)};
-    if (found.actor.id != 0)
-        answer(connection, ask, link_find_wire.answer, &found.head);
-    else
-        refuse(connection, ask,
-               &(struct berth_error){BERTH_REASON_GONE, "the peer has no actor of that name"});
-    return 0;
-}
-
-int inbound_on_find(struct connection *connection, const struct incoming *record,
-                    struct berth_error *err)
-{
-    if (check_open_asks(connection, err) < 0)
-        return -1;
-    struct link_find *wanted = link_decode(connection, &link_find_wire, record, err);
-    int result = wanted != NULL ? find(connection, record->head.ask, wanted, err) : -1;
-    message_free(wanted);
-    return result;
-}
-
 void inbound_free(struct connection *connection)
 {
     list_each(node, &connection->served)

@@ -2,8 +2,8 @@
  *
  * One process listens and others dial. Once connected the two are alike. Each reaches the
  * other's actors by name, with the connection as the `via` of runtime/actor/post.h, or by the
- * addresses that it gets from link_find or inside messages. Such an address is a stand-in,
- * with which actor_send, actor_ask and actor_monitor work as they do for any actor:
+ * addresses that it gets inside messages. Such an address is a stand-in, with which actor_send,
+ * actor_ask and actor_monitor work as they do for any actor:
  *
  * - Messages and answers cross in the order in which they were sent, once or not at all.
  * - A connection that cannot keep up is a full mailbox, and its senders are told so. A request that
@@ -13,7 +13,7 @@
  *   is a request, and otherwise logged and dropped.
  * - A connection has one stand-in for each far actor, which ends when that actor does. Askers need
  *   none. When the connection ends, so do its stand-ins, and its open asks are refused as Gone.
- *   The next connection has new ones: its owner finds them again at the next `link_up`.
+ *   The next connection has new ones: its owner begins again at the next `link_up`.
  *
  * Traffic that is malformed, too large or outside the peer's role ends that one connection, and
  * both sides log why.
@@ -40,7 +40,7 @@ enum {
     LINK_ANSWER_MS = 2 * 3600 * 1000, /* An ask ends as Timeout by then, whatever its own limit. */
 };
 
-/* What a peer may do. It can address only the actors that it finds, or is told of in a message. */
+/* What a peer may do. It can address only the actors that it may name, or is told of. */
 struct link_role {
     char *name;           /* For the log and the owner. Never NULL. */
     struct strlist finds; /* Each is KIND/NAME, or KIND for all of that kind. */
@@ -114,13 +114,3 @@ extern const struct message_type link_ended_type;
 
 /* To a connection: ends it, and tells the log and the peer why. */
 void *link_hang_up(const struct berth_error *cause);
-
-/* A request to a connection. Answered by `link_found`; refused as Gone if there is no such actor.
- */
-void *link_find(const char *kind, const char *name);
-
-struct link_found {
-    struct message head;
-    struct actor_ref actor;
-};
-extern const struct message_type link_found_type;

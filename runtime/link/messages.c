@@ -16,31 +16,12 @@ static void close_clear(struct message *message)
     berth_error_clear(&((struct link_hang_up *)message)->cause);
 }
 
-static void find_clear(struct message *message)
-{
-    struct link_find *find = (struct link_find *)message;
-    free(find->kind);
-    free(find->name);
-}
-
 const struct message_type link_up_type = {"link.up", sizeof(struct link_up), .clear = up_clear,
                                           .urgent = true};
 const struct message_type link_ended_type = {"link.ended", sizeof(struct link_ended), ended_clear,
                                              .urgent = true};
 const struct message_type link_hang_up_type = {"link.hang-up", sizeof(struct link_hang_up),
                                                close_clear, .urgent = true};
-const struct message_type link_find_type = {"link.find", sizeof(struct link_find),
-                                            .clear = find_clear};
-const struct message_type link_found_type = {"link.found", .size = sizeof(struct link_found)};
-
-static const struct wire_field find_fields[] = {
-    {"kind", WIRE(struct link_find, kind)},
-    {"name", WIRE(struct link_find, name)},
-    {0},
-};
-static const struct wire_field found_fields[] = {{"actor", WIRE(struct link_found, actor)}, {0}};
-static const struct wire_type found_wire = {&link_found_type, .fields = found_fields};
-const struct wire_type link_find_wire = {&link_find_type, find_fields, .answer = &found_wire};
 
 const struct wire_field link_error_fields[] = {
     {"reason", WIRE(struct berth_error, reason)},
@@ -53,14 +34,6 @@ void *link_hang_up(const struct berth_error *cause)
     struct link_hang_up *order = message_new(&link_hang_up_type);
     berth_fail_copy(&order->cause, cause);
     return order;
-}
-
-void *link_find(const char *kind, const char *name)
-{
-    struct link_find *find = message_new(&link_find_type);
-    find->kind = mem_strdup(kind);
-    find->name = mem_strdup(name);
-    return find;
 }
 
 void *link_decode(struct connection *connection, const struct wire_type *wire,

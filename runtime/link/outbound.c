@@ -71,15 +71,6 @@ void outbound_on_forward(struct actor *self, void *message)
                  forward->message);
 }
 
-void outbound_on_find(struct actor *self, void *message)
-{
-    struct connection *connection = actor_state(self);
-    AUTO(berth_error_clear) struct berth_error err = {0};
-    const struct outgoing record = {.head = {.verb = VERB_FIND}};
-    if (transmit(connection, record, &link_find_wire, message, &err) < 0)
-        give_up(connection, message, &err);
-}
-
 static const struct open_ask *find_ask(const struct connection *connection, uint64_t number,
                                        struct berth_error *err)
 {

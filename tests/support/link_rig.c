@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "actors/content/tree.h"
+#include "runtime/actor/post.h"
 #include "runtime/base/text.h"
 #include "tests/support/test.h"
 
@@ -38,6 +39,15 @@ static void do_deed(struct actor *self, void *message)
         return;
     case DEED_SPAWN:
         note->actor = actor_spawn(self, &puppet_kind, NULL);
+        break;
+    case DEED_FIND:
+        if (note->actor.id != 0) {
+            struct actor_ref via = note->actor;
+            note->actor = (struct actor_ref){0};
+            actor_send_named(self, via, "puppet", "main", actor_keep(self));
+            return;
+        }
+        note->actor = actor_find(actor_system_of(self), note->text, "main");
         break;
     case DEED_IS_SELF:
         note->flag = note->actor.id == actor_self(self).id;
@@ -142,7 +152,6 @@ static struct link_role role_named(const char *name)
     struct link_role role = {mem_strdup(name), .sends = sample_wires, .receives = sample_wires};
     strlist_add(&role.finds, "puppet");
     strlist_add(&role.finds, "collector/main");
-    strlist_add(&role.finds, "store");
     return role;
 }
 
@@ -308,11 +317,20 @@ void node_monitor(struct node *node, struct actor_ref actor)
     node_ask(node, node->collector, watch);
 }
 
-struct actor_ref node_find(struct node *node, struct actor_ref connection, const char *kind,
-                           const char *name)
+struct note *note_find(struct actor_ref connection, const char *kind)
 {
-    AUTO(mem_free) struct link_found *found = node_ask(node, connection, link_find(kind, name));
-    return found->actor;
+    struct note *note = note_new(DEED_FIND, 0);
+    note->actor = connection;
+    note->text = mem_strdup(kind);
+    return note;
+}
+
+struct actor_ref node_find(struct node *node, struct actor_ref connection, const char *kind)
+{
+    struct note *found = node_ask(node, node->puppet, note_find(connection, kind));
+    struct actor_ref actor = found->actor;
+    message_free(found);
+    return actor;
 }
 
 struct identity {
@@ -398,7 +416,7 @@ struct pair pair_open(struct link_options listening)
     node_dial(pair.near, dialing, RIG_TOKEN);
     pair.connection = node_await_up(pair.near);
     pair.far_connection = node_await_up(pair.far);
-    pair.puppet = node_find(pair.near, pair.connection, "puppet", "main");
+    pair.puppet = node_find(pair.near, pair.connection, "puppet");
     return pair;
 }
 

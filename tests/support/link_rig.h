@@ -51,8 +51,9 @@ void node_jam(struct node *node);
 /* Has the collector monitor an actor. */
 void node_monitor(struct node *node, struct actor_ref actor);
 
-struct actor_ref node_find(struct node *node, struct actor_ref connection, const char *kind,
-                           const char *name);
+/* The peer's actor KIND/main: a request for it to the node's own puppet, and its address. */
+struct note *note_find(struct actor_ref connection, const char *kind);
+struct actor_ref node_find(struct node *node, struct actor_ref connection, const char *kind);
 /* Returns the answer, which the caller frees. */
 void *node_ask(struct node *node, struct actor_ref to, void *request);
 void node_expect_refusal(struct node *node, struct actor_ref to, void *request, const char *reason,

@@ -17,6 +17,7 @@ enum deed {
     DEED_MISREPLY, /* Answers with the wrong type. */
     DEED_EXIT,
     DEED_FAIL,
+    DEED_FIND, /* Posts it on by way of `actor`; with none, answers with the one of kind `text`. */
     DEED_COUNT
 };
 

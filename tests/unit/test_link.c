@@ -63,7 +63,7 @@ static void test_requests_are_answered_and_refused(void **state)
     node_expect_refusal(pair.near, pair.puppet, note_new(DEED_MISREPLY, 0), "Internal",
                         "not what the request's wire type names");
 
-    struct actor_ref back = node_find(pair.far, pair.far_connection, "puppet", "main");
+    struct actor_ref back = node_find(pair.far, pair.far_connection, "puppet");
     assert_null(node_ask(pair.far, back, note_new(DEED_ACK, 0)));
 }
 
@@ -74,7 +74,7 @@ static void test_messages_keep_their_order_and_none_is_lost(void **state)
         MESSAGES = 10000
     };
     AUTO(pair_close) struct pair pair = pair_open(rig_listening(is_tls(state)));
-    struct actor_ref collector = node_find(pair.near, pair.connection, "collector", "main");
+    struct actor_ref collector = node_find(pair.near, pair.connection, "collector");
     for (int64_t i = 0; i < MESSAGES; i++) {
         while (actor_system_send(pair.near->system, collector, note_new(DEED_ECHO, i)) ==
                ACTOR_FULL)
@@ -124,9 +124,7 @@ static void test_answers_keep_their_place_among_messages(void **state UNUSED)
 static void test_addresses_are_translated(void **state UNUSED)
 {
     AUTO(pair_close) struct pair pair = pair_open(rig_listening(false));
-    assert_int_equal(node_find(pair.near, pair.connection, "puppet", "main").id, pair.puppet.id);
-    node_expect_refusal(pair.near, pair.connection, link_find("puppet", "other"), "Gone",
-                        "no actor of that name");
+    assert_int_equal(node_find(pair.near, pair.connection, "puppet").id, pair.puppet.id);
 
     struct note *reply = node_ask(pair.near, pair.puppet, note_about(DEED_IS_SELF, pair.puppet));
     assert_true(reply->flag);
@@ -145,8 +143,8 @@ static void test_an_address_passes_through_a_third_process(void **state UNUSED)
     AUTO(node_free) struct node *third = node_new();
     node_dial(third, rig_dialing(0, &(struct rig_url){0}), RIG_TOKEN);
     node_await_up(third);
-    struct actor_ref thirds_puppet = node_find(pair.far, node_await_up(pair.far), "puppet", "main");
-    struct actor_ref nears = node_find(pair.far, pair.far_connection, "collector", "main");
+    struct actor_ref thirds_puppet = node_find(pair.far, node_await_up(pair.far), "puppet");
+    struct actor_ref nears = node_find(pair.far, pair.far_connection, "collector");
 
     message_free(node_ask(pair.far, thirds_puppet, note_about(DEED_TELL, nears)));
     expect_note(pair.near, 1);
@@ -188,7 +186,7 @@ static void test_the_store_works_from_afar(void **state UNUSED)
     assert_non_null(store);
     struct pair pair = pair_open(rig_listening(false));
     sqlite_store_spawn(store, pair.far->system);
-    struct actor_ref far = node_find(pair.near, pair.connection, "store", "main");
+    struct actor_ref far = node_find(pair.near, pair.connection, "store");
     actor_system_send(pair.near->system, far, store_watch(KIND_WORKSPACE, pair.near->collector));
 
     void *write = store_write();
@@ -259,7 +257,7 @@ static void test_a_killed_peer_is_gone_and_is_dialed_again(void **state)
             node_await_log(node, "cannot connect, and will keep trying: Connection refused");
             peer = start_peer(dialing.url, &port);
         }
-        struct actor_ref puppet = node_find(node, node_await_up(node), "puppet", "main");
+        struct actor_ref puppet = node_find(node, node_await_up(node), "puppet");
         node_monitor(node, puppet);
         assert_null(node_ask(node, puppet, note_new(DEED_ACK, 0)));
 
@@ -282,7 +280,7 @@ static void test_a_peer_that_left_while_nothing_was_read_is_missed(void **state)
     struct link_options dialing = rig_dialing(port, &url);
     dialing.patience_ms = 10 * RIG_DEADLINE_MS;
     node_dial(node, dialing, RIG_TOKEN);
-    struct actor_ref puppet = node_find(node, node_await_up(node), "puppet", "main");
+    struct actor_ref puppet = node_find(node, node_await_up(node), "puppet");
 
     node_jam(node);
     actor_system_send(node->system, puppet, note_about(DEED_TELL, node->collector));
@@ -300,7 +298,7 @@ static void test_an_owner_can_end_a_connection(void **state UNUSED)
     node_monitor(pair.near, pair.connection);
     actor_system_stop(pair.far->system, pair.far_connection);
     node_await_down(pair.near, pair.connection);
-    struct actor_ref again = node_find(pair.near, node_await_up(pair.near), "puppet", "main");
+    struct actor_ref again = node_find(pair.near, node_await_up(pair.near), "puppet");
     assert_int_not_equal(again.id, pair.puppet.id);
     assert_null(node_ask(pair.near, again, note_new(DEED_ACK, 0)));
 }

@@ -3,6 +3,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "runtime/actor/post.h"
 #include "runtime/base/fd.h"
 #include "runtime/io/socket.h"
 #include "runtime/link/envelope.h"
@@ -14,10 +15,9 @@
 /* Records, spelt out so that a change to the format shows here. */
 /* clang-format off */
 #define HELLO "\x95\x00\x00\x00\xa0\x81\xa5" "token" "\xaf" RIG_TOKEN
-#define FIND_KIND "\x95\x03\x00\x01\xa0\x82\xa4" "kind"
-#define FIND_PUPPET FIND_KIND "\xa6" "puppet" "\xa4" "name" "\xa4" "main"
-#define READY HELLO FIND_PUPPET /* The puppet is then actor 1. */
-#define NOTE "\x95\x02\x01\x00\xa4" "note"
+#define POST "\x97\x03\x00\x00"
+#define NOTE POST "\xa4" "note"
+#define TO_PUPPET "\xa6" "puppet" "\xa4" "main"
 
 static const struct traffic {
     const char *name;
@@ -34,7 +34,7 @@ static const struct traffic {
     {"a large envelope",
      BYTES("\x92\xcc\x01\xc6\0\0\0\x1c" HELLO "\x92\xcc\x01\xc6\xff\xff\xff\xff"),
      "4294967295 bytes is past the limit of 33554432", true},
-    {"no greeting", BYTES(FIND_PUPPET), "a greeting must come first", false},
+    {"no greeting", BYTES(NOTE "\x80" TO_PUPPET), "a greeting must come first", false},
     {"two greetings", BYTES(HELLO HELLO), "a greeting must come first, and once", false},
     {"no token", BYTES("\x95\x00\x00\x00\xa0\x80"), "no token was presented", false},
     {"an array of four billion", BYTES("\xdd\xff\xff\xff\xff"), "limit of 1048576 values", false},
@@ -42,59 +42,54 @@ static const struct traffic {
     {"half a string", BYTES("\xa5" "ab"), "not whole msgpack", false},
     {"not a record", BYTES("\x01"), "not an array of 5", false},
     {"an unknown verb", BYTES("\x95\x7f\x00\x00\xa0\x80"), "a bad verb", false},
-    {"an actor that it was not given", BYTES(READY "\x95\x02\x02\x00\xa4" "note" "\x80"),
+    {"an actor that it was not given", BYTES(HELLO "\x95\x02\x02\x00\xa4" "note" "\x80"),
      "actor 2 was never given", false},
-    {"such an actor in a message", BYTES(READY NOTE "\x81\xa5" "actor" "\xfe"),
+    {"such an actor in a message", BYTES(HELLO NOTE "\x81\xa5" "actor" "\xfe" TO_PUPPET),
      "read a note: actor: actor 2 was never given", false},
-    {"a type outside its role", BYTES(READY "\x95\x02\x01\x00\xa4" "kill" "\x80"),
+    {"a type outside its role", BYTES(HELLO POST "\xa4" "kill" "\x80" TO_PUPPET),
      "role guest may not send kill", false},
-    {"a kind outside its role",
-     BYTES(HELLO FIND_KIND "\xa1" "x" "\xa4" "name" "\xa1" "y"),
+    {"a kind outside its role", BYTES(HELLO NOTE "\x80\xa1" "x" "\xa1" "y"),
      "role guest may not find x/y", false},
-    {"a name outside its role",
-     BYTES(HELLO FIND_KIND "\xa9" "collector" "\xa4" "name" "\xa1" "y"),
+    {"a name outside its role", BYTES(HELLO NOTE "\x80\xa9" "collector" "\xa1" "y"),
      "may not find collector/y", false},
-    {"a name under one of its role's",
-     BYTES(HELLO FIND_KIND "\xae" "collector/main" "\xa4" "name" "\xa1" "y"),
+    {"a name under one of its role's", BYTES(HELLO NOTE "\x80\xae" "collector/main" "\xa1" "y"),
      "may not find collector/main/y", false},
-    {"a post with no name", BYTES(HELLO "\x95\x08\x00\x00\xa4" "note" "\x80"),
+    {"a post with no name", BYTES(HELLO "\x95\x03\x00\x00\xa4" "note" "\x80"),
      "a post lacks its kind or name", false},
-    {"a post outside its role",
-     BYTES(HELLO "\x97\x08\x00\x00\xa4" "note" "\x80\xa1" "x" "\xa1" "y"),
-     "role guest may not find x/y", false},
     {"a name that this version lacks",
-     BYTES(READY "\x95\x02\x01\x00\xaa" "store.read" "\x81\xa4" "kind" "\xa3" "Pod"),
+     BYTES(HELLO POST "\xaa" "store.read" "\x81\xa4" "kind" "\xa3" "Pod" TO_PUPPET),
      "kind: expected a name that this version knows", false},
     {"an answer to nothing", BYTES(HELLO "\x95\x04\x00\x07\xa0\x80"),
      "ask 7, which is not open", false},
-    {"a field of the wrong type", BYTES(READY NOTE "\x81\xa6" "number" "\xa0"),
+    {"a field of the wrong type", BYTES(HELLO NOTE "\x81\xa6" "number" "\xa0" TO_PUPPET),
      "read a note: number: expected a signed", false},
-    {"an enum out of range", BYTES(READY NOTE "\x81\xa4" "deed" "\x0b"),
-     "deed: expected a number below 11", false},
-    {"a NUL in text", BYTES(READY NOTE "\x81\xa5" "words" "\x92\xa0\xa1\0"),
+    {"an enum out of range", BYTES(HELLO NOTE "\x81\xa4" "deed" "\x0c" TO_PUPPET),
+     "deed: expected a number below 12", false},
+    {"a NUL in text", BYTES(HELLO NOTE "\x81\xa5" "words" "\x92\xa0\xa1\0" TO_PUPPET),
      "words: element 1: expected a string without NUL", false},
     {"a missing pointer",
-     BYTES(READY "\x95\x02\x01\x00\xab" "store.write" "\x81\xa7" "changes" "\x91\xc0"),
+     BYTES(HELLO POST "\xab" "store.write" "\x81\xa7" "changes" "\x91\xc0" TO_PUPPET),
      "changes: element 0: resource: it is missing", false},
-    {"bad JSON", BYTES(READY "\x95\x02\x01\x00\xab" "store.event" "\x81\xa6" "object" "\xa1{"),
+    {"bad JSON", BYTES(HELLO POST "\xab" "store.event" "\x81\xa6" "object" "\xa1{" TO_PUPPET),
      "object: bad JSON", false},
     {"arrays of two lengths",
-     BYTES(READY "\x95\x02\x01\x00\xad" "store.objects"
-           "\x82\xa5" "items" "\x91\xc0\xa8" "outcomes" "\x90"),
+     BYTES(HELLO POST "\xad" "store.objects"
+           "\x82\xa5" "items" "\x91\xc0\xa8" "outcomes" "\x90" TO_PUPPET),
      "outcomes: expected 1 elements", false},
-    {"too many actors", BYTES(READY NOTE "\x81\xa5" "actor" "\x01" NOTE "\x81\xa5" "actor" "\x02"),
+    {"too many actors",
+     BYTES(HELLO NOTE "\x81\xa5" "actor" "\x01" TO_PUPPET NOTE "\x81\xa5" "actor" "\x02" TO_PUPPET),
      "the peer's actors are past the limit of 1", false},
 };
 
 /* A further element of the record, and further fields, one of them with a key that is no string. */
-#define LATER_NOTE "\x96\x02\x01\x00\xa4" "note" "\x84\xa3" "new" "\x91\x81\xa0\xca\0\0\0\0" \
-    "\x07\xd4\x01\x02" "\xa4" "deed" "\x03\xa6" "number" "\x2a" "\xc3"
-#define ASK_TO_IGNORE "\x95\x02\x01\x09\xa4" "note" "\x81\xa4" "deed" "\x03"
+#define LATER_NOTE "\x98\x03\x00\x00\xa4" "note" "\x84\xa3" "new" "\x91\x81\xa0\xca\0\0\0\0" \
+    "\x07\xd4\x01\x02" "\xa4" "deed" "\x03\xa6" "number" "\x2a" TO_PUPPET "\xc3"
+#define ASK "\x97\x03\x00\x09\xa4" "note"
+#define ASK_TO_IGNORE ASK "\x81\xa4" "deed" "\x03" TO_PUPPET
 #define ROOMY_HELLO "\x95\x00\x00\x00\xa0\x82\xa5" "token" "\xaf" RIG_TOKEN \
     "\xa9" "sizeLimit" "\xce\x01\0\0\0"
-#define ASK_FOR_A_MEGABYTE "\x95\x02\x01\x09\xa4" "note" \
-    "\x82\xa4" "deed" "\x07\xa6" "number" "\xce\0\x10\0\0"
-#define NOTE_TO_COLLECT NOTE "\x81\xa4" "deed" "\x03"
+#define ASK_FOR_A_MEGABYTE ASK "\x82\xa4" "deed" "\x07\xa6" "number" "\xce\0\x10\0\0" TO_PUPPET
+#define NOTE_TO_COLLECT NOTE "\x81\xa4" "deed" "\x03" TO_PUPPET
 /* clang-format on */
 
 static int connect_raw(void)
@@ -148,7 +143,7 @@ static void test_what_a_later_version_added_is_skipped(void **state UNUSED)
     AUTO(node_free) struct node *node = node_new();
     node_listen(node, rig_listening(false), NULL);
     AUTO(fd_close) int fd = connect_raw();
-    write_envelope(fd, BYTES(READY LATER_NOTE));
+    write_envelope(fd, BYTES(HELLO LATER_NOTE));
     node_await_up(node);
     struct note *note = node_next(node, &note_type);
     assert_int_equal(note->number, 42);
@@ -267,7 +262,7 @@ static void test_what_cannot_cross_is_refused_and_the_link_stays(void **state UN
     struct link_options listening = rig_listening(false);
     listening.size_limit = 20000;
     AUTO(pair_close) struct pair pair = pair_open(listening);
-    struct actor_ref back = node_find(pair.far, pair.far_connection, "puppet", "main");
+    struct actor_ref back = node_find(pair.far, pair.far_connection, "puppet");
 
     node_expect_refusal(pair.near, pair.puppet, note_fill(note_new(DEED_ACK, 0), 20000), "TooLarge",
                         "past the link's limit of 20000");
@@ -277,7 +272,7 @@ static void test_what_cannot_cross_is_refused_and_the_link_stays(void **state UN
     wordy->text = mem_format("%030000d", 0);
     node_expect_refusal(pair.far, back, wordy, "TooLarge", "send a refusal: ");
     node_expect_refusal(pair.near, pair.puppet, note_new(DEED_COUNT, 0), "BadRequest",
-                        "deed: 11 is out of range");
+                        "deed: 12 is out of range");
     node_expect_refusal(pair.near, pair.puppet, message_new(&local_type), "Forbidden",
                         "role host may not be sent it");
     actor_system_send(pair.near->system, pair.puppet, message_new(&local_type));
@@ -291,7 +286,7 @@ static void test_a_full_link_is_a_full_mailbox(void **state UNUSED)
     struct link_options listening = rig_listening(false);
     listening.queue_limit = 10000;
     AUTO(pair_close) struct pair pair = pair_open(listening);
-    struct actor_ref collector = node_find(pair.near, pair.connection, "collector", "main");
+    struct actor_ref collector = node_find(pair.near, pair.connection, "collector");
     node_pause(pair.far, true);
 
     /* Until it stays full. */
@@ -316,7 +311,7 @@ static void test_a_full_link_is_a_full_mailbox(void **state UNUSED)
 static void test_a_full_mailbox_refuses_requests_from_afar(void **state UNUSED)
 {
     AUTO(pair_close) struct pair pair = pair_open(rig_listening(false));
-    struct actor_ref collector = node_find(pair.near, pair.connection, "collector", "main");
+    struct actor_ref collector = node_find(pair.near, pair.connection, "collector");
     node_jam(pair.far);
     node_expect_refusal(pair.near, collector, note_new(DEED_ECHO, 0), "Overloaded", "is full");
 }
@@ -326,7 +321,7 @@ static void test_a_mailbox_that_stays_full_ends_the_connection(void **state UNUS
     struct link_options listening = rig_listening(false);
     listening.patience_ms = 300;
     AUTO(pair_close) struct pair pair = pair_open(listening);
-    struct actor_ref collector = node_find(pair.near, pair.connection, "collector", "main");
+    struct actor_ref collector = node_find(pair.near, pair.connection, "collector");
     node_jam(pair.far);
     actor_system_send(pair.near->system, collector, note_new(DEED_ECHO, 0));
     node_await_log(pair.near, "closed by the peer: the mailbox that a note is for stays full");
@@ -340,7 +335,7 @@ static void test_a_peer_cannot_open_requests_without_end(void **state UNUSED)
     AUTO(buf_free) struct buf asks = {0};
     for (int i = 0; i <= LINK_ASK_LIMIT; i++)
         buf_add(&asks, BYTES(ASK_TO_IGNORE));
-    write_envelope(fd, BYTES(READY));
+    write_envelope(fd, BYTES(HELLO));
     write_envelope(fd, asks.data, asks.length);
     node_await_log(node, "the peer's open requests are past the limit of 16384");
 }
@@ -352,7 +347,7 @@ static void test_a_peer_that_reads_no_answers_gets_no_more(void **state UNUSED)
     listening.queue_limit = 10000;
     node_listen(node, listening, NULL);
     AUTO(fd_close) int fd = connect_raw();
-    write_envelope(fd, BYTES(ROOMY_HELLO FIND_PUPPET));
+    write_envelope(fd, BYTES(ROOMY_HELLO));
     node_await_up(node);
     for (int i = 0; i < 10; i++) {
         write_envelope(fd, BYTES(ASK_FOR_A_MEGABYTE NOTE_TO_COLLECT));
@@ -369,17 +364,18 @@ static void test_requests_past_the_limit_are_refused_by_their_own_end(void **sta
     write_envelope(fd, BYTES(HELLO));
     struct actor_ref connection = node_await_up(node);
     for (int sent = 0; sent < LINK_ASK_LIMIT;) {
-        struct message *find = link_find("any", "thing");
-        find->reply_to = (struct reply_to){{UINT64_MAX}, 1}; /* An asker that has since stopped. */
-        if (actor_system_send(node->system, connection, find) == ACTOR_SENT)
+        struct note *note = note_new(DEED_ACK, 0);
+        note->head.reply_to = (struct reply_to){{UINT64_MAX}, 1}; /* An asker that has stopped. */
+        struct actor_post *post = actor_post_new("any", "thing", note);
+        if (actor_system_send(node->system, connection, post) == ACTOR_SENT)
             sent++;
         else
             usleep(1000);
     }
     AUTO(berth_error_clear) struct berth_error err = {0};
     do
-        actor_system_call(node->system, connection, link_find("one", "more"), RIG_DEADLINE_MS, NULL,
-                          &err);
+        actor_system_call(node->system, node->puppet, note_find(connection, "puppet"),
+                          RIG_DEADLINE_MS, NULL, &err);
     while (strstr(err.message, "a mailbox is full") != NULL);
     assert_contains(err.message, "the link has 16384 requests open");
     assert_string_equal(err.reason, "Overloaded");
@@ -410,8 +406,8 @@ static bool outlasts_a_silent_dialer(struct link_options dialing)
     dialing.patience_ms = 10 * RIG_DEADLINE_MS;
     node_dial(silent, dialing, RIG_TOKEN);
     node_await_log(silent, "closed by the peer: the peer has gone silent");
-    return actor_system_call(chatty->system, older, link_find("puppet", "main"), RIG_DEADLINE_MS,
-                             NULL, NULL) == 0;
+    return actor_system_call(chatty->system, chatty->puppet, note_find(older, "puppet"),
+                             RIG_DEADLINE_MS, NULL, NULL) == 0;
 }
 
 static void test_silence_ends_a_connection_between_machines(void **state UNUSED)
