@@ -1,4 +1,5 @@
-/* Embedded mode's sources of secrets, each read in the work pool. */
+/* Embedded mode's sources of secrets. A read may block for seconds, so each has a thread to itself
+ * and leaves the work pool to others. */
 #include <stdlib.h>
 
 #include "actors/connection/secrets.h"
@@ -7,39 +8,23 @@
 
 _Static_assert((int)SOURCE_PATIENCE_MS < (int)SECRET_READ_MS, "a request is answered in time");
 
-struct job {
-    struct message head;
-    struct secret_request *request;
-    struct secret_answer *answer;
-    struct berth_error err;
-};
-
-static void job_clear(struct message *message)
-{
-    struct job *job = (struct job *)message;
-    message_free(job->request);
-    message_free(job->answer);
-    berth_error_clear(&job->err);
-}
-
-static const struct message_type job_type = {"secret.read", sizeof(struct job), .clear = job_clear};
-
 /* A command's stderr is dropped, since a log must not hold what it may say. */
-static void work(void *message)
+static void read_once(struct actor *self, void *message)
 {
-    struct job *job = message;
-    const struct source_read read = {&job->request->source, job->request->limit, -1, -1};
-    source_read(&read, &job->answer->bytes, &job->answer->fresh_ms, &job->err);
+    const struct secret_request *request = message;
+    const struct source_read read = {&request->source, request->limit, -1, -1};
+    struct secret_answer *answer = message_new(&secret_answer_type);
+    AUTO(berth_error_clear) struct berth_error err = {0};
+    if (source_read(&read, &answer->bytes, &answer->fresh_ms, &err) == 0)
+        actor_reply(self, request->head.reply_to, mem_take(&answer));
+    else
+        actor_refuse_with(self, request->head.reply_to, &err);
+    message_free(answer);
+    actor_exit(self);
 }
 
-static void on_read(struct actor *self, void *message)
-{
-    struct job *job = message;
-    if (job->err.reason != NULL)
-        actor_refuse_with(self, job->request->head.reply_to, &job->err);
-    else
-        actor_reply(self, job->request->head.reply_to, mem_take(&job->answer));
-}
+static const struct actor_handler reader_handlers[] = {{&secret_request_type, read_once}, {0}};
+static const struct actor_kind reader_kind = {"secret-reader", .handlers = reader_handlers};
 
 static int check(const struct secret_source *source, bool reads_environment,
                  struct berth_error *err)
@@ -67,10 +52,8 @@ static void on_request(struct actor *self, void *message)
         actor_refuse_with(self, request->head.reply_to, &err);
         return;
     }
-    struct job *job = message_new(&job_type);
-    job->request = actor_keep(self);
-    job->answer = message_new(&secret_answer_type);
-    actor_work(self, work, job);
+    const struct actor_options options = {.placement = ACTOR_OWN_THREAD};
+    actor_send(self, actor_spawn(self, &reader_kind, &options), actor_keep(self));
 }
 
 static void start(struct actor *self, const void *args)
@@ -78,11 +61,7 @@ static void start(struct actor *self, const void *args)
     *(bool *)actor_state(self) = *(const bool *)args;
 }
 
-static const struct actor_handler handlers[] = {
-    {&secret_request_type, on_request},
-    {&job_type, on_read},
-    {0},
-};
+static const struct actor_handler handlers[] = {{&secret_request_type, on_request}, {0}};
 
 static const struct actor_kind secrets_kind = {
     .name = "secrets",

@@ -77,6 +77,18 @@ def test_a_command_is_run_for_the_secret_and_its_stderr_is_not_logged(open_berth
     assert credentials(origin) == [f"token {SECRET}"] and SECRET not in open_berth.log
 
 
+def test_slow_commands_do_not_wait_for_one_another(berth):
+    """There are more of them than the work pool has threads, and each waits for all."""
+    names, folder = list("abcdef"), berth.scratch / "started"
+    folder.mkdir()
+    command = f"cd {folder}; touch $0; until ls {' '.join(names)}; do sleep 0.1; done >&2; echo x"
+    berth.apply(*(resource("Connection", name, {
+        "hosts": ["a.test"], "credential": {"source": {"command": command.replace("$0", name)}},
+    }) for name in names))
+    for name in names:
+        await_condition(berth, "connection", name, "SecretAvailable", "True")
+
+
 def test_a_server_can_use_the_network_before_its_port_answers(open_berth, serve):
     origin = serve()
     start = f"curl -sf {url(origin)} && exec /usr/bin/python3 -m http.server -b 127.0.0.1 8080"
