@@ -134,6 +134,7 @@ static void record_step(struct actor *self)
         .session = record->spec.session,
         .handle = record->spec.handle,
         .claim = record->name,
+        .user = actor->user,
         .reason = record->status.reason,
         .message = record->status.message,
     };
@@ -242,6 +243,15 @@ static void pass_to_driver(struct actor *self, const struct sandbox_request *req
     actor_send(self, actor->links->driver, logs);
 }
 
+static void note_user(struct actor *self, const char *user)
+{
+    struct claim_actor *actor = actor_state(self);
+    if (user == NULL || text_equal(user, actor->user))
+        return;
+    mem_set(&actor->user, user);
+    connect_update(self);
+}
+
 static void on_request(struct actor *self, void *message)
 {
     static const enum claim_msg events[] = {
@@ -265,6 +275,7 @@ static void on_request(struct actor *self, void *message)
         actor_refuse_with(self, request->head.reply_to, &err);
         return;
     }
+    note_user(self, request->person.user);
     connect_take_secrets(self, &request->overrides);
     if (request->verb == SANDBOX_SECRETS) {
         connect_reply(self, request->head.reply_to, NULL);
@@ -392,6 +403,7 @@ static void stop(struct actor *self)
     conditions_free(&actor->notes);
     message_free(actor->synced);
     free(actor->lineage);
+    free(actor->user);
     free(actor->workspace);
     free(actor->channel);
 }

@@ -87,6 +87,7 @@ void connect_update(struct actor *self)
     struct egress_update *update = message_new(&egress_update_type);
     struct courier_update *sessions = message_new(&courier_update_type);
     update->connections = in_force(actor, &sessions->parcels);
+    update->user = mem_strdup(actor->user);
     actor_send(self, actor->egress, update);
     actor_send(self, actor->courier, sessions);
 }
@@ -129,11 +130,14 @@ struct sandbox_egress *connect_begin(struct actor *self)
     if (!is_wanted(&actor->claim.record.spec))
         return NULL;
 
-    const char *upstream_ca = actor->links->plane->egress.upstream_ca;
+    const struct plane *plane = actor->links->plane;
+    const char *upstream_ca = plane->egress.upstream_ca;
+    int64_t lifetime_ms =
+        plane->ca_lifetime_ms > 0 ? plane->ca_lifetime_ms : SANDBOX_CA_LIFETIME_MS;
     AUTO(parcels_free) struct parcels parcels = {0};
     AUTO(connections_free) struct connections connections = in_force(actor, &parcels);
     struct sandbox_egress *egress = mem_zalloc(sizeof *egress);
-    egress->identity = proxy_identity_new(actor_now(self), SANDBOX_CA_LIFETIME_MS);
+    egress->identity = proxy_identity_new(actor_now(self), lifetime_ms);
     egress->trusted =
         mem_format("%s%s", egress->identity.certificate, upstream_ca != NULL ? upstream_ca : "");
     environment_describe(&connections, &egress->env);
@@ -141,10 +145,10 @@ struct sandbox_egress *connect_begin(struct actor *self)
     egress->actor = actor->egress =
         egress_spawn(self, actor->links, &actor->claim.record, &egress->identity);
     if (parcels.count > 0)
-        actor->courier = courier_spawn(self, actor->links->plane->secrets, actor->egress,
+        actor->courier = courier_spawn(self, plane->secrets, actor->egress,
                                        actor->claim.record.namespace, &parcels);
     connect_update(self);
-    actor_timer_start(self, &actor->expiry, actor_now(self) + SANDBOX_CA_LIFETIME_MS, on_expiry);
+    actor_timer_start(self, &actor->expiry, actor_now(self) + lifetime_ms, on_expiry);
     return egress;
 }
 

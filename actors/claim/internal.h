@@ -19,6 +19,7 @@ struct claim_actor {
     struct actor_ref agent;
     enum claim_origin origin;
     char *lineage;
+    char *user; /* The last verified person to acquire it, for the audit log. */
 
     /* What its terms were read from. The class and launcher are NULL if they name a problem. */
     const struct agent_config *config;

@@ -51,6 +51,7 @@ void decisions_record(struct actor *self, void *message)
         .session = args->key.session,
         .handle = args->key.handle,
         .claim = args->claim,
+        .user = egress->user,
         .host = decision->host,
         .method = decision->method,
         .path = decision->path,

@@ -48,6 +48,7 @@ static void stop(struct actor *self)
     supply_stop(self);
     decisions_stop(self);
     connections_free(&egress->connections);
+    free(egress->user);
     free(egress->channel);
 }
 

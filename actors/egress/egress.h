@@ -17,6 +17,7 @@ struct actor_ref egress_spawn(struct actor *parent, const struct plane_links *li
 struct egress_update {
     struct message head;
     struct connections connections;
+    char *user; /* Whose its decisions are from now on, or NULL. */
 };
 extern const struct message_type egress_update_type;
 

@@ -6,7 +6,9 @@
 
 static void update_clear(struct message *message)
 {
-    connections_free(&((struct egress_update *)message)->connections);
+    struct egress_update *update = (struct egress_update *)message;
+    connections_free(&update->connections);
+    free(update->user);
 }
 
 static void channel_clear(struct message *message)

@@ -16,6 +16,7 @@ struct egress_args {
 struct egress {
     const struct egress_args *args;
     struct connections connections;
+    char *user;
     char *channel;
     struct actor_ref line; /* The link to its proxy's process, or nobody. */
 

@@ -176,7 +176,9 @@ static void begin_round(struct actor *self)
 void supply_update(struct actor *self, void *message)
 {
     struct egress *egress = actor_state(self);
-    struct connections *wanted = &((struct egress_update *)message)->connections;
+    struct egress_update *update = message;
+    struct connections *wanted = &update->connections;
+    mem_set(&egress->user, update->user);
     abandon_round(egress);
     for (size_t i = 0; i < wanted->count; i++) {
         struct connection *new = &wanted->items[i];

@@ -27,6 +27,7 @@ struct plane {
     struct berth_launcher_env env;
     struct actor_ref secrets; /* Reads them (actors/connection/secrets.h). */
     struct egress_settings egress;
+    int64_t ca_lifetime_ms; /* Of a sandbox's CA; 0 for SANDBOX_CA_LIFETIME_MS. */
     struct provenance provenance;
     bool shared_store; /* Others than berth may write its claims. */
     json_t *built_ins; /* Admitted resources that exist until replaced; NULL for berth's own. */

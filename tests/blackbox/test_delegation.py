@@ -74,6 +74,18 @@ def test_each_step_is_bound_and_outlives_no_parent(lender, dashboard):
         assert "wrole" not in verified(lender, token, SANDBOX_API)
 
 
+def test_the_audit_log_says_whose_sandbox_it_was(lender, dashboard):
+    run = ["run", "--session", "s", "--allow", "a.test", "sh", "-c", "curl -s https://no.test; true"]
+    lender.run(*run)
+    token = minted(lender, dashboard.token(), audience=SANDBOX_API)
+    assert acquire(lender, token, None).status == 200
+    lender.run(*run)
+    lender.release()
+    users = {kind: [each.get("user") for each in lender.json("audit", "--kind", kind)["items"]]
+             for kind in ("egress", "claim")}
+    assert users == {"egress": [None, "alice"], "claim": [None, None, "alice", "alice"]}
+
+
 def test_the_mint_refuses_with_the_reason(lender, dashboard):
     session = minted(lender, dashboard.token())
     header = {"kid": dashboard.kid}

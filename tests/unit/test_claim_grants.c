@@ -2,10 +2,12 @@
 #include <fcntl.h>
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "actors/agent/request.h"
 #include "actors/content/content.h"
 #include "actors/content/tree.h"
+#include "actors/launcher/egress.h"
 #include "actors/reconciler/reconciler.h"
 #include "actors/store/sqlite.h"
 #include "proto/reasons.h"
@@ -21,6 +23,8 @@ struct rig {
     struct actor_system *system;
     struct plane plane;
     atomic_bool proven;
+    int64_t ca_lifetime_ms;
+    char *cas[2]; /* Of the first launches. */
     atomic_int launches;
 };
 
@@ -29,9 +33,12 @@ static void *open_launcher(struct actor *self UNUSED, const struct berth_launche
     return env->context;
 }
 
-static void launch(void *rig, struct berth_sandbox *sandbox)
+static void launch(void *context, struct berth_sandbox *sandbox)
 {
-    ((struct rig *)rig)->launches++;
+    struct rig *rig = context;
+    if (sandbox->egress != NULL && rig->launches < (int)COUNT(rig->cas))
+        rig->cas[rig->launches] = mem_strdup(sandbox->egress->identity.certificate);
+    rig->launches++;
     berth_sandbox_ready(sandbox, &(struct addresses){0}, NULL, NULL);
 }
 
@@ -67,6 +74,7 @@ static void rig_start(struct rig *rig)
         .content = content_spawn(rig->system, rig->folder),
         .launchers = launchers,
         .env.context = rig,
+        .ca_lifetime_ms = rig->ca_lifetime_ms,
         .provenance = {.vouch = vouch, .delay_ms = no_delay, .context = rig},
     };
     assert_int_equal(actor_system_call(rig->system, plane_spawn(rig->system, &rig->plane),
@@ -138,8 +146,25 @@ static void test_reuse_needs_the_proof_too(void **state UNUSED)
     assert_string_equal(err.reason, BERTH_REASON_MOUNT_NOT_GRANTED);
 }
 
+static void test_a_sandbox_starts_again_with_a_new_ca_as_its_own_expires(void **state UNUSED)
+{
+    struct rig rig = {.proven = true, .ca_lifetime_ms = 50};
+    rig_start(&rig);
+    acquire(&rig, NULL, "a.test", NULL); /* No proxy confirms it, so the expiry ends this call. */
+    for (int waited_ms = 0; rig.launches < 2 && waited_ms < PATIENCE_MS; waited_ms++)
+        usleep(1000);
+    rig_stop(&rig);
+    AUTO(mem_free) char *first = rig.cas[0];
+    AUTO(mem_free) char *second = rig.cas[1];
+    assert_non_null(second);
+    assert_string_not_equal(first, second);
+}
+
 int main(void)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(test_reuse_needs_the_proof_too)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(test_reuse_needs_the_proof_too),
+        cmocka_unit_test(test_a_sandbox_starts_again_with_a_new_ca_as_its_own_expires),
+    };
     return run_table(refusals, test_refusal) + cmocka_run_group_tests(tests, NULL, NULL);
 }
