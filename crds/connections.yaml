@@ -83,8 +83,6 @@ spec:
                 x-kubernetes-validations:
                 - rule: has(self.header) == (self.scheme == 'header')
                   message: the scheme header, and no other, takes the name of a header
-                - rule: "!has(self.username) || self.scheme == 'basic'"
-                  message: only the scheme basic takes a username
                 properties:
                   scheme:
                     description: How it travels; in Authorization, unless this is header.
@@ -92,7 +90,7 @@ spec:
                     default: bearer
                     enum: [bearer, basic, token, header]
                   username:
-                    description: For basic, a name without a colon. Left out, x-access-token.
+                    description: Only basic sends it. A name without a colon. Left out, x-access-token.
                     type: string
                     maxLength: 256
                     pattern: '^[^:[:cntrl:]]*$'

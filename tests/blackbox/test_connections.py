@@ -72,7 +72,8 @@ def test_a_file_is_found_beside_its_resource_and_read_as_it_rotates(open_berth, 
 def test_a_command_is_run_for_the_secret_and_its_stderr_is_not_logged(open_berth, serve):
     origin = serve()
     source = {"command": 'echo "$SERVICE_TOKEN"; echo "$SERVICE_TOKEN" >&2'}
-    bind(open_berth, connection(origin, credential={"scheme": "token", "source": source}))
+    bind(open_berth, connection(origin, credential={"scheme": "token", "username": "unused",
+                                                    "source": source}))
     open_berth.run("run", "curl", "-sf", url(origin))
     assert credentials(origin) == [f"token {SECRET}"] and SECRET not in open_berth.log
 

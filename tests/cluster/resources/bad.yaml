@@ -89,9 +89,6 @@ spec: {hosts: [github.com/acme]}
 --- # exactly one of env
 kind: Connection
 spec: {hosts: [a.example], credential: {source: {env: A, file: /a}}}
---- # only the scheme basic
-kind: Connection
-spec: {hosts: [a.example], credential: {username: u, source: {env: A}}}
 --- # selector
 kind: ToolPolicy
 spec: {mode: audit}
