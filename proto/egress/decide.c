@@ -74,13 +74,22 @@ static int check_placeholders(const struct egress_bindings *bindings,
     return 0;
 }
 
+/* Among those that allow a request, the higher serves it. */
+static int rank(const struct egress_binding *binding, const struct egress_host *host)
+{
+    bool named = false;
+    for (size_t i = 0; i < binding->host_count; i++)
+        named |= !binding->hosts[i].below && egress_host_equal(&binding->hosts[i].host, host);
+    return has_credential(binding) ? 1 + named : 0;
+}
+
 static const struct egress_binding *choose(const struct egress_bindings *bindings,
                                            const struct egress_request *request, const char *path)
 {
     const struct egress_binding *chosen = NULL;
     for (size_t i = 0; i < bindings->count; i++) {
         const struct egress_binding *binding = &bindings->items[i];
-        bool better = chosen == NULL || (has_credential(binding) && !has_credential(chosen));
+        bool better = chosen == NULL || rank(binding, request->host) > rank(chosen, request->host);
         if (better && egress_binding_allows(binding, request->host, request->method, path))
             chosen = binding;
     }

@@ -35,9 +35,11 @@ struct egress_grant {
 };
 
 /* The binding is the one whose placeholder the request shows, or else the first that allows it,
- * those with a credential before the rest. Its credential is added unless the request has that
- * header already. A placeholder is swapped only there or in Authorization: an origin might keep
- * any other header, and show it later in a form that no redaction knows.
+ * those with a credential before the rest, and of those a host's own before a wildcard's. Its
+ * credential is added unless the request has that header already.
+ *
+ * A placeholder is swapped only there or in Authorization: an origin might keep any other header,
+ * and show it later in a form that no redaction knows.
  *
  * Fails as HostNotAllowed, RequestNotAllowed, WrongPlaceholder, SecretUnavailable or BadRequest.
  * Either way the caller frees the grant, whose binding is then the one at fault, if any. */

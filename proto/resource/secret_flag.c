@@ -15,15 +15,18 @@ static int add(struct connection *flag, const char *host, struct connections *li
                struct berth_error *err)
 {
     const char *variable = flag->placeholder_env;
-    if (egress_pattern_parse(host, &(struct egress_pattern){0}, err) < 0 ||
+    struct egress_pattern pattern;
+    if (egress_pattern_parse(host, &pattern, err) < 0 ||
         egress_credential_check(&flag->credential, err) < 0)
         return -1;
     if (variable != NULL && !name_is_env(variable))
         return berth_fail(err, BERTH_REASON_BAD_REQUEST,
                           "as= takes the name of a variable, such as as=GH_TOKEN");
     strlist_add(&flag->hosts, host);
-    flag->name = variable != NULL ? mem_format("--secret %s,as=%s", host, variable)
-                                  : mem_format("--secret %s", host);
+    /* One name, however the host is spelt. */
+    flag->name = mem_format("--secret %s%s%s%s%s", pattern.host.plain ? "http://" : "",
+                            pattern.below ? "*." : "", egress_host_authority(&pattern.host).text,
+                            variable != NULL ? ",as=" : "", variable != NULL ? variable : "");
     if (connections_find(list, flag->name) != NULL)
         return berth_fail(err, BERTH_REASON_BAD_REQUEST,
                           "%s has two secrets; tell them apart with as=NAME", host);

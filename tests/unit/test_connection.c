@@ -49,6 +49,15 @@ static void test_flag(void **state)
     assert_int_equal(secret_flag_parse(row->text, &list, &err), -1);
 }
 
+static void test_a_host_has_one_secret_however_it_is_spelt(void **state UNUSED)
+{
+    AUTO(connections_free) struct connections list = {0};
+    assert_int_equal(secret_flag_parse("a.test=env:A", &list, NULL), 0);
+    assert_int_equal(secret_flag_parse("*.a.test=env:B", &list, NULL), 0);
+    assert_int_equal(secret_flag_parse("http://a.test=env:C", &list, NULL), 0);
+    assert_int_equal(secret_flag_parse("https://A.test:443=env:D", &list, NULL), -1);
+}
+
 #define BYTES(literal) literal, sizeof(literal) - 1
 
 static const struct bytes_case {
@@ -121,6 +130,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_a_value_travels_but_is_neither_recorded_nor_compared),
+        cmocka_unit_test(test_a_host_has_one_secret_however_it_is_spelt),
         cmocka_unit_test(test_loopback_skips_the_proxy_unless_it_is_bound),
         cmocka_unit_test(test_refusals_are_printable_distinct_and_bounded),
     };

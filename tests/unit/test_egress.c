@@ -239,6 +239,8 @@ static struct egress_bindings example(void)
     bind_host(&bindings, "open", "*.open.example", EGRESS_NO_CREDENTIAL);
     bind_host(&bindings, "api", "api.open.example", EGRESS_BEARER);
     bind_host(&bindings, "second", "api.open.example", EGRESS_TOKEN);
+    bind_host(&bindings, "wide", "*.two.example", EGRESS_BEARER);
+    bind_host(&bindings, "narrow", "a.two.example", EGRESS_BEARER);
     bind_host(&bindings, "key", "key.example", EGRESS_HEADER)->credential.header =
         mem_strdup("X-Key");
     mem_free(&bind_host(&bindings, "lost", "lost.example", EGRESS_BEARER)->credential.secret);
@@ -268,6 +270,8 @@ static const struct request_case {
      "/",
      {{0}},
      "api / Authorization: Bearer api-secret."},
+    {"a name comes before a wildcard", "a.two.example", "GET", "/", {{0}}, "narrow-secret"},
+    {"a wildcard serves the rest", "b.two.example", "GET", "/", {{0}}, "wide-secret"},
     {"basic, and the path that was matched",
      "git.example",
      "GET",
