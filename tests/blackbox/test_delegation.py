@@ -75,7 +75,7 @@ def test_each_step_is_bound_and_outlives_no_parent(lender, dashboard):
 
 
 def test_the_audit_log_says_whose_sandbox_it_was(lender, dashboard):
-    run = ["run", "--session", "s", "--allow", "a.test", "sh", "-c", "curl -s https://no.test; true"]
+    run = ["run", "--session", "s", "--allow", "a.test", "sh", "-c", "! curl -s https://no.test"]
     lender.run(*run)
     token = minted(lender, dashboard.token(), audience=SANDBOX_API)
     assert acquire(lender, token, None).status == 200
