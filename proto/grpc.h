@@ -1,0 +1,19 @@
+/* What gRPC puts in HTTP/2's bodies and trailers. */
+#pragma once
+
+#include "proto/protobuf.h"
+#include "runtime/base/error.h"
+
+/* Appends a message behind its five-byte prefix. */
+void grpc_add_message(struct buf *body, const struct buf *message);
+/* Moves `body` past its first message. False, and nothing moves, at its end, or if that message is
+ * cut short, compressed or not valid. */
+bool grpc_next_message(struct protobuf *body, struct protobuf *out);
+
+/* Judges a whole answer by its `grpc-status` and `grpc-message`, either of which may be NULL, and
+ * its body. Reasons: those of provider_send, Timeout, Gone (no status) and BadAnswer. */
+int grpc_check_answer(const char *status, const char *message, struct protobuf body,
+                      struct berth_error *err);
+
+/* A server's own words, made fit for a message: printable, and short. The caller frees them. */
+char *grpc_quote(struct protobuf words);
