@@ -16,7 +16,7 @@ SDKS = ROOT / "tests/sdks"
 
 
 @pytest.mark.once
-@pytest.mark.parametrize("kind", ["Boxlite", "Daytona", "E2B"])
+@pytest.mark.parametrize("kind", ["Boxlite", "Daytona", "E2B", "Modal"])
 def test_the_vendor_s_sdk_creates_puts_runs_and_deletes(kind, tmp_path):
     if not (SDKS / "node_modules").is_dir():
         skip("the providers' SDKs are not installed; run tools/setup --tests")
@@ -33,7 +33,7 @@ def check(kind, node, scratch):
     assert [name for _, name in socket.if_nameindex()] == ["lo"]
     (home := scratch / "home").mkdir()
     make = getattr(importlib.import_module(f"standins.{kind.lower()}"), kind)
-    with contextlib.closing(make(scratch)) as stand_in:
+    with contextlib.closing(getattr(make, "for_sdk", make)(scratch)) as stand_in:
         subprocess.run([node, SDKS / f"{stand_in.launcher}.mjs"], cwd=home, check=True,
                        env={"HOME": home, "TMPDIR": home} | stand_in.env)
         assert {"provision", "exec", "terminate"} <= set(stand_in.steps), stand_in.steps

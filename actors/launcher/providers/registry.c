@@ -5,7 +5,10 @@ extern const struct provider coreweave_provider;
 extern const struct provider daytona_provider;
 extern const struct provider e2b_provider;
 extern const struct provider islo_provider;
+extern const struct provider modal_provider;
+extern const struct provider openshell_provider;
 
 const struct provider *const provider_registry[] = {
-    &boxlite_provider, &coreweave_provider, &daytona_provider, &e2b_provider, &islo_provider, NULL,
+    &boxlite_provider, &coreweave_provider, &daytona_provider,   &e2b_provider,
+    &islo_provider,    &modal_provider,     &openshell_provider, NULL,
 };
