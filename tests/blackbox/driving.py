@@ -22,7 +22,7 @@ class Driver:
         self.use("berth-one")
 
     def use(self, name):
-        """From now on it knows only the name, as a service does that was killed as it provisioned."""
+        """From now on it knows only the name, like a service that was killed as it provisioned."""
         self.sandbox = {"name": name, "memo": {}}
 
     def call(self, operation, **request):
@@ -51,7 +51,7 @@ class Driver:
 def driving(kind, scratch, **env):
     """A Driver of a new stand-in of that kind. No proxy of the test's environment is passed on."""
     with contextlib.closing(kind(scratch)) as stand_in:
-        sanitizers = {name: value for name, value in os.environ.items() if name.endswith("SAN_OPTIONS")}
+        sanitizers = {name: os.environ[name] for name in os.environ if name.endswith("SAN_OPTIONS")}
         with subprocess.Popen([BIN.parent / "tests/provider_driver", kind.launcher], text=True,
                               env=sanitizers | stand_in.env | env,
                               stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:

@@ -35,7 +35,8 @@ def test_files_and_words_arrive_as_they_are(drive, kind):
 
     word = "it's \"$HOME\" `a`\n\\ é"
     script = 'printf "%s|%s|" "$0" "$SECRET"; printf oops >&2; exit 3'
-    assert driver.exec("sh", "-c", script, word, env=[f"SECRET=a={word}"]) == (3, f"{word}|a={word}|oops")
+    outcome = driver.exec("sh", "-c", script, word, env=[f"SECRET=a={word}"])
+    assert outcome == (3, f"{word}|a={word}|oops")
     assert driver.exec("true") == (0, "")
 
     driver.sandbox["memo"] = {}
@@ -92,9 +93,9 @@ def test_only_what_is_safe_to_repeat_is_repeated(drive, kind):
     assert machine.path("/tmp/count").read_text() == "xxx"
 
 
-@pytest.mark.parametrize("kind, variable", [
-    (Boxlite, "BOXLITE_API_KEY"), *((kind, kind.credential) for kind in (CoreWeave, Daytona, E2B, Islo))])
-def test_a_wrong_key_is_refused_in_the_provider_s_words(drive, kind, variable):
+@every_provider
+def test_a_wrong_key_is_refused_in_the_provider_s_words(drive, kind):
+    variable = "BOXLITE_API_KEY" if kind is Boxlite else kind.credential
     with pytest.raises(Refusal, match=r"Unauthenticated: .*HTTP 401\): invalid"):
         drive(kind, **{variable: "wrong"}).provision()
 
@@ -105,7 +106,7 @@ def test_a_wrong_key_is_refused_in_the_provider_s_words(drive, kind, variable):
     (Daytona, ["192.0.2.1:443", "git.example:443"], "git.example:443: .* but not both"),
     (Daytona, ["[2001:db8::1]:443"], "no IPv6 address"),
 ])
-def test_a_network_that_cannot_be_narrowed_is_refused_before_anything_is_made(drive, kind, allowed, why):
+def test_a_network_that_cannot_be_narrowed_is_refused_at_once(drive, kind, allowed, why):
     driver = drive(kind)
     with pytest.raises(Refusal, match=f"ClassRefused: .*{why}.*openNetwork"):
         driver.provision(allowed=allowed)
@@ -118,18 +119,21 @@ AMOUNTS = {"cpu": "1500m", "memory": "65Mi"}
 @pytest.mark.parametrize("kind, state, words, asked", [
     (Boxlite, {"status": "failed"}, "box's state is failed",
      {"cpus": 2, "memory_mib": 128, "disk_size_gb": 7, "auto_stop": 0}),
-    (CoreWeave, {"state": "STATE_FAILED", "stateReason": "no such image"}, "STATE_FAILED: no such image",
-     {"containers": [{"name": "main", "image": "debian:12", "command": "sleep", "args": ["infinity"],
+    (CoreWeave, {"state": "STATE_FAILED", "stateReason": "no image"}, "STATE_FAILED: no image",
+     {"containers": [{"name": "main", "image": "debian:12",
+                      "command": "sleep", "args": ["infinity"],
                       "resourceRequirements": {"requests": AMOUNTS, "limits": AMOUNTS}}]}),
-    (Daytona, {"state": "build_failed", "errorReason": "no\x1b such image"}, r"build_failed: no\\x1b such",
+    (Daytona, {"state": "build_failed", "errorReason": "no\x1b"}, r"build_failed: no\\x1b",
      {"cpu": 2, "memory": 1, "disk": 7, "target": "eu"}),
-    (Islo, {"status": "failed"}, "sandbox's state is failed", {"vcpus": 2, "memory_mb": 65, "disk_gb": 7}),
+    (Islo, {"status": "failed"}, "sandbox's state is failed",
+     {"vcpus": 2, "memory_mb": 65, "disk_gb": 7}),
 ])
-def test_limits_are_rounded_up_and_a_sandbox_that_does_not_boot_says_why(drive, kind, state, words, asked):
+def test_limits_are_rounded_up_and_a_failed_boot_says_why(drive, kind, state, words, asked):
     driver = drive(kind)
     driver.stand_in.boots_to = state
     with pytest.raises(Refusal, match=f"ProviderFailed: .*{words}"):
-        driver.provision(cpu_millis=1500, memory_bytes=(64 << 20) + 1, options={"diskGb": 7, "target": "eu"})
+        driver.provision(cpu_millis=1500, memory_bytes=(64 << 20) + 1,
+                         options={"diskGb": 7, "target": "eu"})
     spec = driver.stand_in.machines[0].details["spec"]
     assert {key: spec[key] for key in asked} == asked
     assert driver.sandbox["id"]

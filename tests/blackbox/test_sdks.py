@@ -21,8 +21,8 @@ def test_the_vendor_s_sdk_creates_puts_runs_and_deletes(kind, tmp_path):
     if not (SDKS / "node_modules").is_dir():
         skip("the providers' SDKs are not installed; run tools/setup --tests")
     done = subprocess.run(
-        ["bwrap", "--unshare-user", "--uid", "1000", "--gid", "1000", "--unshare-net", "--unshare-pid",
-         "--die-with-parent", "--dev-bind", "/", "/", "--proc", "/proc",
+        ["bwrap", "--unshare-user", "--uid", "1000", "--gid", "1000", "--unshare-net",
+         "--unshare-pid", "--die-with-parent", "--dev-bind", "/", "/", "--proc", "/proc",
          sys.executable, "-B", __file__, kind, need_program("node"), tmp_path],
         stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, timeout=DEADLINE * 4)
     assert done.returncode == 0, done.stdout

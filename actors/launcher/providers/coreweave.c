@@ -33,10 +33,12 @@ static void open_api(struct rest *rest, const char *id)
 static json_t *egress_rule(const struct endpoint *endpoint, struct berth_error *err)
 {
     int family = rest_host_family(endpoint->host);
-    if (family != AF_UNSPEC)
-        return json_pack("{s:{s:s+}, s:[{s:s, s:i}]}", "cidr", "cidr", endpoint->host,
-                         family == AF_INET ? "/32" : "/128", "ports", "protocol", "TCP", "port",
-                         endpoint->port);
+    if (family != AF_UNSPEC) {
+        json_t *block =
+            json_pack("{s:s+}", "cidr", endpoint->host, family == AF_INET ? "/32" : "/128");
+        json_t *port = json_pack("{s:s, s:i}", "protocol", "TCP", "port", endpoint->port);
+        return json_pack("{s:o, s:[o]}", "cidr", block, "ports", port);
+    }
     if (endpoint->port == 443)
         return json_pack("{s:o}", "dnsName", json_text(endpoint->host));
     rest_refuse_host(endpoint, "CoreWeave allows a name only on port 443", err);
@@ -63,9 +65,14 @@ static json_t *container(const struct provider_plan *plan)
     if (plan->memory_bytes > 0)
         json_object_set_new(amounts, "memory",
                             json_sprintf("%" PRId64 "Mi", ((plan->memory_bytes - 1) >> 20) + 1));
-    return json_pack("{s:s, s:o, s:s, s:[s], s:{s:O, s:O}}", "name", "main", "image",
-                     json_text(plan->image), "command", "sleep", "args", "infinity",
+    /* clang-format off */
+    return json_pack("{s:s, s:o, s:s, s:[s], s:{s:O, s:O}}",
+                     "name", "main",
+                     "image", json_text(plan->image),
+                     "command", "sleep",
+                     "args", "infinity",
                      "resourceRequirements", "requests", amounts, "limits", amounts);
+    /* clang-format on */
 }
 
 /* The request's id makes it safe to repeat. */
@@ -75,10 +82,14 @@ static json_t *create(struct provider_call *call, const struct provider_plan *pl
     json_t *rules = egress_rules(plan, err);
     if (rules == NULL)
         return NULL;
-    AUTO(json_drop)
-    json_t *body = json_pack("{s:{s:[o], s:I, s:[s, s], s:{s:o}}}", "spec", "containers",
-                             container(plan), "maxLifetimeSeconds", (json_int_t)plan->lifetime_s,
-                             "tags", "berth", name, "network", "egress", rules);
+    /* clang-format off */
+    AUTO(json_drop) json_t *body = json_pack("{s:{s:[o], s:I, s:[s, s], s:{s:o}}}",
+                                             "spec",
+                                             "containers", container(plan),
+                                             "maxLifetimeSeconds", (json_int_t)plan->lifetime_s,
+                                             "tags", "berth", name,
+                                             "network", "egress", rules);
+    /* clang-format on */
     AUTO(rest_close) struct rest api = {.call = call};
     open_api(&api, NULL);
     rest_enter(&api, "?requestId=", name);
@@ -108,8 +119,8 @@ static int coreweave_put(struct provider_call *call, struct provider_sandbox *sa
     open_api(&api, sandbox->id);
     AUTO(buf_free) struct buf encoded = {0};
     base64_encode(&encoded, buf_text(content), content->length);
-    AUTO(json_drop)
-    json_t *body = json_pack("{s:s, s:s}", "path", path, "content", buf_text(&encoded));
+    const char *text = buf_text(&encoded);
+    AUTO(json_drop) json_t *body = json_pack("{s:s, s:s}", "path", path, "content", text);
     struct rest_request request = {"POST", ":writeFile", body, .timeout_s = REST_SLOW_S,
                                    .repeatable = true};
     AUTO(json_drop) json_t *answer = rest_fetch(&api, &request, err);
@@ -122,9 +133,12 @@ static int coreweave_exec(struct provider_call *call, struct provider_sandbox *s
 {
     AUTO(rest_close) struct rest api = {.call = call};
     open_api(&api, sandbox->id);
-    AUTO(json_drop)
-    json_t *body = json_pack("{s:o, s:o, s:i}", "command", rest_words(command->argv), "env",
-                             rest_env(command->env), "maxOutputBytes", STREAM_LIMIT);
+    /* clang-format off */
+    AUTO(json_drop) json_t *body = json_pack("{s:o, s:o, s:i}",
+                                             "command", rest_words(command->argv),
+                                             "env", rest_env(command->env),
+                                             "maxOutputBytes", STREAM_LIMIT);
+    /* clang-format on */
     struct rest_request request = {"POST", ":exec", body,
                                    .timeout_s = command->timeout_s + REST_GRACE_S};
     AUTO(json_drop) json_t *answer = rest_fetch(&api, &request, err);

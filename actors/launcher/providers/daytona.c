@@ -76,10 +76,14 @@ static int narrow(json_t *body, const struct provider_plan *plan, struct berth_e
 static json_t *describe(const struct provider_plan *plan, const char *name)
 {
     AUTO(mem_free) char *dockerfile = mem_format("FROM %s\n", plan->image);
-    json_t *body =
-        json_pack("{s:s, s:{s:s}, s:{s:o}, s:i, s:i}", "name", name, "labels", "managed-by",
-                  "berth", "buildInfo", "dockerfileContent", json_text(dockerfile),
-                  "autoStopInterval", ABANDONED_MINUTES, "autoDeleteInterval", 0);
+    /* clang-format off */
+    json_t *body = json_pack("{s:s, s:{s:s}, s:{s:o}, s:i, s:i}",
+                             "name", name,
+                             "labels", "managed-by", "berth",
+                             "buildInfo", "dockerfileContent", json_text(dockerfile),
+                             "autoStopInterval", ABANDONED_MINUTES,
+                             "autoDeleteInterval", 0);
+    /* clang-format on */
     const char *target = json_get_text(plan->options, "target");
     json_set_text(body, "target",
                   target != NULL ? target : provider_setting("DAYTONA_TARGET", NULL));
@@ -160,9 +164,12 @@ static int daytona_exec(struct provider_call *call, struct provider_sandbox *san
 {
     AUTO(rest_close) struct rest toolbox = {.call = call};
     open_toolbox(&toolbox, sandbox);
-    AUTO(json_drop)
-    json_t *body = json_pack("{s:o, s:o, s:i}", "command", shell_line(command->argv), "envs",
-                             rest_env(command->env), "timeout", command->timeout_s);
+    /* clang-format off */
+    AUTO(json_drop) json_t *body = json_pack("{s:o, s:o, s:i}",
+                                             "command", shell_line(command->argv),
+                                             "envs", rest_env(command->env),
+                                             "timeout", command->timeout_s);
+    /* clang-format on */
     struct rest_request request = {"POST", "/process/execute", body,
                                    .timeout_s = command->timeout_s + REST_GRACE_S};
     AUTO(json_drop) json_t *answer = rest_fetch(&toolbox, &request, err);

@@ -40,8 +40,8 @@ static int log_in(struct provider_call *call, json_t *memo, struct berth_error *
         return 0;
     AUTO(rest_close) struct rest api = {.call = call};
     rest_open(&api, control_url());
-    AUTO(json_drop)
-    json_t *body = json_pack("{s:o}", "access_key", json_text(provider_setting(KEY, "")));
+    const char *key = provider_setting(KEY, "");
+    AUTO(json_drop) json_t *body = json_pack("{s:o}", "access_key", json_text(key));
     struct rest_request request = {"POST", "/auth/token", body, .repeatable = true};
     AUTO(json_drop) json_t *answer = rest_fetch(&api, &request, err);
     const char *token = answer != NULL ? provider_need_text(answer, "session_token", err) : NULL;
@@ -98,21 +98,26 @@ static int add_profile(struct provider_call *call, const struct provider_plan *p
     AUTO(rest_close) struct rest api = {.call = call};
     if (open_profiles(&api, sandbox->memo, err) < 0)
         return -1;
-    AUTO(json_drop)
-    json_t *body = json_pack("{s:s, s:s, s:b}", "name", sandbox->name, "default_action", "deny",
-                             "internet_enabled", true);
-    AUTO(json_drop)
-    json_t *profile = rest_fetch(&api, &(struct rest_request){"POST", .json = body}, err);
+    /* clang-format off */
+    AUTO(json_drop) json_t *body = json_pack("{s:s, s:s, s:b}",
+                                             "name", sandbox->name,
+                                             "default_action", "deny",
+                                             "internet_enabled", true);
+    /* clang-format on */
+    struct rest_request request = {"POST", .json = body};
+    AUTO(json_drop) json_t *profile = rest_fetch(&api, &request, err);
     const char *id = profile != NULL ? provider_need_text(profile, "id", err) : NULL;
     if (id == NULL)
         return -1;
 
     rest_enter(&api, "/", id);
     for (size_t i = 0; i < plan->allowed_count; i++) {
-        AUTO(json_drop)
-        json_t *rule =
-            json_pack("{s:o, s:s, s:i}", "host_pattern", json_text(plan->allowed[i].host), "action",
-                      "allow", "priority", (int)i + 1);
+        /* clang-format off */
+        AUTO(json_drop) json_t *rule = json_pack("{s:o, s:s, s:i}",
+                                                 "host_pattern", json_text(plan->allowed[i].host),
+                                                 "action", "allow",
+                                                 "priority", (int)i + 1);
+        /* clang-format on */
         if (rest_tell(&api, &(struct rest_request){"POST", "/rules", .json = rule}, err) < 0)
             return -1;
     }
@@ -121,9 +126,13 @@ static int add_profile(struct provider_call *call, const struct provider_plan *p
 
 static json_t *describe(const struct provider_plan *plan, const char *name)
 {
-    json_t *body = json_pack("{s:s, s:o, s:{s:s}, s:{s:I}}", "name", name, "image",
-                             json_text(plan->image), "init", "type", "minimal", "lifecycle",
-                             "delete_after", (json_int_t)plan->lifetime_s);
+    /* clang-format off */
+    json_t *body = json_pack("{s:s, s:o, s:{s:s}, s:{s:I}}",
+                             "name", name,
+                             "image", json_text(plan->image),
+                             "init", "type", "minimal",
+                             "lifecycle", "delete_after", (json_int_t)plan->lifetime_s);
+    /* clang-format on */
     json_set_text(body, "gateway_profile", plan->allowed_count > 0 ? name : NULL);
     rest_set_units(body, "vcpus", plan->cpu_millis, 1000);
     rest_set_units(body, "memory_mb", plan->memory_bytes, 1 << 20);
@@ -168,12 +177,15 @@ static int islo_exec(struct provider_call *call, struct provider_sandbox *sandbo
     if (open_sandbox(&api, sandbox, err) < 0)
         return -1;
     rest_enter(&api, "/exec", NULL);
-    AUTO(json_drop)
-    json_t *body =
-        json_pack("{s:o, s:o, s:s, s:i}", "command", rest_words(command->argv), "env",
-                  rest_env(command->env), "user", "root", "timeout_secs", command->timeout_s);
-    AUTO(json_drop)
-    json_t *started = rest_fetch(&api, &(struct rest_request){"POST", .json = body}, err);
+    /* clang-format off */
+    AUTO(json_drop) json_t *body = json_pack("{s:o, s:o, s:s, s:i}",
+                                             "command", rest_words(command->argv),
+                                             "env", rest_env(command->env),
+                                             "user", "root",
+                                             "timeout_secs", command->timeout_s);
+    /* clang-format on */
+    struct rest_request request = {"POST", .json = body};
+    AUTO(json_drop) json_t *started = rest_fetch(&api, &request, err);
     const char *id = started != NULL ? provider_need_text(started, "exec_id", err) : NULL;
     if (id == NULL)
         return -1;

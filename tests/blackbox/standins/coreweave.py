@@ -50,7 +50,8 @@ class CoreWeave(RestStandIn):
     def create_sandbox(self, request):
         spec, token = self.conform(request.json, CREATE)["spec"], request.query.get("requestId")
         rules = spec.get("network", {}).get("egress", [])
-        self.require(all(len(rule.keys() - {"ports"}) == 1 for rule in rules), "one destination a rule")
+        self.require(all(len(rule.keys() - {"ports"}) == 1 for rule in rules),
+                     "a rule has one destination")
         allowed = None if {"any": True} in rules else [
             rule.get("dnsName") or rule["cidr"]["cidr"].partition("/")[0] for rule in rules]
         machine = token and self.find(token=token) or self.create(
@@ -90,5 +91,6 @@ class CoreWeave(RestStandIn):
     def exec(self, request, id):
         body = self.conform(request.json, EXEC)
         result = self.machine(id, booted=True).run(body["command"], body.get("env"))
-        return sparse({"exitCode": result.status, "stdout": base64.b64encode(result.stdout).decode(),
+        return sparse({"exitCode": result.status,
+                       "stdout": base64.b64encode(result.stdout).decode(),
                        "stderr": base64.b64encode(result.stderr).decode()})

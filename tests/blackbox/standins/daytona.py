@@ -37,7 +37,9 @@ class Daytona(RestStandIn):
 
     def describe(self, machine, **state):
         spec, born = machine.details["spec"], machine.details["born"]
-        times = {"createdAt": born} | ({"autoDestroyAt": born + self.lifespan} if self.lifespan else {})
+        times = {"createdAt": born}
+        if self.lifespan:
+            times["autoDestroyAt"] = born + self.lifespan
         return {
             "id": machine.details["id"], "name": machine.name, "organizationId": "org",
             "user": "daytona", "env": machine.env, "labels": spec.get("labels", {}),

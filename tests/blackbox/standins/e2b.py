@@ -68,7 +68,8 @@ class E2B(RestStandIn):
         narrowed = "0.0.0.0/0" in network.get("denyOut", [])
         machine = self.create(id, spec.get("envVars"), id=id, spec=spec, token=secrets.token_hex(),
                               allowed=network.get("allowOut", []) if narrowed else None)
-        return 201, self.describe(machine) | {"envdAccessToken": machine.details["token"], "domain": None}
+        access = {"envdAccessToken": machine.details["token"], "domain": None}
+        return 201, self.describe(machine) | access
 
     @route("GET", "/v2/sandboxes")
     def list_sandboxes(self, request):
@@ -94,8 +95,9 @@ class E2B(RestStandIn):
         media_type = "application/connect+json"
         self.require(request.headers["Content-Type"] == media_type, "not Connect's JSON")
         self.require(request.headers["Connect-Protocol-Version"] == "1", "not Connect's version")
-        self.require(request.body[:5] == struct.pack(">BI", 0, len(request.body) - 5), "a bad frame")
-        process = self.conform(json.loads(request.body[5:]), START)["process"]
+        prefix, message = request.body[:5], request.body[5:]
+        self.require(prefix == struct.pack(">BI", 0, len(message)), "not one frame")
+        process = self.conform(json.loads(message), START)["process"]
         result = self.envd(request).run(
             [process["cmd"], *process.get("args", [])], process.get("envs"), process.get("cwd"))
         end = {"exited": True, "status": f"exit status {result.status}"}

@@ -79,7 +79,8 @@ class Islo(RestStandIn):
         return [rule["host_pattern"] for rule in named[0]["rules"] if rule.get("action") == "allow"]
 
     def describe(self, machine, status):
-        return {"id": machine.details["id"], "name": machine.name, "created_at": "2026-01-01T00:00:00Z",
+        return {"id": machine.details["id"], "name": machine.name,
+                "created_at": "2026-01-01T00:00:00Z",
                 "image": machine.details["spec"].get("image", "default")} | status
 
     @route("POST", "/compute/sandboxes", "provision")
@@ -115,8 +116,9 @@ class Islo(RestStandIn):
         body, id = self.conform(request.json, EXEC), str(uuid.uuid4())
         machine = self.machine(name, booted=True)
         result = machine.run(body["command"], body.get("env"), body.get("workdir"))
-        running = {"exec_id": id, "status": "running", "stdout": "", "stderr": "", "truncated": False}
-        self.results[id] = [running | {"exit_code": None}, running | {
+        running = {"exec_id": id, "status": "running", "exit_code": None, "stdout": "",
+                   "stderr": "", "truncated": False}
+        self.results[id] = [running, running | {
             "status": "failed" if result.status else "completed", "exit_code": result.status,
             "stdout": result.stdout.decode(errors="replace"),
             "stderr": result.stderr.decode(errors="replace")}]

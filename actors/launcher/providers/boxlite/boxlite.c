@@ -87,16 +87,26 @@ static json_t *network(const struct provider_plan *plan)
     json_t *hosts = json_array();
     for (size_t i = 0; i < plan->allowed_count; i++)
         json_array_append_new(hosts, json_text(plan->allowed[i].host));
-    return json_pack("{s:{s:s, s:o}, s:{s:s}}", "outbound", "mode", "enabled", "allow_net", hosts,
+    /* clang-format off */
+    return json_pack("{s:{s:s, s:o}, s:{s:s}}",
+                     "outbound", "mode", "enabled", "allow_net", hosts,
                      "inbound", "mode", "disabled");
+    /* clang-format on */
 }
 
 /* A box stops when its main command ends. */
 static json_t *describe(const struct provider_plan *plan, const char *name)
 {
-    json_t *body = json_pack("{s:s, s:o, s:[s], s:[s], s:s, s:i, s:o}", "name", name, "image",
-                             json_text(plan->image), "entrypoint", "sleep", "cmd", "infinity",
-                             "user", "0:0", "auto_stop", 0, "network", network(plan));
+    /* clang-format off */
+    json_t *body = json_pack("{s:s, s:o, s:[s], s:[s], s:s, s:i, s:o}",
+                             "name", name,
+                             "image", json_text(plan->image),
+                             "entrypoint", "sleep",
+                             "cmd", "infinity",
+                             "user", "0:0",
+                             "auto_stop", 0,
+                             "network", network(plan));
+    /* clang-format on */
     bool tiny = plan->memory_bytes > 0 && plan->memory_bytes < SMALLEST_MEMORY;
     rest_set_units(body, "memory_mib", tiny ? SMALLEST_MEMORY : plan->memory_bytes, 1 << 20);
     rest_set_units(body, "cpus", plan->cpu_millis, 1000);
@@ -177,12 +187,15 @@ static int boxlite_exec(struct provider_call *call, struct provider_sandbox *san
     AUTO(rest_close) struct rest api = {.call = call};
     if (open_box(&api, sandbox, err) < 0)
         return -1;
-    AUTO(json_drop)
-    json_t *body = json_pack("{s:o, s:o, s:o, s:i}", "command", json_text(command->argv[0]), "args",
-                             rest_words(command->argv + 1), "env", rest_env(command->env),
-                             "timeout_seconds", command->timeout_s);
-    AUTO(json_drop)
-    json_t *started = rest_fetch(&api, &(struct rest_request){"POST", "/exec", .json = body}, err);
+    /* clang-format off */
+    AUTO(json_drop) json_t *body = json_pack("{s:o, s:o, s:o, s:i}",
+                                             "command", json_text(command->argv[0]),
+                                             "args", rest_words(command->argv + 1),
+                                             "env", rest_env(command->env),
+                                             "timeout_seconds", command->timeout_s);
+    /* clang-format on */
+    struct rest_request request = {"POST", "/exec", .json = body};
+    AUTO(json_drop) json_t *started = rest_fetch(&api, &request, err);
     const char *id = started != NULL ? provider_need_text(started, "execution_id", err) : NULL;
     if (id == NULL)
         return -1;

@@ -16,23 +16,32 @@ enum {
     LONGEST_LIFETIME_S = 24 * 60 * 60
 };
 
+static const char *account_domain(void)
+{
+    return provider_setting("E2B_DOMAIN", USUAL_DOMAIN);
+}
+
 static void open_api(struct rest *rest)
 {
-    AUTO(mem_free)
-    char *usual = mem_format("https://api.%s", provider_setting("E2B_DOMAIN", USUAL_DOMAIN));
+    AUTO(mem_free) char *usual = mem_format("https://api.%s", account_domain());
     rest_open(rest, provider_setting("E2B_API_URL", usual));
     rest_add_header(rest, "X-API-Key", "%s", provider_setting(KEY, ""));
 }
 
-static void open_envd(struct rest *rest, const struct provider_sandbox *sandbox)
+/* The caller frees it. */
+static char *envd_url(const struct provider_sandbox *sandbox)
 {
     const char *domain = json_get_text(sandbox->memo, "domain");
     if (domain == NULL || domain[0] == '\0')
-        domain = provider_setting("E2B_DOMAIN", USUAL_DOMAIN);
-    AUTO(mem_free)
-    char *usual = text_equal(domain, USUAL_DOMAIN)
-                      ? mem_strdup("https://sandbox." USUAL_DOMAIN)
-                      : mem_format("https://" ENVD_PORT "-%s.%s", sandbox->id, domain);
+        domain = account_domain();
+    if (text_equal(domain, USUAL_DOMAIN))
+        return mem_strdup("https://sandbox." USUAL_DOMAIN);
+    return mem_format("https://" ENVD_PORT "-%s.%s", sandbox->id, domain);
+}
+
+static void open_envd(struct rest *rest, const struct provider_sandbox *sandbox)
+{
+    AUTO(mem_free) char *usual = envd_url(sandbox);
     rest_open(rest, provider_setting("E2B_SANDBOX_URL", usual));
     rest_add_header(rest, "E2b-Sandbox-Id", "%s", sandbox->id);
     rest_add_header(rest, "E2b-Sandbox-Port", ENVD_PORT);
@@ -85,10 +94,12 @@ static int e2b_provision(struct provider_call *call, const struct provider_plan 
                          struct provider_sandbox *sandbox, struct berth_error *err)
 {
     const char *template = json_get_text(plan->options, "template");
-    AUTO(json_drop)
-    json_t *body =
-        json_pack("{s:s, s:{s:s}, s:{s:b}}", "templateID", template != NULL ? template : "base",
-                  "metadata", NAME_KEY, sandbox->name, "network", "allowPublicTraffic", false);
+    /* clang-format off */
+    AUTO(json_drop) json_t *body = json_pack("{s:s, s:{s:s}, s:{s:b}}",
+                                             "templateID", template != NULL ? template : "base",
+                                             "metadata", NAME_KEY, sandbox->name,
+                                             "network", "allowPublicTraffic", false);
+    /* clang-format on */
     if (narrow(json_object_get(body, "network"), plan, err) < 0)
         return -1;
     AUTO(json_drop) json_t *created = create(call, body, sandbox, err);
@@ -121,10 +132,14 @@ static int e2b_exec(struct provider_call *call, struct provider_sandbox *sandbox
     rest_add_header(&envd, "Connect-Timeout-Ms", "%" PRId64, command->timeout_s * INT64_C(1000));
     rest_add_header(&envd, "Keepalive-Ping-Interval", "50");
 
-    AUTO(json_drop)
-    json_t *start =
-        json_pack("{s:{s:o, s:o, s:o}, s:b}", "process", "cmd", json_text(command->argv[0]), "args",
-                  rest_words(command->argv + 1), "envs", rest_env(command->env), "stdin", false);
+    /* clang-format off */
+    AUTO(json_drop) json_t *start = json_pack("{s:{s:o, s:o, s:o}, s:b}",
+                                              "process",
+                                                  "cmd", json_text(command->argv[0]),
+                                                  "args", rest_words(command->argv + 1),
+                                                  "envs", rest_env(command->env),
+                                              "stdin", false);
+    /* clang-format on */
     AUTO(buf_free) struct buf body = {0};
     envd_write_message(&body, start);
     struct rest_request request = {"POST", "/process.Process/Start", .body = &body,
