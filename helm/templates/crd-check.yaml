@@ -2,8 +2,7 @@
 {{- if .Values.crds.check }}
 {{- $stale := list }}
 {{- range $path, $_ := .Files.Glob "crds/*.yaml" }}
-{{- $file := $.Files.Get $path | fromYaml }}
-{{- range $crd := $file.items | default (list $file) }}
+{{- $crd := $.Files.Get $path | fromYaml }}
 {{- $live := lookup $crd.apiVersion $crd.kind "" $crd.metadata.name }}
 {{- if $live }}
 {{- if ne (toJson $live.spec.versions) (toJson $crd.spec.versions) }}
@@ -11,7 +10,6 @@
 {{- end }}
 {{- else if and $.Release.IsUpgrade (lookup "v1" "Namespace" "" $.Release.Namespace) }}
 {{- $stale = append $stale $crd.metadata.name }}
-{{- end }}
 {{- end }}
 {{- end }}
 {{- if $stale }}

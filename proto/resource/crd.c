@@ -7,6 +7,9 @@
 static const char classes[] = {
 #include "crds/sandboxclasses.yaml.inc"
 };
+static const char cluster_classes[] = {
+#include "crds/clustersandboxclasses.yaml.inc"
+};
 static const char registries[] = {
 #include "crds/toolregistries.yaml.inc"
 };
@@ -26,22 +29,17 @@ static const char connections[] = {
 #include "crds/connections.yaml.inc"
 };
 
-static const struct {
-    const char *text;
-    size_t item; /* Its place, if the file is a List. */
-} files[KIND_COUNT] = {
-    [KIND_CLASS] = {classes, 0},        [KIND_CLUSTER_CLASS] = {classes, 1},
-    [KIND_REGISTRY] = {registries, 0},  [KIND_RUNTIME] = {runtimes, 0},
-    [KIND_WORKSPACE] = {workspaces, 0}, [KIND_CLAIM] = {claims, 0},
-    [KIND_POLICY] = {policies, 0},      [KIND_CONNECTION] = {connections, 0},
+static const char *const files[KIND_COUNT] = {
+    [KIND_CLASS] = classes,    [KIND_CLUSTER_CLASS] = cluster_classes, [KIND_REGISTRY] = registries,
+    [KIND_RUNTIME] = runtimes, [KIND_WORKSPACE] = workspaces,          [KIND_CLAIM] = claims,
+    [KIND_POLICY] = policies,  [KIND_CONNECTION] = connections,
 };
 
 json_t *crd_load(enum kind kind)
 {
-    assert(files[kind].text != NULL);
-    AUTO(json_drop) json_t *documents = yaml_read_trusted(files[kind].text);
-    const json_t *items = json_object_get(json_array_get(documents, 0), "items");
-    return json_incref(json_array_get(items != NULL ? items : documents, files[kind].item));
+    assert(files[kind] != NULL);
+    AUTO(json_drop) json_t *documents = yaml_read_trusted(files[kind]);
+    return json_incref(json_array_get(documents, 0));
 }
 
 static const json_t *version(const json_t *crd)

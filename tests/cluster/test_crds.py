@@ -139,8 +139,7 @@ def test_each_field_takes_the_same_values_in_both(cluster, definitions, kind):
 
 
 def test_every_kind_answers_to_its_short_names_and_shows_columns(cluster, definitions):
-    wanted = re.findall(r"^ +name: (\w+)\.berth\.dev$",
-                        "".join(file.read_text() for file in ROOT.glob("crds/*")), re.M)
+    wanted = [file.stem for file in ROOT.glob("crds/*")]
     assert sorted(each["names"]["plural"] for each in definitions.values()) == sorted(wanted)
     for each in definitions.values():
         assert each["names"]["categories"] == ["berth"] and "status" in each["subresources"]

@@ -95,6 +95,15 @@ static void test_crd(void **state)
     check_schema(crd_schema(crd), !info->written_by_berth);
 }
 
+static void test_both_kinds_of_class_have_one_schema(void **state UNUSED)
+{
+    AUTO(json_drop) json_t *class = crd_load(KIND_CLASS);
+    AUTO(json_drop) json_t *cluster_class = crd_load(KIND_CLUSTER_CLASS);
+    if (!json_equal(json_object_get(json_object_get(class, "spec"), "versions"),
+                    json_object_get(json_object_get(cluster_class, "spec"), "versions")))
+        fail_msg("copy `versions` from crds/sandboxclasses.yaml to clustersandboxclasses.yaml");
+}
+
 /* An API server would drop a field that the schema lacks. */
 static void test_the_schema_has_all_that_berth_writes_in_a_claim(void **state UNUSED)
 {
@@ -137,6 +146,7 @@ static void test_the_schema_has_all_that_berth_writes_in_a_claim(void **state UN
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(test_both_kinds_of_class_have_one_schema),
         cmocka_unit_test(test_the_schema_has_all_that_berth_writes_in_a_claim),
     };
     return run_table(crds, test_crd) + cmocka_run_group_tests(tests, NULL, NULL);
