@@ -27,8 +27,8 @@ int egress_decide_host(const struct egress_bindings *bindings, const struct egre
         return 0;
     struct egress_host_text name = egress_host_format(host);
     berth_fail(err, BERTH_REASON_HOST_NOT_ALLOWED,
-               "no Connection of this sandbox has the host %s; allow it with --allow %s, "
-               "or in a Connection's spec.hosts",
+               "no Connection of this sandbox has the host %s; allow it in a Connection's "
+               "spec.hosts, or with --allow %s, which only the service's owner can give",
                name.text, name.text);
     return -1;
 }
