@@ -168,8 +168,8 @@ static void on_request(struct actor *self, void *message)
         send_catalog(self, to, request->handle);
         return;
     }
-    if (request->mount.role != NULL && request->mount.directory == NULL &&
-        roster_find(&agent->roster, request->session, request->handle) == NULL) {
+    if (roster_find(&agent->roster, request->session, request->handle) == NULL &&
+        !mounts_are_settled(agent->config, request)) {
         mounts_resolve(self, &agent->pending_mounts, agent->links->plane, agent->config);
         return;
     }

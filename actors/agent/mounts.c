@@ -75,6 +75,14 @@ static void on_resolved(struct actor *self, void *context, void *reply,
     pending_free(pending);
 }
 
+bool mounts_are_settled(const struct agent_config *config, const struct sandbox_request *request)
+{
+    const struct mount *mount = &request->mount;
+    return mount->role == NULL ||
+           (mount->directory != NULL &&
+            authorize(config, request, mount->role, config->runtime.workspace, NULL) != NULL);
+}
+
 void mounts_resolve(struct actor *self, struct list *list, const struct plane *plane,
                     const struct agent_config *config)
 {

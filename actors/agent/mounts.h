@@ -7,8 +7,11 @@
 #include "actors/reconciler/plane.h"
 #include "runtime/base/list.h"
 
-/* Takes the acquire that is being handled, whose mount has no directory yet. It is refused, or
- * comes to the agent again with one. Meanwhile it waits in `pending`. */
+/* Whether a claim may be made for it: it has no mount, or one that is resolved and that `config`,
+ * which may have changed meanwhile, still grants. */
+bool mounts_are_settled(const struct agent_config *config, const struct sandbox_request *request);
+/* Takes the acquire that is being handled, whose mount is not settled. It is refused, or comes to
+ * the agent again with a directory. Meanwhile it waits in `pending`. */
 void mounts_resolve(struct actor *self, struct list *pending, const struct plane *plane,
                     const struct agent_config *config);
 /* For the agent's `stop`. */
