@@ -5,6 +5,8 @@ import json
 import os
 import subprocess
 
+import pytest
+
 from cedar_cases import ANN, READ, REQUEST, STAFF, Author, entity, extension, uid
 from executor import CLIENTS, need_clients
 from harness import ROOT, need_program
@@ -75,6 +77,7 @@ def disagreements(subjects, got, wanted):
     return [row for row in zip(subjects, got, wanted, strict=True) if row[1] != row[2]]
 
 
+@pytest.mark.heavy
 def test_expressions_are_true_false_errors_or_refused_as_in_cedar(idle_berth):
     author = Author(SEED)
     texts = CORNERS + [author.expression() for _ in range(COUNT)]
@@ -90,6 +93,7 @@ def test_expressions_are_true_false_errors_or_refused_as_in_cedar(idle_berth):
     assert min(collections.Counter(wanted)[each] for each in outcomes.values()) > 20
 
 
+@pytest.mark.heavy
 def test_sets_of_policies_and_odd_requests_are_decided_as_in_cedar(idle_berth):
     author = Author(SEED)
     changes = ODD_REQUESTS + [{"policies": author.policies()} for _ in range(COUNT // 2)]

@@ -4,6 +4,8 @@ import json
 import random
 import subprocess
 
+import pytest
+
 import cel_grammar
 from executor import CLIENTS, need_clients
 from harness import ROOT, need_program
@@ -51,6 +53,7 @@ if CONFORMANCE.exists():
         assert [(case, got) for case, got in cases if outcome(case, "want") != outcome(got)] == []
 
 
+@pytest.mark.heavy
 def test_another_implementation_agrees(idle_berth):
     need_clients()
     rng = random.Random(1)
