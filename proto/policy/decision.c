@@ -27,6 +27,13 @@ static struct cel_input input_of(const struct tool_call *call)
     return (struct cel_input){call->variables, .numbers_are_doubles = true};
 }
 
+/* Whether what its expression reads is a true picture of the call's arguments. */
+static bool sees(const struct policy_item *item, const struct tool_call *call)
+{
+    return !(item->reads_body && call->body_omitted) &&
+           !(item->reads_headers && (call->body_omitted || call->ambiguous));
+}
+
 /* One policy's tests. Each returns whether to go on to the next. */
 
 struct trial {
@@ -57,27 +64,38 @@ static bool fail(struct trial *trial, const char *prefix, const char *name,
     return false;
 }
 
-/* These deny even where errors pass, or a model could get by any rule by padding its call. */
-static bool test_judgeable(struct trial *trial)
+static bool test_compiled(struct trial *trial)
 {
     const struct tool_policy *policy = trial->policy;
-    if (policy->compile_error.reason != NULL) {
-        deny(trial, "invalid-policy:", policy->name, "the policy does not compile");
-        trial->verdict.cause = mem_strdup(policy->compile_error.message);
-        return false;
-    }
-    if (trial->call->body_omitted && (policy->reads_body || policy->reads_headers)) {
-        AUTO(mem_free)
-        char *message =
-            mem_format("the arguments are past the limit of %d MiB that a policy reads; "
-                       "make smaller calls",
-                       LIMIT_API_BODY >> 20);
-        return deny(trial, "", "arguments-too-large", message);
-    }
-    if (trial->call->ambiguous && policy->reads_headers)
+    if (policy->compile_error.reason == NULL)
+        return true;
+    deny(trial, "invalid-policy:", policy->name, "the policy does not compile");
+    trial->verdict.cause = mem_strdup(policy->compile_error.message);
+    return false;
+}
+
+static bool all_see(const struct policy_items *list, const struct tool_call *call)
+{
+    for (size_t i = 0; i < list->count; i++)
+        if (!sees(&list->items[i], call))
+            return false;
+    return true;
+}
+
+/* This denies even where errors pass, or a model could get by any rule by padding its call. */
+static bool test_visible(struct trial *trial)
+{
+    const struct tool_call *call = trial->call;
+    if (all_see(&trial->policy->rules, call) && all_see(&trial->policy->producers, call))
+        return true;
+    if (!call->body_omitted)
         return deny(trial, "", "ambiguous-arguments",
                     "two arguments' names differ only in letter case, `_` or `-`; send one");
-    return true;
+    AUTO(mem_free)
+    char *message = mem_format("the arguments are past the limit of %d MiB that a policy reads; "
+                               "make smaller calls",
+                               LIMIT_API_BODY >> 20);
+    return deny(trial, "", "arguments-too-large", message);
 }
 
 static bool test_claims(struct trial *trial)
@@ -157,7 +175,7 @@ static bool test_cedar(struct trial *trial)
 static struct decision judge(const struct tool_policy *policy, const struct tool_call *call)
 {
     static bool (*const tests[])(struct trial * trial) = {
-        test_judgeable, test_claims, test_rules, produce, test_cedar,
+        test_compiled, test_visible, test_claims, test_rules, produce, test_cedar,
     };
     AUTO(json_drop) json_t *context = json_object();
     struct trial trial = {policy, call, .context = context};
@@ -173,6 +191,8 @@ static json_t *header_to_inject(const struct policy_item *item, const struct too
 {
     if (item->program == NULL)
         return json_text(item->text);
+    if (!sees(item, call))
+        return NULL;
     AUTO(berth_error_clear) struct berth_error err = {0};
     AUTO(json_drop) json_t *result = cel_evaluate(item->program, input_of(call), &err);
     AUTO(json_drop) json_t *value = header_value_of(result);

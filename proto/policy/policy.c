@@ -33,8 +33,8 @@ static int compile_item(const struct compiler *compiler, const json_t *json,
     if (item->program == NULL)
         return location_refuse(compiler->refusal, &(struct location){place, .key = "cel"}, "%s",
                                err.message);
-    compiler->policy->reads_body |= cel_uses(item->program, "body");
-    compiler->policy->reads_headers |= cel_uses(item->program, "headers");
+    item->reads_body = cel_uses(item->program, "body");
+    item->reads_headers = cel_uses(item->program, "headers");
     return 0;
 }
 

@@ -14,6 +14,7 @@ struct policy_item {
     const char *name;
     const char *text;            /* A denial's message, or a header's fixed value. */
     struct cel_program *program; /* NULL if it has none. */
+    bool reads_body, reads_headers;
 };
 
 struct policy_items {
@@ -28,7 +29,6 @@ struct tool_policy {
     bool audits, fails_open;
     struct policy_items claims, rules, producers, injections;
     struct cedar_policies *cedar;     /* NULL if it has none. */
-    bool reads_body, reads_headers;   /* In any of its expressions. */
     struct berth_error compile_error; /* With one, it denies all that it selects. */
 };
 

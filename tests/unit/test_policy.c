@@ -142,6 +142,14 @@ static const struct decision_row {
      DENIED("arguments-too-large") "}"},
     {"large arguments that no rule reads", {ALL DENY("identity.subject == \"x\"") "}"},
      CALL("bodyOmitted: true"), ALLOWED},
+    {"padded arguments for a producer", {ALL CEDAR("has(body.v)", "permit" ANY ";") "}"},
+     CALL("bodyOmitted: true"), DENIED("arguments-too-large") "}"},
+    {"large arguments that only a header reads",
+     {ALL "headerInjection: [{header: A, cel: 'size(body)'}]}"},
+     CALL("bodyOmitted: true"), PLAIN "injectedHeaders: null}"},
+    {"a decoy that only a header reads",
+     {ALL "headerInjection: [{header: A, cel: 'size(headers)'}]}"},
+     DERIVED("body: {file_path: a, FilePath: b}"), PLAIN "injectedHeaders: null}"},
 };
 // clang-format on
 
