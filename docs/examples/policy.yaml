@@ -17,6 +17,11 @@ spec:
   selector:
     registry: default
     tools: [agent_browser_open, agent_browser_read, agent_browser_tab_new]
+  rules:
+  - name: plain-url
+    deny:
+      cel: has(body.url) && !body.url.matches(r'^https?://[A-Za-z0-9.-]+(:[0-9]+)?([/?]|$)')
+      message: Give an http or https URL, with its host in ASCII.
   producers:
   - name: host
     cel: "has(body.url) ? url(body.url).getHostname().lowerAscii() : null"

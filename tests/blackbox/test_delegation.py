@@ -213,6 +213,17 @@ def test_a_mount_is_recorded_and_authorised_anew(lender):
     assert "does not know" in acquire(lender, editor, project("new")).message
 
 
+def test_a_link_in_place_of_a_recorded_directory_is_not_followed(lender, dashboard, tmp_path):
+    token = minted(lender, dashboard.token(), audience=SANDBOX_API)
+    assert acquire(lender, token, project()).status == 200
+    projects = lender.content / "default/default/projects"
+    (tmp_path / "x").mkdir()
+    projects.rename(projects.with_name("former"))
+    projects.symlink_to(tmp_path)
+    lender.restart()
+    assert acquire(lender, token, project()).reason == "ClaimFailed"
+
+
 def test_a_dashboards_keys_are_cached_and_fetched_again_for_a_new_one(idle_berth, dashboard):
     served, fetches = [dashboard], []
 

@@ -8,7 +8,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from delegation import Socket
 from deployment import Split, condition
 from executor import Listener, registry, sandbox, stateless_class, talk
-from harness import resource, wait_for
+from harness import ROOT, resource, wait_for
 
 ALLOWED = {"allow": True, "deniedBy": "", "message": "", "mode": "", "wouldDeny": False,
            "injectedHeaders": {}}
@@ -63,6 +63,20 @@ def test_a_bad_policy_is_refused_and_a_narrow_one_is_warned_of(berth):
     narrow, whole = berth.json("get", "policies")["items"]
     assert "but not agent_browser_tab_new;" in condition(narrow, "Warning")["message"]
     assert (condition(whole, "Compiled")["status"], condition(whole, "Warning")) == ("True", {})
+
+
+def test_the_example_is_not_fooled_by_how_a_url_is_spelled(berth):
+    berth.run("apply", "-f", ROOT / "docs/examples/policy.yaml")
+    wanted = {"https://a.wiki.example:8443/x#y": "", "https://DOCS.example?q": "",
+              "https://ADMIN.wiki.example": "cedar:no-admin",
+              "https://admin.wiki.example./": "cedar",
+              "https://\uff41dmin.wiki.example/": "plain-url",
+              "https://ad\u00admin.wiki.example/": "plain-url",
+              "https://docs.example\\@else.example/": "plain-url",
+              "file://docs.example/etc/passwd": "plain-url"}
+    tool = {"X-Omnia-Tool-Name": "agent_browser_open"}
+    got = {url: decide(berth, tool, body={"url": url}).json["deniedBy"] for url in wanted}
+    assert got == wanted
 
 
 def test_the_route_has_the_brokers_errors(berth):
