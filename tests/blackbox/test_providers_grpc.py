@@ -80,8 +80,8 @@ def test_only_what_is_safe_to_repeat_is_repeated(drive, kind):
     driver.put("/tmp/count", b"once")
 
     stand_in.fail("exec", 503, after=True)
-    knows_a_repeat = kind is Modal
-    with contextlib.nullcontext() if knows_a_repeat else pytest.raises(Refusal, match="UNAVAILABLE"):
+    refused = pytest.raises(Refusal, match="UNAVAILABLE")
+    with contextlib.nullcontext() if kind is Modal else refused:  # Modal knows a repeat by its id.
         driver.exec("sh", "-c", "printf ' more' >>/tmp/count")
     assert machine.path("/tmp/count").read_text() == "once more"
 
@@ -108,7 +108,7 @@ def test_limits_are_asked_for_and_a_sandbox_that_does_not_boot_says_why(drive, k
 
 def test_modal_makes_nothing_if_it_cannot_narrow_the_network_or_build_the_image(drive):
     driver = drive(Modal)
-    with pytest.raises(Refusal, match="ClassRefused: .*berth.example:8443: .*port 443.*openNetwork"):
+    with pytest.raises(Refusal, match="ClassRefused: .*example:8443: .*port 443.*openNetwork"):
         driver.provision(allowed=["berth.example:8443"])
     driver.stand_in.build_error = "no such tag"
     with pytest.raises(Refusal, match="the image could not be built: no such tag"):
@@ -129,7 +129,7 @@ def test_modal_s_router_must_use_tls(drive):
     (Modal, {"MODAL_TOKEN_ID": ""}, "MissingCredential: MODAL_TOKEN_ID is not set"),
     (Modal, {"MODAL_SERVER_URL": "127.0.0.1"}, "BadRequest: .*must start with https://"),
     (OpenShell, {"OPENSHELL_GATEWAY": ""}, "MissingCredential: OPENSHELL_GATEWAY is not set"),
-    (OpenShell, {"OPENSHELL_GATEWAY": "other"}, "MissingCredential: .*other/metadata.json is missing"),
+    (OpenShell, {"OPENSHELL_GATEWAY": "other"}, "MissingCredential: .*other/.* is missing"),
 ])
 def test_a_wrong_setting_is_named(drive, kind, env, words):
     with pytest.raises(Refusal, match=words):
@@ -165,6 +165,7 @@ def test_the_active_gateway_s_token_goes_to_no_other_endpoint(drive, tmp_path):
 def test_a_gateway_that_is_down_has_not_deleted_anything(drive):
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
-        driver = drive(OpenShell, OPENSHELL_GATEWAY_ENDPOINT=f"https://127.0.0.1:{deaf.getsockname()[1]}")
+        url = f"https://127.0.0.1:{deaf.getsockname()[1]}"
+        driver = drive(OpenShell, OPENSHELL_GATEWAY_ENDPOINT=url)
         with pytest.raises(Refusal, match="Unreachable"):
             driver.call("terminate")

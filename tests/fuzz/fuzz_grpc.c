@@ -4,7 +4,7 @@
 #include <assert.h>
 #include <string.h>
 
-#include "proto/grpc.h"
+#include "actors/launcher/providers/grpc.h"
 
 enum {
     FIELDS = 4,

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "proto/grpc.h"
+#include "actors/launcher/providers/grpc.h"
 
 #define BYTES(literal)                                                                             \
     {                                                                                              \

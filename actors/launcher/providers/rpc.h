@@ -1,8 +1,8 @@
 /* What the providers that speak gRPC have in common: unary and server-streaming calls. */
 #pragma once
 
+#include "actors/launcher/providers/grpc.h"
 #include "actors/launcher/providers/provider.h"
-#include "proto/grpc.h"
 
 enum {
     RPC_GRACE_S = 15, /* How much longer than its command a call may take. */

@@ -24,6 +24,7 @@ POLICY = {
 }
 SPEC = {6: ("template", {1: ("image", str), 7: ("resources", RESOURCES)}), 7: ("policy", POLICY),
         12: ("command", [str])}
+NAME = re.compile(r"(?!.*--)[a-z0-9]([-a-z0-9]{0,17}[a-z0-9])?")
 NAMED = {1: ("name", str), 2: ("workspace", str)}
 PROVISIONING, READY, ERROR = 1, 2, 3
 
@@ -85,7 +86,7 @@ class OpenShell(GrpcStandIn):
          "provision")
     def create_sandbox(self, request):
         spec, name, workspace = request["spec"], request["name"], request["workspace"] or "default"
-        self.require(re.fullmatch(r"(?!.*--)[a-z0-9]([-a-z0-9]{0,17}[a-z0-9])?", name), "a bad name")
+        self.require(NAME.fullmatch(name), "a bad name")
         self.require(spec["command"] == ["sleep", "infinity"], "the sandbox would end")
         if self.find(name, workspace=workspace):
             raise Fault(409, f"sandbox '{name}' already exists")

@@ -51,8 +51,8 @@ class GrpcStandIn(StandIn, grpc.GenericRpcHandler):
         self.cert, self.key = folder / "tls.crt", folder / "tls.key"
         subprocess.run(
             ["openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:prime256v1",
-             "-nodes", "-days", "2", "-subj", "/CN=stand-in", "-out", self.cert, "-keyout", self.key,
-             "-addext", "subjectAltName=IP:127.0.0.1,DNS:localhost"],
+             "-nodes", "-days", "2", "-subj", "/CN=stand-in", "-out", self.cert,
+             "-keyout", self.key, "-addext", "subjectAltName=IP:127.0.0.1,DNS:localhost"],
             check=True, capture_output=True)
 
     def listen(self, tls, mutual=False):
@@ -91,7 +91,8 @@ class GrpcStandIn(StandIn, grpc.GenericRpcHandler):
         self.calls.append(path.rpartition("/")[2])
         self.admit(path, metadata)
         request = decode(data, shape)
-        answer = self.step(step(request) if callable(step) else step, partial(method, self, request))
+        step = step(request) if callable(step) else step
+        answer = self.step(step, partial(method, self, request))
         return [encode(each) for each in (answer if isinstance(answer, list) else [answer])]
 
     def _answer(self, path, data, context):

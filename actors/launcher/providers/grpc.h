@@ -1,4 +1,4 @@
-/* What gRPC puts in HTTP/2's bodies and trailers. */
+/* What gRPC puts in HTTP/2's bodies and trailers. Pure. */
 #pragma once
 
 #include "proto/protobuf.h"

@@ -1,4 +1,4 @@
-#include "proto/grpc.h"
+#include "actors/launcher/providers/grpc.h"
 
 #include <string.h>
 
