@@ -11,11 +11,11 @@
  * which may have changed meanwhile, still grants. */
 bool mounts_are_settled(const struct agent_config *config, const struct sandbox_request *request);
 /* Takes the acquire that is being handled, whose mount is not settled. It is refused, or comes to
- * the agent again with a directory. Meanwhile it waits in `pending`. */
-void mounts_resolve(struct actor *self, struct list *pending, const struct plane *plane,
+ * the agent again with a directory. Meanwhile it waits in `list`. */
+void mounts_resolve(struct actor *self, struct list *list, const struct plane *plane,
                     const struct agent_config *config);
 /* For the agent's `stop`. */
-void mounts_abandon(struct actor *self, struct list *pending);
+void mounts_abandon(struct actor *self, struct list *list);
 
 /* Whether an acquire may have an existing claim, which may have a mount or none. `err` is clear. */
 int mounts_check(struct actor *self, const struct plane *plane, const struct agent_config *config,
