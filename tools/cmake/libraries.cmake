@@ -16,6 +16,11 @@ find_library(UV_ARCHIVE NAMES libuv_a.a libuv.a REQUIRED)
 find_library(JANSSON_ARCHIVE NAMES libjansson.a REQUIRED)
 # An archive, since each shared object slows every start of `berth`.
 find_library(PCRE2_ARCHIVE NAMES libpcre2-8.a REQUIRED)
+find_library(TAR_ARCHIVE NAMES libarchive.a REQUIRED)
+foreach(name ssl crypto seccomp)
+  find_library(${name}_ARCHIVE NAMES lib${name}.a REQUIRED)
+endforeach()
+set(HOST_ARCHIVES ${TAR_ARCHIVE} ${ssl_ARCHIVE} ${crypto_ARCHIVE} ${seccomp_ARCHIVE})
 
 # Debian 12 has no llhttp library, only its C sources.
 find_library(LLHTTP_ARCHIVE NAMES libllhttp.a)
