@@ -40,6 +40,7 @@ spec:
             properties:
               runtime: {description: The name of the AgentRuntime., type: string}
               session: {description: The session., type: string}
+              handle: {description: SANDBOX/INSTANCE., type: string}
           status:
             description: What berth observes. Users do not write it.
             type: object

@@ -130,6 +130,7 @@ spec:
                     items: {type: string}
                   dir: {description: A directory that is mounted as the workspace., type: string}
                   from: {description: A directory that the workspace is copied from., type: string}
+                  repo: {description: A repository that a remote host clones., type: string}
                   ro:
                     description: Paths that are shown read-only.
                     type: array

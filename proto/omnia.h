@@ -27,13 +27,11 @@
 /* The app.kubernetes.io/name of the pods that agents run in. */
 #define OMNIA_AGENT_NAME "omnia-agent"
 
-<<<<<<< HEAD
 /* What stands for a secret in a sandbox begins so. */
 #define EGRESS_PLACEHOLDER_PREFIX "oa_cred_"
-=======
+
 /* A managed host's identity. */
 #define OMNIGENT_HEADER_TOKEN "X-Omnigent-Host-Token"
 #define OMNIGENT_TOKEN_VARIABLE "OMNIGENT_HOST_TOKEN"
 #define OMNIGENT_ID_VARIABLE "OMNIGENT_HOST_ID"
 #define OMNIGENT_NAME_VARIABLE "OMNIGENT_HOST_NAME"
->>>>>>> c07b391 (Add berth-host, the host actor and their routes)

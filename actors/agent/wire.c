@@ -65,6 +65,7 @@ static const struct wire_field overrides_fields[] = {
     {"env", WIRE(struct overrides, env)},
     {"dir", WIRE(struct overrides, dir), .optional = true},
     {"from", WIRE(struct overrides, from), .optional = true},
+    {"repo", WIRE(struct overrides, repo), .optional = true},
     {"ro", WIRE(struct overrides, ro)},
     {"writableGit", WIRE(struct overrides, writable_git)},
     {"allow", WIRE(struct overrides, allow)},

@@ -152,6 +152,12 @@ static void on_found_to_delete(struct api_request *request, void *reply)
     const struct object *object = found_or_refuse(request, reply);
     if (object == NULL)
         return;
+    if (object->kind == KIND_HOST) {
+        request_refuse(request, BERTH_REASON_FORBIDDEN,
+                       "a Host goes once its sandbox has been terminated; release its claim, %s",
+                       json_get_text(object->status, "claim"));
+        return;
+    }
     request->result = apply_describe(object, "deleted");
     if (object->kind == KIND_CLAIM) {
         release(request, object);

@@ -5,6 +5,8 @@
 #include "proto/api/exchange.h"
 #include "proto/channel/channel.h"
 #include "proto/limits.h"
+#include "proto/omnia.h"
+#include "proto/tunnel/frame.h"
 #include "runtime/base/text.h"
 #include "runtime/http/url.h"
 
@@ -42,6 +44,16 @@ const struct route api_routes[] = {
      "Reach a sandbox's first process, with Upgrade: " CHANNEL_PROTOCOL,
      ACCESS_RUNTIME, .query = {"namespace"}, .handle = handle_channel,
      .answers = {{101, NULL, "The connection now carries the channel's bytes"}}},
+
+    {"POST", "/v1/sessions", "openSession", "Make a session with a host at a remote provider",
+     ACCESS_RUNTIME, .body = "SessionRequest", .handle = handle_session_open,
+     .answers = {{201, "Session", "Its host is online"}}},
+    {"DELETE", "/v1/sessions/{session}", "closeSession", "Release such a session's sandboxes",
+     ACCESS_RUNTIME, .handle = handle_session_close,
+     .answers = {{200, "SyncReport", "The work is on disk, and the host is gone"}}},
+    {"GET", TUNNEL_PATH, "connectHost", "A host's WebSocket, with " OMNIGENT_HEADER_TOKEN,
+     ACCESS_ANYONE, .handle = handle_host_connect,
+     .answers = {{101, NULL, "The connection now carries the tunnel"}}},
 
     {"POST", "/v1/decision", "decide", "Ask the policies whether a tool call may go ahead",
      ACCESS_RUNTIME, .body = "DecisionRequest", .reads_body = true, .handle = handle_decision,

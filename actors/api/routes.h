@@ -69,6 +69,10 @@ void handle_logs(struct api_request *request);
 void handle_refusals(struct api_request *request);
 void handle_secrets(struct api_request *request);
 void handle_catalog(struct api_request *request);
+/* sessions.c, hosts.c */
+void handle_session_open(struct api_request *request);
+void handle_session_close(struct api_request *request);
+void handle_host_connect(struct api_request *request);
 /* relay_port.c, relay_channel.c */
 void handle_port(struct api_request *request);
 void handle_channel(struct api_request *request);

@@ -58,6 +58,7 @@ components:
             env: {type: array, items: {type: string, description: NAME=VALUE}}
             dir: {type: string}
             from: {type: string}
+            repo: {type: string}
             ro: &strings {type: array, items: {type: string}}
             writableGit: {type: boolean}
             allow: *strings
@@ -110,6 +111,23 @@ components:
         idleTimeoutSeconds: {type: number}
         previousWork: {type: string, description: Where this handle's earlier files went}
         proxied: {type: boolean, description: "It has a proxy, whose refusals can be asked for"}
+    SessionRequest:
+      type: object
+      additionalProperties: false
+      required: [runtime, host_type]
+      properties:
+        runtime: *runtime
+        namespace: *namespace
+        host_type: {type: string, enum: [managed]}
+        provider: {type: string, description: "A remote launcher. Left out: the class's"}
+        repo: {type: string, description: The http or https URL of a git repository to clone}
+    Session:
+      type: object
+      required: [session, host_id, handle]
+      properties:
+        session: *session
+        host_id: {type: string, description: The name of its Host}
+        handle: *handle
     SyncReport:
       type: object
       required: [claim, syncedTo]

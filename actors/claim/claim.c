@@ -63,6 +63,8 @@ static struct berth_tenancy tenancy_of(const struct claim_actor *actor)
         .uid = mem_strdup(record->uid),
         .lineage = mem_strdup(actor->lineage),
         .runtime = mem_strdup(record->spec.runtime),
+        .session = mem_strdup(record->spec.session),
+        .handle = mem_strdup(record->spec.handle),
         .directory = claim_directory(record),
         .volume = mem_strdup(json_get_text(spec, "contentClaimName")),
         .mounted = record->spec.mount.role != NULL,
@@ -72,13 +74,14 @@ static struct berth_tenancy tenancy_of(const struct claim_actor *actor)
 
 static void launch(struct actor *self)
 {
-    const struct claim_actor *actor = actor_state(self);
+    struct claim_actor *actor = actor_state(self);
     const struct claim_record *record = &actor->claim.record;
     const char *mounted = record->spec.overrides.dir;
     struct driver_start *start = message_new(&driver_start_type);
     start->lineage = mem_strdup(actor->lineage);
     start->id = (struct launch_id){actor_self(self), actor->claim.launch};
     start->launcher = actor->launcher;
+    actor->works_elsewhere = actor->launcher->fetch != NULL;
     start->namespace = mem_strdup(record->namespace);
     start->claim = mem_strdup(record->name);
     start->workspace = mem_strdup(mounted != NULL ? mounted : actor->workspace);

@@ -34,7 +34,8 @@ struct claim_actor {
     struct errand tending; /* To the content actor: a prepare or a sync. */
     int64_t size_limit;
     bool discarding;
-    char *workspace;               /* Absolute, once it is prepared. */
+    bool works_elsewhere; /* The latest sandbox has a copy, which a sync must fetch first. */
+    char *workspace;      /* Absolute, once it is prepared. */
     struct content_synced *synced; /* The latest sync's answer. */
     bool had_directory;
 

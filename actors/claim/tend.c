@@ -1,6 +1,7 @@
 /* A claim's requests to the content actor, one at a time. Each is repeated until that actor itself
  * says yes or no. */
 #include "actors/claim/internal.h"
+#include "actors/launcher/driver.h"
 #include "proto/reasons.h"
 #include "runtime/base/backoff.h"
 
@@ -109,13 +110,37 @@ static void on_synced(struct actor *self, void *context UNUSED, void *reply UNUS
     claim_feed(self, (struct claim_event){.msg = CLAIM_MSG_SYNCED});
 }
 
-void tend_sync(struct actor *self, bool discard)
+static void publish(struct actor *self)
 {
-    struct claim_actor *actor = actor_state(self);
+    const struct claim_actor *actor = actor_state(self);
     struct content_sync *request = message_new(&content_sync_type);
     request->directory = claim_directory(&actor->claim.record);
     request->destination = claim_destination(&actor->claim.record);
-    request->discard = actor->discarding = discard;
+    request->discard = actor->discarding;
     request->lineage = mem_strdup(actor->lineage);
     ask_content(self, request, on_synced);
+}
+
+static void on_fetched(struct actor *self, void *context UNUSED, void *reply UNUSED,
+                       const struct berth_error *err)
+{
+    if (will_repeat(self, err, sync_again))
+        return;
+    if (err != NULL)
+        on_sync_failed(self, err);
+    else
+        publish(self);
+}
+
+void tend_sync(struct actor *self, bool discard)
+{
+    struct claim_actor *actor = actor_state(self);
+    actor->discarding = discard;
+    if (!actor->works_elsewhere) {
+        publish(self);
+        return;
+    }
+    struct driver_fetch *request = message_new(&driver_fetch_type);
+    request->lineage = mem_strdup(actor->lineage);
+    actor_ask(self, actor->links->driver, request, PATIENCE_MOST_MS, on_fetched, NULL);
 }

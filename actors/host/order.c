@@ -46,10 +46,10 @@ static int check_option(const struct provider *provider, const char *name, const
             strlist_add(&names, each->name);
             if (!text_equal(each->name, name))
                 continue;
-            return fits(each->type, value) ? 0
-                                           : berth_fail(err, BERTH_REASON_CLASS_REFUSED,
-                                                        "provider.%s must be %s", name,
-                                                        wanted[each->type]);
+            return fits(each->type, value)
+                       ? 0
+                       : berth_fail(err, BERTH_REASON_CLASS_REFUSED, "provider.%s must be %s", name,
+                                    wanted[each->type]);
         }
     }
     AUTO(mem_free) char *hint = nearest_hint(name, &names);
@@ -142,6 +142,7 @@ void order_take(struct host *host)
     mem_set(&record->namespace, sandbox->namespace);
     mem_set(&record->runtime, sandbox->tenancy->runtime);
     mem_set(&record->session, sandbox->tenancy->session);
+    mem_set(&record->handle, sandbox->tenancy->handle);
     mem_set(&record->claim, sandbox->claim);
     mem_set(&record->claim_uid, sandbox->tenancy->uid);
     mem_set(&record->workspace, sandbox->workspace);
@@ -167,7 +168,8 @@ int64_t order_lifetime_s(const struct order *order)
     return json_get_int(options_of(order->class), LIFETIME, order->provider->lifetime_s);
 }
 
-struct provider_plan order_plan(const struct order *order, const char *url, struct endpoint *allowed)
+struct provider_plan order_plan(const struct order *order, const char *url,
+                                struct endpoint *allowed)
 {
     const struct sandbox_class *class = order->class;
     const struct provider *provider = order->provider;

@@ -36,5 +36,12 @@ const struct berth_launcher *launcher_choose(const struct berth_launcher *const 
                    launcher->name);
         return NULL;
     }
+    if (overrides->repo != NULL && launcher->fetch == NULL) {
+        berth_fail(err, BERTH_REASON_UNSUPPORTED,
+                   "the launcher %s cannot clone a repo; name a remote provider", launcher->name);
+        return NULL;
+    }
+    if (launcher->check_as != NULL)
+        return launcher->check_as(launcher, class, notes, err) == 0 ? launcher : NULL;
     return launcher->check == NULL || launcher->check(class, notes, err) == 0 ? launcher : NULL;
 }

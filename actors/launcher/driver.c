@@ -33,12 +33,13 @@ struct place {
     struct berth_sandbox sandbox;
     struct actor *driver;
     const char *lineage;
-    char *namespace;        /* Of the latest stop. */
+    char *namespace;        /* Of the latest start or stop. */
     struct actor_ref owner; /* The latest; nobody once it has left. */
     enum run_phase phase;
     struct driver_start *run;  /* What `sandbox` was started from. */
     struct driver_start *next; /* Waits for that to end. */
     struct launch_id stopper;  /* The same, to hear of it. */
+    struct berth_error loss;
     bool keeps_log;
     struct buf log;
     uint64_t log_omitted;
@@ -84,6 +85,7 @@ static void place_free(struct place *place)
     message_free(place->run);
     message_free(place->next);
     buf_free(&place->log);
+    berth_error_clear(&place->loss);
     free(place->namespace);
     free(place);
 }
@@ -97,20 +99,23 @@ static void launch_next(struct place *place)
                                             &run->overrides,
                                             .workspace = run->workspace,
                                             .egress = run->egress,
+                                            .launcher = run->launcher,
                                             .tenancy = &run->tenancy};
     place->phase = RUN_LIVE;
     place->keeps_log = (run->launcher->caps & BERTH_CAP_LOGS) != 0;
     run->launcher->launch(state_of(place), &place->sandbox);
 }
 
-/* Whether no launcher has a sandbox there from an earlier service. Those that have one end it. */
+/* Whether no launcher has a sandbox there from an earlier service. Those that have one end it,
+ * unless the start that is waiting can adopt it. */
 static bool is_clear(const struct place *place)
 {
     const struct driver *driver = actor_state(place->driver);
     const struct berth_launcher *const *launchers = driver->args->launchers;
+    const struct berth_launcher *heir = place->next != NULL ? place->next->launcher : NULL;
     bool clear = true;
     for (size_t i = 0; launchers[i] != NULL; i++)
-        if (launchers[i]->clear != NULL)
+        if (launchers[i]->clear != NULL && (heir == NULL || heir->clear != launchers[i]->clear))
             clear &= launchers[i]->clear(driver->states[i], place->namespace, place->lineage);
     return clear;
 }
@@ -130,7 +135,8 @@ static void turn_over(struct place *place)
         report_end(place->driver, place->stopper, NULL);
     place->stopper = (struct launch_id){0};
     if (place->next != NULL) {
-        launch_next(place);
+        if (is_clear(place))
+            launch_next(place);
     } else if (place->owner.id == 0) {
         map_remove(&((struct driver *)actor_state(place->driver))->places, place->lineage);
         place_free(place);
@@ -162,6 +168,7 @@ static void start_sandbox(struct actor *self, struct driver_start *start)
 {
     struct place *place = take_place(self, start->lineage, start->id.owner);
     place->next = start;
+    mem_set(&place->namespace, start->namespace);
     turn_over(place);
 }
 
@@ -232,6 +239,27 @@ static void on_logs(struct actor *self, void *message)
         place->run->launcher->read_log(state_of(place), &place->sandbox, to);
     else
         berth_sandbox_answer_logs(&place->sandbox, to, "", 0);
+}
+
+static void on_fetch(struct actor *self, void *message)
+{
+    const struct driver_fetch *request = message;
+    struct reply_to to = request->head.reply_to;
+    struct place *place = map_get(&((struct driver *)actor_state(self))->places, request->lineage);
+    bool runs = place != NULL && (place->phase == RUN_LIVE || place->phase == RUN_DESTROYED);
+    if (runs && place->run->launcher->fetch != NULL) {
+        place->run->launcher->fetch(state_of(place), &place->sandbox, to);
+    } else if (place != NULL && place->loss.reason != NULL) {
+        actor_refuse_with(self, to, &place->loss);
+        berth_error_clear(&place->loss);
+    } else {
+        actor_reply(self, to, NULL);
+    }
+}
+
+void berth_sandbox_lost_work(struct berth_sandbox *sandbox, const struct berth_error *loss)
+{
+    berth_fail_copy(&CONTAINER_OF(sandbox, struct place, sandbox)->loss, loss);
 }
 
 void berth_sandbox_answer_logs(struct berth_sandbox *sandbox, struct reply_to to, const char *bytes,
@@ -355,8 +383,13 @@ static void stop(struct actor *self)
 }
 
 static const struct actor_handler handlers[] = {
-    {&driver_start_type, on_order}, {&driver_stop_type, on_order},  {&vacancy_type, on_vacancy},
-    {&driver_logs_type, on_logs},   {&recovery_type, on_recovered}, {0},
+    {&driver_start_type, on_order},
+    {&driver_stop_type, on_order},
+    {&vacancy_type, on_vacancy},
+    {&driver_logs_type, on_logs},
+    {&recovery_type, on_recovered},
+    {&driver_fetch_type, on_fetch},
+    {0},
 };
 
 static const struct actor_kind driver_kind = {

@@ -50,6 +50,13 @@ struct driver_logs {
 };
 extern const struct message_type driver_logs_type;
 
+/* Makes the workspace hold what its sandbox has written. Refused as SyncFailed. */
+struct driver_fetch {
+    struct message head;
+    char *lineage;
+};
+extern const struct message_type driver_fetch_type;
+
 /* A hint to the owner that its sandbox is ready, is not, or has ended. */
 struct driver_report {
     struct message head;

@@ -27,11 +27,12 @@ struct berth_launcher_env {
     const char *state_dir;
     const char *program_dir; /* Holds berth-codegen and the other programs. */
     void *context;           /* The embedding program's own. */
+    struct fleet *fleet;     /* For the launchers of actors/host/fleet.h, if there are any. */
 };
 
 /* More of a claim, for a launcher whose sandboxes are kept elsewhere. */
 struct berth_tenancy {
-    char *uid, *lineage, *runtime;
+    char *uid, *lineage, *runtime, *session, *handle;
     char *directory; /* Its workspace, relative to the content root... */
     char *volume;    /* ...which is its Workspace's contentClaimName, or NULL. */
     bool mounted;    /* That directory is lent, and others may write around it. */
@@ -46,6 +47,7 @@ struct berth_sandbox {
     const char *workspace; /* Absolute: the claim's directory, or overrides->dir. */
     const struct berth_tenancy *tenancy;
     const struct sandbox_egress *egress; /* NULL unless the claim has Connections. */
+    const struct berth_launcher *launcher;
     void *data;
 };
 
@@ -62,12 +64,16 @@ typedef void berth_check_fn(void *context, enum berth_check_result result, const
 struct berth_launcher {
     const char *name;
     const char *summary;
+    const char *tested; /* How, in a phrase. */
     unsigned caps;
 
     /* Refuses, as ClassRefused, a class that it cannot honour, and adds a condition for each part
      * that it ignores. Pure, and called on any thread. */
     int (*check)(const struct sandbox_class *class, struct conditions *notes,
                  struct berth_error *err);
+    /* In its place, for launchers that share their operations. */
+    int (*check_as)(const struct berth_launcher *launcher, const struct sandbox_class *class,
+                    struct conditions *notes, struct berth_error *err);
     /* Optional. Reports whether it works on this machine. Blocks; needs no service. */
     void (*diagnose)(const struct berth_launcher_env *env, berth_check_fn *report, void *context);
     /* Optional. Returns once nothing is left of the sandboxes of an earlier service. Blocks, on a
@@ -87,6 +93,9 @@ struct berth_launcher {
     /* Optional, for a log that is kept elsewhere. Leads to one berth_sandbox_answer_logs, before
      * berth_sandbox_ended. */
     void (*read_log)(void *state, struct berth_sandbox *sandbox, struct reply_to to);
+    /* For a sandbox that works on a copy of the workspace: brings that back, and then answers, with
+     * nothing or as SyncFailed. Such a launcher does the same in `destroy`. */
+    void (*fetch)(void *state, struct berth_sandbox *sandbox, struct reply_to to);
 
     /* Both or neither, for sandboxes that outlive the service; `launch` then adopts one that is
      * there. `leave` comes in place of `destroy`, and lets it run on. */
@@ -107,6 +116,9 @@ void berth_sandbox_unready(struct berth_sandbox *sandbox, const struct berth_err
 /* No process of it is left, and `sandbox` is no longer the launcher's to use. `cause` is NULL
  * after `destroy`. SandboxExited means that another start may work; any other reason is final. */
 void berth_sandbox_ended(struct berth_sandbox *sandbox, const struct berth_error *cause);
+/* `destroy` could not bring its work back. The next sync fails with `loss`, so that callers know.
+ */
+void berth_sandbox_lost_work(struct berth_sandbox *sandbox, const struct berth_error *loss);
 /* What its server printed. The latest part is kept for `berth logs`. */
 void berth_sandbox_log(struct berth_sandbox *sandbox, const char *bytes, size_t length);
 /* Answers with that, followed by `bytes`. */

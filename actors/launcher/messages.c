@@ -16,6 +16,8 @@ static void start_clear(struct message *message)
     free(start->tenancy.uid);
     free(start->tenancy.lineage);
     free(start->tenancy.runtime);
+    free(start->tenancy.session);
+    free(start->tenancy.handle);
     free(start->tenancy.directory);
     free(start->tenancy.volume);
 }
@@ -29,6 +31,11 @@ static void stop_clear(struct message *message)
 static void logs_clear(struct message *message)
 {
     free(((struct driver_logs *)message)->lineage);
+}
+
+static void fetch_clear(struct message *message)
+{
+    free(((struct driver_fetch *)message)->lineage);
 }
 
 static void report_clear(struct message *message)
@@ -58,5 +65,7 @@ const struct message_type driver_stop_type = {"launcher.stop", sizeof(struct dri
                                               .clear = stop_clear, .urgent = true};
 const struct message_type driver_logs_type = {"launcher.logs", sizeof(struct driver_logs),
                                               .clear = logs_clear};
+const struct message_type driver_fetch_type = {"launcher.fetch", sizeof(struct driver_fetch),
+                                               .clear = fetch_clear};
 const struct message_type driver_report_type = {"launcher.report", sizeof(struct driver_report),
                                                 report_clear, report_repeat, .urgent = true};

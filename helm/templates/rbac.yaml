@@ -51,7 +51,7 @@ metadata:
   labels: {{- $labels }}
 rules:
 - apiGroups: [berth.dev]
-  resources: [agentruntimes, connections, sandboxclaims, sandboxclasses, toolpolicies,
+  resources: [agentruntimes, connections, hosts, sandboxclaims, sandboxclasses, toolpolicies,
               toolregistries]
   verbs: [get, list, watch]
 - apiGroups: [berth.dev]

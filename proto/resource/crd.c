@@ -28,11 +28,14 @@ static const char claims[] = {
 static const char connections[] = {
 #include "crds/connections.yaml.inc"
 };
+static const char hosts[] = {
+#include "crds/hosts.yaml.inc"
+};
 
 static const char *const files[KIND_COUNT] = {
     [KIND_CLASS] = classes,    [KIND_CLUSTER_CLASS] = cluster_classes, [KIND_REGISTRY] = registries,
     [KIND_RUNTIME] = runtimes, [KIND_WORKSPACE] = workspaces,          [KIND_CLAIM] = claims,
-    [KIND_POLICY] = policies,  [KIND_CONNECTION] = connections,
+    [KIND_POLICY] = policies,  [KIND_CONNECTION] = connections, [KIND_HOST] = hosts,
 };
 
 json_t *crd_load(enum kind kind)

@@ -35,6 +35,7 @@ void host_record_decode(const struct object *object, struct host_record *out)
         .name = mem_strdup(object->name),
         .runtime = copy_text(object->spec, "runtime"),
         .session = copy_text(object->spec, "session"),
+        .handle = copy_text(object->spec, "handle"),
         .claim = copy_text(status, "claim"),
         .claim_uid = copy_text(status, "claimUid"),
         .workspace = copy_text(status, "workspace"),
@@ -95,17 +96,18 @@ json_t *host_record_encode(const struct host_record *record)
 {
     json_t *json = object_skeleton(KIND_HOST, record->namespace, record->name);
     json_object_set_new(json, "spec",
-                        json_pack("{s:o*, s:o*}", "runtime", json_text(record->runtime), "session",
-                                  json_text(record->session)));
+                        json_pack("{s:o*, s:o*, s:o*}", "runtime", json_text(record->runtime),
+                                  "session", json_text(record->session), "handle",
+                                  json_text(record->handle)));
     json_object_set_new(json, "status", status_encode(record));
     return json;
 }
 
 void host_record_free(struct host_record *record)
 {
-    char *texts[] = {record->namespace, record->name,         record->runtime,
-                     record->session,   record->claim,        record->claim_uid,
-                     record->workspace, record->token_digest, record->address};
+    char *texts[] = {record->namespace,    record->name,   record->runtime,   record->session,
+                     record->handle,       record->claim,  record->claim_uid, record->workspace,
+                     record->token_digest, record->address};
     for (size_t i = 0; i < COUNT(texts); i++)
         free(texts[i]);
     sandbox_free(&record->sandbox);

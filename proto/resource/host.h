@@ -12,7 +12,7 @@ struct host_sandbox {
 };
 
 struct host_record {
-    char *namespace, *name, *runtime, *session;
+    char *namespace, *name, *runtime, *session, *handle;
     char *claim, *claim_uid, *workspace;
     int64_t size_limit, reconnect_s, generation;
 
@@ -25,7 +25,8 @@ struct host_record {
     size_t leftover_count;
 };
 
-void host_record_decode(const struct object *object, struct host_record *out); /* `out` is zeroed. */
+void host_record_decode(const struct object *object,
+                        struct host_record *out); /* `out` is zeroed. */
 json_t *host_record_encode(const struct host_record *record);
 void host_record_free(struct host_record *record);
 

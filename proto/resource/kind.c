@@ -16,6 +16,7 @@ static const struct kind_info kinds[KIND_COUNT] = {
     [KIND_CLAIM] = {"SandboxClaim", "sandboxclaims", "claim", "claims", .namespaced = true,
                     .written_by_berth = true},
     [KIND_CONNECTION] = {"Connection", "connections", "conn", "conns", .namespaced = true},
+    [KIND_HOST] = {"Host", "hosts", "host", "hosts", .namespaced = true, .written_by_berth = true},
     [KIND_TOKEN] = {"Token", "tokens", "token", "tokens", .namespaced = false,
                     .written_by_berth = true},
     [KIND_SECRET] = {"SharedSecret", "sharedsecrets", "secret", "secrets", .namespaced = false,

@@ -15,6 +15,7 @@ enum kind {
     KIND_POLICY,
     KIND_CLAIM,
     KIND_CONNECTION,
+    KIND_HOST,
     /* The rest are the service's own: they have no schema, and no route lists or applies them. */
     KIND_VISIBLE_COUNT,
     KIND_TOKEN = KIND_VISIBLE_COUNT, /* A bearer token's digest. */

@@ -5,10 +5,20 @@
 #include "proto/names.h"
 #include "proto/resource/secret_flag.h"
 #include "runtime/base/text.h"
+#include "runtime/io/endpoint.h"
 
 enum {
     SECRETS_LIMIT = 64
 };
+
+bool overrides_is_repo(const char *text)
+{
+    AUTO(endpoint_free) struct endpoint parsed = {0};
+    return text != NULL &&
+           (text_starts_with(text, "https://") || text_starts_with(text, "http://")) &&
+           strchr(text, '@') == NULL && endpoint_parse(text, &parsed, NULL) == 0 &&
+           parsed.host != NULL;
+}
 
 bool overrides_empty(const struct overrides *overrides)
 {
@@ -27,8 +37,9 @@ bool overrides_equal(const struct overrides *a, const struct overrides *b)
 {
     return text_equal(a->launcher, b->launcher) && strlist_equal(&a->env, &b->env) &&
            text_equal(a->dir, b->dir) && text_equal(a->from, b->from) &&
-           strlist_equal(&a->ro, &b->ro) && a->writable_git == b->writable_git &&
-           strlist_equal(&a->allow, &b->allow) && secrets_equal(&a->secrets, &b->secrets);
+           text_equal(a->repo, b->repo) && strlist_equal(&a->ro, &b->ro) &&
+           a->writable_git == b->writable_git && strlist_equal(&a->allow, &b->allow) &&
+           secrets_equal(&a->secrets, &b->secrets);
 }
 
 void overrides_copy(struct overrides *to, const struct overrides *from)
@@ -37,6 +48,7 @@ void overrides_copy(struct overrides *to, const struct overrides *from)
     strlist_add_all(&to->env, &from->env);
     to->dir = mem_strdup(from->dir);
     to->from = mem_strdup(from->from);
+    to->repo = mem_strdup(from->repo);
     strlist_add_all(&to->ro, &from->ro);
     to->writable_git = from->writable_git;
     strlist_add_all(&to->allow, &from->allow);
@@ -49,6 +61,7 @@ void overrides_free(struct overrides *overrides)
     strlist_free(&overrides->env);
     mem_free(&overrides->dir);
     mem_free(&overrides->from);
+    mem_free(&overrides->repo);
     strlist_free(&overrides->ro);
     strlist_free(&overrides->allow);
     connections_free(&overrides->secrets);
@@ -69,6 +82,7 @@ json_t *overrides_encode(const struct overrides *overrides)
         json_object_set_new(json, "env", json_from_strlist(&overrides->env));
     json_set_text(json, "dir", overrides->dir);
     json_set_text(json, "from", overrides->from);
+    json_set_text(json, "repo", overrides->repo);
     if (overrides->ro.count > 0)
         json_object_set_new(json, "ro", json_from_strlist(&overrides->ro));
     if (overrides->writable_git)
@@ -100,6 +114,11 @@ static bool is_launcher(const json_t *value)
 static bool is_path(const json_t *value)
 {
     return json_is_string(value) && json_string_value(value)[0] == '/';
+}
+
+static bool is_repo(const json_t *value)
+{
+    return overrides_is_repo(json_string_value(value));
 }
 
 static bool is_variable(const json_t *value)
@@ -138,6 +157,7 @@ static const struct field {
     {"env", is_variable, true, "a list of NAME=VALUE"},
     {"dir", is_path, false, "an absolute path"},
     {"from", is_path, false, "an absolute path"},
+    {"repo", is_repo, false, OVERRIDES_REPO_FORM},
     {"ro", is_path, true, "a list of absolute paths"},
     {"writableGit", is_flag, false, "true or false"},
     {"allow", is_host, true, "a list of HOST[:PORT]"},
@@ -165,8 +185,8 @@ static int check_member(const char *name, const json_t *value, struct berth_erro
                           field->wanted);
     }
     return berth_fail(err, BERTH_REASON_BAD_REQUEST,
-                      "overrides has no field \"%s\"; it takes launcher, env, dir, from, ro, "
-                      "writableGit, allow and secrets",
+                      "overrides has no field \"%s\"; it takes launcher, env, dir, from, repo, "
+                      "ro, writableGit, allow and secrets",
                       name);
 }
 
@@ -205,6 +225,7 @@ int overrides_decode(const json_t *json, struct overrides *out, struct berth_err
     json_get_strlist(json, "env", &out->env);
     out->dir = mem_strdup(json_get_text(json, "dir"));
     out->from = mem_strdup(json_get_text(json, "from"));
+    out->repo = mem_strdup(json_get_text(json, "repo"));
     json_get_strlist(json, "ro", &out->ro);
     out->writable_git = json_get_bool(json, "writableGit", false);
     json_get_strlist(json, "allow", &out->allow);

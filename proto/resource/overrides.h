@@ -9,11 +9,15 @@ struct overrides {
     struct strlist env; /* NAME=VALUE */
     char *dir;          /* Mounted read-write as the workspace. */
     char *from;         /* Copied into a new workspace. */
+    char *repo;         /* Cloned by a remote host into a workspace that is empty. */
     struct strlist ro;  /* Shown read-only, each at its own path. */
     bool writable_git;
     struct strlist allow;       /* Patterns of hosts. */
     struct connections secrets; /* See secret_flag.h. Their values are in no record. */
 };
+
+#define OVERRIDES_REPO_FORM "an http or https URL, with no password"
+bool overrides_is_repo(const char *text); /* NULL is not. */
 
 bool overrides_empty(const struct overrides *overrides);
 /* The values of secrets do not count. */
@@ -24,7 +28,7 @@ void overrides_free(struct overrides *overrides);
 /* Adds the Connections that --allow and --secret stand for. */
 void overrides_connect(const struct overrides *overrides, struct connections *out);
 
-/* {launcher, env, dir, from, ro, writableGit, allow, secrets}, less what is unset. */
+/* {launcher, env, dir, from, repo, ro, writableGit, allow, secrets}, less what is unset. */
 json_t *overrides_encode(const struct overrides *overrides);
 /* The same with each secret's value, for what is sent and never kept. */
 json_t *overrides_encode_with_secrets(const struct overrides *overrides);

@@ -68,10 +68,15 @@ static const struct crd_case {
     const char *name;
     enum kind kind;
 } crds[] = {
-    {"SandboxClass", KIND_CLASS},    {"ClusterSandboxClass", KIND_CLUSTER_CLASS},
-    {"ToolRegistry", KIND_REGISTRY}, {"AgentRuntime", KIND_RUNTIME},
-    {"Workspace", KIND_WORKSPACE},   {"SandboxClaim", KIND_CLAIM},
-    {"ToolPolicy", KIND_POLICY},     {"Connection", KIND_CONNECTION},
+    {"SandboxClass", KIND_CLASS},
+    {"ClusterSandboxClass", KIND_CLUSTER_CLASS},
+    {"ToolRegistry", KIND_REGISTRY},
+    {"AgentRuntime", KIND_RUNTIME},
+    {"Workspace", KIND_WORKSPACE},
+    {"SandboxClaim", KIND_CLAIM},
+    {"ToolPolicy", KIND_POLICY},
+    {"Connection", KIND_CONNECTION},
+    {"Host", KIND_HOST},
 };
 _Static_assert(COUNT(crds) == KIND_VISIBLE_COUNT, "every visible kind has a definition");
 

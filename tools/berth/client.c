@@ -112,11 +112,12 @@ static int fetch(const struct client *client, const struct http_call_options *op
     return result;
 }
 
-/* Deleting a claim is a release, and either waits for a whole workspace to be copied. */
+/* Deleting a claim is a release, and either waits for a whole workspace to be copied. A new
+ * session waits for its provider. */
 static int64_t timeout_ms(const char *method, const char *path)
 {
     if (text_equal(method, "DELETE") || text_equal(path, "/v1/sandboxes/promote") ||
-        text_equal(path, "/v1/sandboxes/release"))
+        text_equal(path, "/v1/sandboxes/release") || text_equal(path, "/v1/sessions"))
         return SYNC_TIMEOUT_MS;
     return text_equal(path, "/v1/resources") ? APPLY_TIMEOUT_MS : CLIENT_TIMEOUT_MS;
 }

@@ -12,6 +12,7 @@
     X(promote) \
     X(release) \
     X(logs) \
+    X(sandbox) \
     \
     /* Resources */ \
     X(apply) \

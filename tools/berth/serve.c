@@ -13,6 +13,10 @@ const struct flag background_flag = {"background",
     .help = "Return once it is ready, and log to " SERVICE_LOG};
 const struct flag jwks_flag = {"jwks", .value = "URL|FILE",
     .help = "The keys of the dashboard that vouches for people"};
+const struct flag public_url_flag = {"public-url", .value = "URL",
+    .help = "Where sandboxes at remote providers reach --listen"};
+const struct flag public_ca_flag = {"public-ca", .value = "FILE",
+    .help = "The authority that they trust there, if not a public one"};
 const struct flag roles_flag = {"roles", .value = "LIST", .repeats = true,
     .help = "Run only some of api,reconciler,reaper,proxy in this process"};
 // clang-format on
@@ -30,5 +34,6 @@ const struct command serve_command = {
                 "berth serve --listen :8443 --tls-cert cert.pem --tls-key key.pem\n"
                 "berth serve --roles reconciler,reaper,proxy & berth serve --roles api\n",
     .flags = (const struct flag *const[]){&filename_flag, LISTEN_FLAGS, EGRESS_FLAGS, &jwks_flag,
-                                          &background_flag, &roles_flag, JOIN_FLAGS, NULL},
+                                          &public_url_flag, &public_ca_flag, &background_flag,
+                                          &roles_flag, JOIN_FLAGS, NULL},
 };

@@ -1,5 +1,5 @@
 berth_static_program(berth-host .)
-# It holds all of berth-codegen, but resolves names, so it goes without that program's stand-ins.
+# It holds all of berth-codegen, but resolves names, so it goes without server/static.c.
 berth_sources(borrowed ../codegen)
 berth_sources(server ../server)
 berth_sources(transports ${PROJECT_SOURCE_DIR}/actors/session/mcp)

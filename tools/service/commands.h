@@ -4,6 +4,7 @@
 
 #include "tools/berth/commands.h"
 
+command_fn launchers_run;
 command_fn operator_run;
 command_fn serve_run;
 

@@ -7,9 +7,8 @@ static const struct {
     const struct command *command;
     command_fn *run;
 } services[] = {
-    {&serve_command, serve_run},
-    {&operator_command, operator_run},
-    {&proxy_command, proxy_run},
+    {&serve_command, serve_run},         {&operator_command, operator_run},
+    {&launchers_command, launchers_run}, {&proxy_command, proxy_run},
     {&proxy_pod_command, proxy_pod_run},
 };
 

@@ -16,6 +16,7 @@
 #include "tools/service/background.h"
 #include "tools/service/commands.h"
 #include "tools/service/jwks.h"
+#include "tools/service/public.h"
 #include "tools/service/signals.h"
 
 /* What the command line asks for, read and checked before anything is changed. */
@@ -23,6 +24,7 @@ struct setup {
     char *state_dir, *program_dir, *jwks;
     struct listen_options listen;
     struct egress_settings egress;
+    struct fleet *fleet;
     json_t *resources;
     unsigned roles;
     struct join join;
@@ -33,7 +35,10 @@ static int roles_read(const struct args *args, unsigned *roles, struct berth_err
     static const struct {
         const struct flag *flag;
         enum role role;
-    } needs[] = {{&listen_flag, ROLE_API}, {&filename_flag, ROLE_RECONCILER}};
+    } needs[] = {{&listen_flag, ROLE_API},
+                 {&filename_flag, ROLE_RECONCILER},
+                 {&public_url_flag, ROLE_RECONCILER},
+                 {&public_ca_flag, ROLE_RECONCILER}};
     static const struct flag *const egress_flags[] = {EGRESS_FLAGS};
 
     *roles = ROLES_ALL;
@@ -58,7 +63,8 @@ static int setup_read(const struct args *args, struct setup *setup, struct berth
         join_options_parse(args, &setup->join, err) < 0 ||
         listen_options_parse(args, &setup->listen, err) < 0 ||
         egress_flags_parse(args, &setup->egress, err) < 0 ||
-        jwks_option_parse(args, &setup->jwks, err) < 0)
+        jwks_option_parse(args, &setup->jwks, err) < 0 ||
+        (setup->fleet = public_fleet_new(args, err)) == NULL)
         return -1;
     if (args_has(args, &filename_flag)) {
         setup->resources = resource_files_load(args_list(args, &filename_flag), NULL, err);
@@ -77,6 +83,7 @@ static void setup_free(struct setup *setup)
     mem_free(&setup->jwks);
     listen_options_free(&setup->listen);
     egress_settings_free(&setup->egress);
+    fleet_free(&setup->fleet);
     json_drop(&setup->resources);
     join_free(&setup->join);
 }
@@ -107,8 +114,10 @@ static int announce(const struct setup *setup, const json_t *news, struct berth_
 static int serve(const struct setup *setup, struct background *background, struct berth_error *err)
 {
     struct service_options options = {
-        .env = {.state_dir = setup->state_dir, .program_dir = setup->program_dir},
-        .launchers = launcher_registry,
+        .env = {.state_dir = setup->state_dir,
+                .program_dir = setup->program_dir,
+                .fleet = setup->fleet},
+        .launchers = fleet_launchers(setup->fleet),
         .roles = setup->roles,
         .join = setup->join,
         .listen = setup->listen.wanted ? &setup->listen.endpoint : NULL,

@@ -76,6 +76,7 @@ static void *open_launcher(struct actor *self, const struct berth_launcher_env *
 const struct berth_launcher bwrap_launcher = {
     .name = "bwrap",
     .summary = "Linux namespaces by bubblewrap, with a seccomp filter and cgroups",
+    .tested = "for real",
     .caps = BERTH_CAP_CONFINES_NETWORK | BERTH_CAP_LIMITS_RESOURCES | BERTH_CAP_FORWARDS_PORTS |
             BERTH_CAP_BOOTSTRAPS | BERTH_CAP_RESUMES | BERTH_CAP_HOST_PATHS | BERTH_CAP_LOGS |
             BERTH_CAP_PROXIES,

@@ -67,6 +67,7 @@ struct provider {
      * adds openNetwork and lifetimeSeconds. */
     const struct provider_option *options;
     bool takes_image;
+    bool fixed_resources; /* It ignores the plan's cpu and memory. */
     bool narrows_network; /* If not, a class must say `openNetwork: true`. */
     int64_t lifetime_s;   /* What to ask for, unless the class says less. 0 if there is no cap. */
     int64_t token_lifetime_s; /* 0 for the sandbox's lifetime and an hour. */
@@ -80,7 +81,8 @@ struct provider {
     /* Returns once the sandbox takes commands. After a failure the flow calls `terminate`. */
     int (*provision)(struct provider_call *call, const struct provider_plan *plan,
                      struct provider_sandbox *sandbox, struct berth_error *err);
-    /* Writes a file of some megabytes, in a directory that exists. The flow sets its mode. */
+    /* Writes a file of some megabytes, in a directory that exists. The flow sets its mode. NULL
+     * for a provider whose `start` makes berth-host the image's entrypoint. */
     int (*put)(struct provider_call *call, struct provider_sandbox *sandbox, const char *path,
                const struct buf *content, struct berth_error *err);
     /* Runs a short command to its end, as root if there is a choice. Any status is a success. */
@@ -102,3 +104,4 @@ struct provider {
 
 /* The providers in this build, ending in NULL. Whatever refers to them loads libcurl. */
 extern const struct provider *const provider_registry[];
+const struct provider *provider_find(const char *name); /* Or NULL. */
