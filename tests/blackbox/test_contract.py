@@ -8,10 +8,16 @@ import pytest
 from deployment import Embedded
 from harness import wait_for
 from hosting import new_hosting  # noqa: F401 (a fixture)
+from standins.boxlite import Boxlite
+from standins.coreweave import CoreWeave
 from standins.daytona import Daytona
+from standins.e2b import E2B
+from standins.islo import Islo
+from standins.modal import Modal
+from standins.openshell import OpenShell
 
 LOCAL = {"bwrap": []}  # With the flags that its service needs.
-REMOTE = [Daytona]
+REMOTE = [Boxlite, CoreWeave, Daytona, E2B, Islo, Modal, OpenShell]
 
 PROVIDERS = [pytest.param(each, id=each.launcher,
                           marks=[] if each is Daytona else [pytest.mark.heavy]) for each in REMOTE]

@@ -185,6 +185,7 @@ const struct provider e2b_provider = {
     .summary = "a virtual machine at E2B",
     .credentials = (const char *const[]){KEY, NULL},
     .options = (const struct provider_option[]){{"template", PROVIDER_TEXT}, {0}},
+    .fixed_resources = true,
     .narrows_network = true,
     .lifetime_s = LONGEST_LIFETIME_S,
     .provision = e2b_provision,
