@@ -182,6 +182,7 @@ struct provider_plan order_plan(const struct order *order, const char *url,
         .memory_bytes = class->memory_bytes,
         .lifetime_s = lifetime_s < provider->lifetime_s ? lifetime_s : provider->lifetime_s,
         .allowed = allowed,
+        .class = class,
     };
     if (json_get_bool(plan.options, OPEN_NETWORK, false))
         return plan;

@@ -19,6 +19,7 @@ struct provider_plan {
      * address. With none, the network stays open. */
     const struct endpoint *allowed;
     size_t allowed_count;
+    const struct sandbox_class *class; /* For its mount paths. */
 };
 
 /* One sandbox. It is stored before `provision` and after it, so a later service can go on. */
