@@ -56,7 +56,7 @@ def test_a_sandbox_whose_id_was_lost_is_found_by_its_name_and_no_other_is_touche
     driver = drive(kind)
     stand_in = driver.stand_in
     other = driver.provision()
-    for how, words in [("garbled", "BadAnswer: the answer is garbled"), ("dropped", "Gone"),
+    for how, words in [("garbled", "BadAnswer: the answer is garbled"), ("dropped", "^Gone"),
                        (503, r"ProviderFailed: .*UNAVAILABLE\): injected failure"),
                        (504, "Timeout")]:
         driver.use("berth-two")
@@ -100,7 +100,8 @@ def test_limits_are_asked_for_and_a_sandbox_that_does_not_boot_says_why(drive, k
     spec = driver.stand_in.machines[0].details["spec"]
     if kind is Modal:
         assert spec["timeout_secs"] == 86400 and spec["resources"] == {
-            "milli_cpu": 1500, "milli_cpu_max": 1500, "memory_mb": 257, "memory_mb_max": 257}
+            "milli_cpu": 1500, "milli_cpu_max": 1500, "memory_mb": 257, "memory_mb_max": 257,
+            "gpu_config": None}
     else:
         assert spec["template"]["resources"]["fields"]["limits"]["struct"]["fields"] == {
             "cpu": {"string": "1500m"}, "memory": {"string": "268435457"}}
@@ -110,10 +111,21 @@ def test_modal_makes_nothing_if_it_cannot_narrow_the_network_or_build_the_image(
     driver = drive(Modal)
     with pytest.raises(Refusal, match="ClassRefused: .*example:8443: .*port 443.*openNetwork"):
         driver.provision(allowed=["berth.example:8443"])
+    with pytest.raises(Refusal, match="ClassRefused: the class's image is not an image's name"):
+        driver.provision(image="debian\nRUN true")
     driver.stand_in.build_error = "no such tag"
     with pytest.raises(Refusal, match="the image could not be built: no such tag"):
         driver.provision()
     assert not driver.stand_in.machines
+
+
+@pytest.mark.parametrize("image", [{}, {"image": "mine:1"}])
+def test_openshell_s_policy_follows_the_class_and_its_default_image_is_the_gateway_s(drive, image):
+    spec = drive(OpenShell).provision(allowed=["berth.example:8443"], **image).details["spec"]
+    assert spec["template"]["image"] == image.get("image", "")
+    assert {"/work", "/cache"} < set(spec["policy"]["filesystem"]["read_write"])
+    assert spec["policy"]["network_policies"]["berth"]["endpoints"] == [
+        {"host": "berth.example", "port": 8443, "tls": "skip"}]
 
 
 def test_modal_s_router_must_use_tls(drive):

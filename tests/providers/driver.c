@@ -29,8 +29,17 @@ static int provision(struct driver *driver, const json_t *request, struct berth_
     for (size_t i = 0; i < texts.count; i++)
         if (i >= COUNT(allowed) || endpoint_parse(texts.items[i], &allowed[i], err) < 0)
             abort();
+    struct class_volume scratch = {.mount_path = "/cache"};
+    const struct sandbox_class class = {
+        .image = json_get_text(request, "image"),
+        .workspace.mount_path = "/work",
+        .scratch = &scratch,
+        .scratch_count = 1,
+    };
+    const char *image = class.image != NULL ? class.image : "debian:12";
     struct provider_plan plan = {
-        .image = provider->takes_image ? "debian:12" : NULL,
+        .class = &class,
+        .image = provider->takes_image ? image : NULL,
         .options = json_object_get(request, "options"),
         .cpu_millis = json_get_int(request, "cpu_millis", 0),
         .memory_bytes = json_get_int(request, "memory_bytes", 0),

@@ -77,16 +77,20 @@ static void add_resources(struct buf *out, const struct provider_plan *plan)
 }
 
 /* The supervisor skips a read-only path that the image lacks, and makes a writable one. */
-static void add_files(struct buf *out)
+static void add_files(struct buf *out, const struct sandbox_class *class)
 {
-    static const char *const read_only[] = {"/usr",   "/bin",         "/sbin", "/lib",
-                                            "/lib64", "/opt",         "/app",  "/etc",
-                                            "/proc",  "/dev/urandom", NULL};
-    static const char *const read_write[] = {"/tmp", "/dev/null", "/workspace", NULL};
+    static const char *const read_only[] = {
+        "/usr", "/bin", "/sbin", "/lib",         "/lib64",    "/opt",
+        "/app", "/etc", "/proc", "/dev/urandom", "/dev/zero", NULL,
+    };
+    static const char *const read_write[] = {"/tmp", "/dev/null", "/dev/pts", "/dev/shm", NULL};
     size_t files = protobuf_open(out, POLICY_FILES);
     protobuf_add_number(out, FILES_WORKDIR, true);
     protobuf_add_texts(out, FILES_READ_ONLY, read_only);
     protobuf_add_texts(out, FILES_READ_WRITE, read_write);
+    protobuf_add_text(out, FILES_READ_WRITE, class->workspace.mount_path);
+    for (size_t i = 0; i < class->scratch_count; i++)
+        protobuf_add_text(out, FILES_READ_WRITE, class->scratch[i].mount_path);
     protobuf_close(out, files);
 }
 
@@ -111,14 +115,15 @@ static void add_network(struct buf *out, const struct provider_plan *plan)
 void openshell_add_spec(struct buf *out, const struct provider_plan *plan)
 {
     size_t template = protobuf_open(out, SPEC_TEMPLATE);
-    protobuf_add_text(out, TEMPLATE_IMAGE, plan->image);
+    /* berth's default image runs as root, which OpenShell refuses. The gateway has its own. */
+    protobuf_add_text(out, TEMPLATE_IMAGE, plan->class->image);
     if (plan->cpu_millis > 0 || plan->memory_bytes > 0)
         add_resources(out, plan);
     protobuf_close(out, template);
 
     size_t policy = protobuf_open(out, SPEC_POLICY);
     protobuf_add_number(out, POLICY_VERSION, 1);
-    add_files(out);
+    add_files(out, plan->class);
     add_network(out, plan);
     protobuf_close(out, policy);
     protobuf_add_texts(out, SPEC_COMMAND, (const char *[]){"sleep", "infinity", NULL});
