@@ -11,7 +11,6 @@
 #define DIGITS "0123456789"
 #define LETTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
 #define TOKEN_CHARACTERS LETTERS DIGITS "-_"
-#define JWT_START "eyJ" /* {" in Base64. */
 
 enum {
     LONGEST_SHORT = 512,
@@ -20,6 +19,26 @@ enum {
     PIECE_STEP = 4,
     LONGEST_TOKEN = 2048, /* A longer run is data, such as an image. */
 };
+
+/* Runs of Latin, Greek and Cyrillic capitals. Each takes two bytes, as its small letter does. */
+static const struct capitals {
+    uint16_t first, last, step, to_small;
+} capitals[] = {
+    {0xc0, 0xde, 1, 0x20},   {0x100, 0x136, 2, 1},    {0x139, 0x147, 2, 1},
+    {0x14a, 0x176, 2, 1},    {0x179, 0x17d, 2, 1},    {0x391, 0x3ab, 1, 0x20},
+    {0x400, 0x40f, 1, 0x50}, {0x410, 0x42f, 1, 0x20},
+};
+
+static void fold_pair(char *pair)
+{
+    unsigned point = (unsigned)((pair[0] & 0x1f) << 6 | (pair[1] & 0x3f));
+    for (const struct capitals *run = capitals; run < capitals + COUNT(capitals); run++) {
+        if (point >= run->first && point <= run->last && (point - run->first) % run->step == 0) {
+            pair[0] = (char)(0xc0 | (point + run->to_small) >> 6);
+            pair[1] = (char)(0x80 | ((point + run->to_small) & 0x3f));
+        }
+    }
+}
 
 /* Makes equal what differs by letter case, by Base64's alphabet, or by a form's + for a space. */
 static char *folded(const char *text)
@@ -30,6 +49,8 @@ static char *folded(const char *text)
             *c = '+';
         else if (*c == '_')
             *c = '/';
+        else if ((c[0] & 0xe0) == 0xc0 && (c[1] & 0xc0) == 0x80)
+            fold_pair(c);
         else
             *c = (char)tolower((unsigned char)*c);
     }
@@ -102,6 +123,14 @@ static void add_spellings(struct scrubber *self, const char *bytes, size_t lengt
         add_pattern(self, spellings.items[i]);
 }
 
+/* A cookie's quotes, and those of a string that is stored as JSON, are dropped by its reader. */
+static void add_value(struct scrubber *self, const char *value, size_t length)
+{
+    add_spellings(self, value, length);
+    if (length > 2 && value[0] == '"' && value[length - 1] == '"')
+        add_spellings(self, value + 1, length - 2);
+}
+
 static void add_jwt_parts(struct scrubber *self, const char *value)
 {
     for (const char *part = value; (part = strstr(part, JWT_START)) != NULL;) {
@@ -153,7 +182,7 @@ int scrubber_add(struct scrubber *scrubber, const char *value, struct berth_erro
     AUTO(reading_free) struct reading reading = reading_of(value);
     int depth = 0;
     do {
-        add_spellings(scrubber, reading.text.data, reading.text.length);
+        add_value(scrubber, reading.text.data, reading.text.length);
     } while (depth++ < SCRUBBER_DEPTH && reading_unescape(&reading));
     add_jwt_parts(scrubber, reading.text.data);
     add_token_pieces(scrubber, reading.text.data);

@@ -2,7 +2,7 @@
  *
  * A redactor looks for fixed spellings, and so can stream. This undoes the text's escapes instead,
  * so it also finds a value that is escaped in part, in several ways at once, or over again. It
- * ignores the case of ASCII letters, and finds a value as it is and in Base64 at any alignment. It
+ * ignores the case of most letters, and finds a value as it is and in Base64 at any alignment. It
  * finds a JWT's parts one by one, and any 20 characters of a token within a value. */
 #pragma once
 

@@ -1,14 +1,17 @@
 #include "proto/redact/spellings.h"
 
+#include <ctype.h>
 #include <string.h>
 
 #include "proto/base64.h"
+#include "runtime/base/text.h"
 #include "runtime/http/url.h"
 
 #define RESERVED " \"#$%&+,:;<=>?@[\\]^`{|}"
 
 enum {
-    SHORTEST_IN_BASE64 = 5
+    SHORTEST_IN_BASE64 = 5,
+    SHORTEST_ALTERED = 8, /* A shorter one is likely to be a word. */
 };
 
 static void add_once(struct strlist *patterns, const char *text)
@@ -100,9 +103,29 @@ void spellings_add_base64(struct strlist *patterns, const char *secret)
         add_base64(patterns, secret, offset);
 }
 
+static void add_in_case(struct strlist *patterns, const char *secret, int (*change)(int))
+{
+    AUTO(mem_free) char *changed = mem_strdup(secret);
+    for (char *c = changed; *c != '\0'; c++)
+        *c = (char)change((unsigned char)*c);
+    if (strlen(changed) >= SHORTEST_ALTERED)
+        add_once(patterns, changed);
+}
+
+/* Not its other parts: tokens that the sandbox has a right to may have the same. */
+static void add_jwt_signature(struct strlist *patterns, const char *secret)
+{
+    const char *dot = strrchr(secret, '.');
+    if (text_starts_with(secret, JWT_START) && dot != NULL && strlen(dot + 1) >= SHORTEST_ALTERED)
+        add_once(patterns, dot + 1);
+}
+
 void spellings_add(struct strlist *patterns, const char *secret)
 {
     add_with_escapes(patterns, secret);
+    add_in_case(patterns, secret, tolower);
+    add_in_case(patterns, secret, toupper);
+    add_jwt_signature(patterns, secret);
     AUTO(strlist_free) struct strlist encoded = {0};
     spellings_add_base64(&encoded, secret);
     for (size_t i = 0; i < encoded.count; i++) {

@@ -33,6 +33,7 @@ static const struct spelling_case {
     {"Base64", "dG9rL2VuKyI/Pz8+Pj5+MQ==", "[redacted]=="},
     {"Base64 for URLs", "dG9rL2VuKyI_Pz8-Pj5-MQ", "[redacted]"},
     {"Base64 in JSON", "dG9rL2VuKyI\\/Pz8+Pj5+MQ==", "[redacted]=="},
+    {"in upper case", "TOK/EN+\"?\?\?>>>~1", "[redacted]"},
     {"all but its last byte", "tok/en+\"?\?\?>>>~", "tok/en+\"?\?\?>>>~"},
     {"nothing", "", ""},
 };
@@ -116,9 +117,17 @@ static void test_random_streams_agree_with_the_oracle(void **state UNUSED)
     }
 }
 
+static void test_of_a_jwts_parts_only_the_signature_is_hidden(void **state UNUSED)
+{
+    AUTO(matcher_drop) const struct matcher *matcher = matcher_for("eyJhbGci.eyJzdWIi.c2lnbmVk");
+    AUTO(mem_free) char *got = redactor_text(matcher, "eyJhbGci eyJzdWIi c2lnbmVk");
+    assert_string_equal(got, "eyJhbGci eyJzdWIi [redacted]");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(test_of_a_jwts_parts_only_the_signature_is_hidden),
         cmocka_unit_test(test_base64_is_found_at_any_alignment),
         cmocka_unit_test(test_a_whole_event_passes_at_once_and_uncopied),
         cmocka_unit_test(test_texts_do_not_run_into_each_other),

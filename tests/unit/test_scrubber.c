@@ -21,6 +21,9 @@ static const struct scrub_case {
 } scrub_cases[] = {
     {"plain, twice", "secret", "a secret, secretsecret", "a [redacted], [redacted]"},
     {"another case", "SeCrEt", "sEcReT", "[redacted]"},
+    {"another case, past ASCII", "café-Łódź-яд", "CAFÉ-łÓDŹ-ЯД cafè-Łódź-яд",
+     "[redacted] cafè-Łódź-яд"},
+    {"without its quotes", "\"a\\/b=cd\"", "is a/b=cd", "is [redacted]"},
     {"too short", "short", "short", "short"},
     {"other escapes stay", "secret", "%41&amp;\\n secre%74", "%41&amp;\\n [redacted]"},
     {"named entities", "a<b>c/d=", "a&lt;b&GT;c&sol;d&equals;.", "[redacted]."},
