@@ -88,6 +88,7 @@ void connect_update(struct actor *self)
     struct courier_update *sessions = message_new(&courier_update_type);
     update->connections = in_force(actor, &sessions->parcels);
     update->user = mem_strdup(actor->user);
+    update->signed_in = actor->courier.id != 0;
     actor_send(self, actor->egress, update);
     actor_send(self, actor->courier, sessions);
 }

@@ -149,7 +149,11 @@ static void advance(struct actor *self)
 
 static void on_confirm(struct actor *self, void *message UNUSED)
 {
-    message_queue_add(&((struct courier *)actor_state(self))->confirms, actor_keep(self));
+    struct courier *courier = actor_state(self);
+    /* A retry that is under way may have read the source before it was mended. */
+    if (courier->failures > 0 && courier->reading != NULL && courier->confirms.count == 0)
+        abandon(courier);
+    message_queue_add(&courier->confirms, actor_keep(self));
     advance(self);
 }
 

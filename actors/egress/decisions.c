@@ -4,6 +4,7 @@
 #include "actors/egress/state.h"
 #include "actors/proxy/proxy.h"
 #include "actors/station/protocol.h"
+#include "proto/browser/refusal.h"
 #include "proto/egress/reasons.h"
 #include "proto/resource/secret_flag.h"
 #include "runtime/actor/post.h"
@@ -22,7 +23,9 @@ static void note_refusal(struct egress *egress, const struct proxy_decision *dec
         advice = connection_is_flag(decision->connection)
                      ? ", and give that flag again: a restart of the service forgets secrets"
                      : " with `berth describe connection`";
-    AUTO(mem_free) char *line = mem_format("%s: %s%s", why->reason, why->message, advice);
+    AUTO(mem_free)
+    char *line = egress->signed_in ? browser_refusal(why->reason, decision->host)
+                                   : mem_format("%s: %s%s", why->reason, why->message, advice);
     refusals_add(&egress->refusals, line);
 }
 

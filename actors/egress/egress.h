@@ -17,7 +17,8 @@ struct actor_ref egress_spawn(struct actor *parent, const struct plane_links *li
 struct egress_update {
     struct message head;
     struct connections connections;
-    char *user; /* Whose its decisions are from now on, or NULL. */
+    char *user;     /* Whose its decisions are from now on, or NULL. */
+    bool signed_in; /* The sandbox has a browser session, which its requests may spell out. */
 };
 extern const struct message_type egress_update_type;
 

@@ -17,6 +17,7 @@ struct egress {
     const struct egress_args *args;
     struct connections connections;
     char *user;
+    bool signed_in;
     char *channel;
     struct actor_ref line; /* The link to its proxy's process, or nobody. */
 

@@ -179,6 +179,7 @@ void supply_update(struct actor *self, void *message)
     struct egress_update *update = message;
     struct connections *wanted = &update->connections;
     mem_set(&egress->user, update->user);
+    egress->signed_in = update->signed_in;
     abandon_round(egress);
     for (size_t i = 0; i < wanted->count; i++) {
         struct connection *new = &wanted->items[i];

@@ -3,18 +3,30 @@
 #include <stdlib.h>
 
 #include "proto/browser/places.h"
+#include "runtime/base/text.h"
 
 void parcels_add(struct parcels *parcels, const struct connection *connection,
                  const char *session_path)
 {
     if (session_path == NULL || connection->browser_state.origin == SECRET_NOWHERE)
         return;
+    bool taken = false;
+    for (size_t i = 0; i < parcels->count; i++) {
+        if (!text_equal(parcels->items[i].path, session_path))
+            continue;
+        if (text_equal(parcels->items[i].connection, connection->name))
+            return;
+        taken = true;
+    }
+    AUTO(mem_free)
+    char *path =
+        taken ? mem_format("%s.%zu", session_path, parcels->count + 1) : mem_strdup(session_path);
     parcels->items = mem_resize(parcels->items, parcels->count + 1, sizeof *parcels->items);
     struct parcel *parcel = &parcels->items[parcels->count++];
     *parcel = (struct parcel){
         .connection = mem_strdup(connection->name),
         .source = secret_source_copy(&connection->browser_state),
-        .path = mem_strdup(session_path),
+        .path = mem_take(&path),
     };
     strlist_add_all(&parcel->signed_out_urls, &connection->signed_out_urls);
 }

@@ -16,7 +16,8 @@ struct parcels {
     size_t count;
 };
 
-/* Adds one if the role has a `session_path`, which may be NULL, and the Connection a session. */
+/* Adds one if the role has a `session_path`, which may be NULL, and the Connection a session.
+ * If another Connection has that path, its own place in the list is added to it. */
 void parcels_add(struct parcels *parcels, const struct connection *connection,
                  const char *session_path);
 void parcels_free(struct parcels *parcels);

@@ -83,7 +83,7 @@ json_t *storage_state_parse(const char *bytes, size_t length, struct berth_error
         mark = 0;
     AUTO(json_drop) json_t *given = json_parse(bytes + mark, length - mark, NULL);
     if (given == NULL)
-        return refuse("it is not JSON in UTF-8", err);
+        return refuse("it is not JSON in UTF-8, or it holds U+0000 or half a surrogate pair", err);
     if (json_object_get(given, "cookies") == NULL && json_object_get(given, "origins") == NULL)
         return refuse("it must be an object with cookies and origins", err);
     json_t *cookies = read_list(given, "cookies", read_cookie, err);

@@ -1,8 +1,7 @@
 /* A browser's storage state, as Playwright and agent-browser save it:
  *
- *     {"cookies": [{"name", "value", "domain", "path", "expires", "httpOnly", "secure",
- * "sameSite"}], "origins": [{"origin", "localStorage": [{"name", "value"}], "sessionStorage":
- * [...]}]}
+ *     {cookies: [{name, value, domain, path, expires, httpOnly, secure, sameSite}],
+ *      origins: [{origin, localStorage: [{name, value}], sessionStorage: [{name, value}]}]}
  *
  * It stays JSON, since it is only passed on. No error quotes any of it. */
 #pragma once

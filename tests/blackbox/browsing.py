@@ -27,8 +27,9 @@ FORM = """<title>Docs</title><h1>The manual</h1>
 
 # The server spells the cookies, since one is HttpOnly, and the page spells what it has stored.
 SPELLINGS = """<title>Spellings</title><pre id=all>{}</pre><script>
-localStorage.fresh = 'made-' + Math.random();
-for (const value of Object.values(localStorage)) {{
+var origin = window;
+localStorage.setItem('key', 'made-' + Math.random());
+for (const value of ['note', 'token', 'key'].map(name => localStorage.getItem(name))) {{
   const bytes = String.fromCharCode(...new TextEncoder().encode(value));
   for (const form of [value, encodeURIComponent(value), JSON.stringify(value).slice(1, -1),
                       btoa(bytes), ...(value.startsWith('eyJ') ? value.split('.') : [])])

@@ -174,8 +174,9 @@ def test_a_state_arrives_at_each_start_once_it_is_good(open_berth, serve):
 
     source.write_text(state)
     assert inside(open_berth, f"stat -c %a {STATE_PATH}; cat {STATE_PATH}") == f"600\n{state}"
-    assert "not installed" in browser.refused("screenshot")
-    assert inside(open_berth, f"test -e {STATE_PATH} || echo gone") == "gone\n"
+    for _ in range(2):  # As if it had been sent again.
+        assert "not installed" in browser.refused("screenshot")
+        assert inside(open_berth, f"test -e {STATE_PATH} || echo gone; >{STATE_PATH}") == "gone\n"
 
     open_berth.restart()
     assert inside(open_berth, f"cat {STATE_PATH}; echo '[{SID}' >{STATE_PATH}") == state
@@ -183,6 +184,22 @@ def test_a_state_arrives_at_each_start_once_it_is_good(open_berth, serve):
     for _ in range(2):
         refusal = browser.refused("get_url")
         assert refusal.startswith("BadStorageState: ") and SID not in refusal
+
+
+def test_refusals_do_not_spell_out_what_a_signed_in_sandbox_asked_for(open_berth, serve):
+    app, other = serve(), serve()
+    state = storage_state(url(app, ""))
+    session = {"source": {"file": str(sign_in(open_berth, app, state))}}
+    second = resource("Connection", "second", {"hosts": [host(other)], "browserSession": session,
+                                               "rules": [{"path": "/open"}]})
+    bindings = [BINDING, BINDING | {"connectionRef": {"name": "second"}}]
+    open_berth.apply(second, runtime(connections=bindings))
+    assert inside(open_berth, "cat $BERTH_STORAGE_STATES") == 2 * state
+
+    told = open_berth.run("run", *FLAGS, "curl", "-s", url(other, "/value1"),
+                          "https://value2.cdn.no.test", check=False).stderr
+    assert f"RequestNotAllowed: a request to {host(other)}" in told
+    assert "--allow *.cdn.no.test" in told and "value" not in told
 
 
 @pytest.mark.parametrize("role, outcome", [

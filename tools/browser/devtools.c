@@ -11,12 +11,14 @@
 #include "runtime/http/websocket/frame.h"
 #include "runtime/io/socket.h"
 
-/* A page that has no origin has no storage, and throws. */
+/* A page that has no origin has no storage, and throws. A page may have a variable `origin` of its
+ * own, and an item named like a method, such as "key", is no property of the storage. */
 static const char storage_script[] =
     "(() => {"
-    "  const list = storage => Object.keys(storage).map("
-    "    name => ({name, value: storage.getItem(name)}));"
-    "  return {origin, localStorage: list(localStorage), sessionStorage: list(sessionStorage)};"
+    "  const list = storage => Array.from({length: storage.length}, (_, i) => storage.key(i))"
+    "    .map(name => ({name, value: storage.getItem(name)}));"
+    "  return {origin: location.origin, localStorage: list(localStorage),"
+    "          sessionStorage: list(sessionStorage)};"
     "})()";
 
 enum {

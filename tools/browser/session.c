@@ -48,6 +48,11 @@ static int take_file(struct session *session, const char *path, struct berth_err
     return storage_state_hide(state, &session->scrubber, err);
 }
 
+static int check_ended(const struct session *session, struct berth_error *err)
+{
+    return session->ended.reason != NULL ? berth_fail_copy(err, &session->ended) : 0;
+}
+
 int session_open(struct session *session, const struct settings *settings, int stop_fd,
                  struct berth_error *err)
 {
@@ -60,7 +65,10 @@ int session_open(struct session *session, const struct settings *settings, int s
                 berth_fail_context(&session->ended, "the storage state %s",
                                    settings->states.items[i]);
     }
-    return session->ended.reason != NULL ? berth_fail_copy(err, &session->ended) : 0;
+    /* berth sends them again whenever the sandbox may have restarted. */
+    for (size_t i = 0; settings->states_are_sent && i < settings->states.count; i++)
+        unlink(settings->states.items[i]);
+    return check_ended(session, err);
 }
 
 void session_close(struct session *session)
@@ -105,10 +113,10 @@ int session_check(struct session *session, const struct settings *settings,
                        "in: ask the user to save a new session for the Connection, and to release "
                        "this sandbox",
                        patterns->items[j]);
-            return berth_fail_copy(err, &session->ended);
+            return check_ended(session, err);
         }
     }
-    return 0;
+    return check_ended(session, err);
 }
 
 int session_learn(struct session *session, struct engine *engine, int64_t page_ms,

@@ -21,7 +21,7 @@ void session_close(struct session *session);
 /* Gives a new browser the state. Appends to `notes` what the model should know about that. */
 int session_load(struct session *session, struct engine *engine, struct buf *notes,
                  struct berth_error *err);
-/* Ends the session, and fails, if one of the addresses says that it is signed out. */
+/* Ends the session if one of the addresses says that it is signed out. Fails if it has ended. */
 int session_check(struct session *session, const struct settings *settings,
                   const struct strlist *urls, struct berth_error *err);
 /* Learns the values that the browser holds now. Fails as Timeout if a page does not answer
