@@ -99,6 +99,10 @@ void host_load(struct host *host, const struct object *object)
     record->sandbox.doubtful = record->sandbox.id == NULL;
     if (!record->has_work)
         host_record_vacate(record);
+    else if (host->fleet->public_url == NULL)
+        actor_log(host->fleet->driver,
+                  "the work of %s is at %s, and waits for `berth serve --public-url`",
+                  record->claim, record->sandbox.provider);
     host->edits++;
 }
 

@@ -41,7 +41,8 @@ void life_fail(struct host *host, const struct berth_error *cause)
 static void tell_unready(const struct host *host, const char *reason, const char *message)
 {
     if (life_is_wanted(host))
-        berth_sandbox_unready(host->sandbox, &(struct berth_error){(char *)reason, (char *)message});
+        berth_sandbox_unready(host->sandbox,
+                              &(struct berth_error){(char *)reason, (char *)message});
 }
 
 static void answer_fetcher(struct host *host)
@@ -161,7 +162,8 @@ static bool should_end(struct host *host)
         tell_unready(host, BERTH_REASON_NOT_READY, "it is moving to another provider");
     else if (host->announced && host_is_due(host, host->record.replace_ms) &&
              host_is_due(host, host->began_ms + LEAST_RUN_MS))
-        tell_unready(host, BERTH_REASON_NOT_READY, "its sandbox is being replaced ahead of its cap");
+        tell_unready(host, BERTH_REASON_NOT_READY,
+                     "its sandbox is being replaced ahead of its cap");
     else
         return false;
     return true;
@@ -220,6 +222,9 @@ bool life_step(struct host *host)
         [HOST_PROVISIONED] = step_launching, [HOST_BOOTING] = step_launching,
         [HOST_RUNNING] = step_running,       [HOST_DRAINING] = step_draining,
     };
+    /* Its host cannot reach this service, so the work waits for one that it can. */
+    if (host->record.has_work && host->fleet->public_url == NULL)
+        return false;
     if (host->fetcher.ask != 0 && !host->record.has_work)
         answer_fetcher(host);
     if (host->phase == HOST_VACANT && host->preparing && !life_is_wanted(host))

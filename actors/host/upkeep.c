@@ -7,6 +7,7 @@
 
 enum {
     OPERATION_MS = 2 * 60 * 1000,
+    PROBE_FIRST_MS = 250,
     SWEEP_FIRST_MS = 250,
     SWEEP_MOST_MS = 5 * 60 * 1000,
     /* By then, a request to create a sandbox has taken effect or never will. */
@@ -102,13 +103,21 @@ static void on_kept_alive(struct host *host, const struct berth_error *err)
               err->message);
 }
 
+/* While the tunnel is down it comes sooner, to learn whether the sandbox has gone. */
+static int64_t keep_alive_pause_ms(const struct host *host, const struct provider *provider)
+{
+    int64_t usual_ms = 1000 * provider->keep_alive_s;
+    int64_t probing_ms = PROBE_FIRST_MS + (actor_now(host->self) - host->line.down_since_ms) / 2;
+    return host->line.tunnel == NULL && probing_ms < usual_ms ? probing_ms : usual_ms;
+}
+
 bool upkeep_keep_alive(struct host *host)
 {
     const struct provider *provider = provider_find(host->record.sandbox.provider);
     if (provider == NULL || provider->keep_alive == NULL || provider->keep_alive_s == 0 ||
         !host_is_due(host, host->keep_alive_ms))
         return false;
-    host->keep_alive_ms = actor_now(host->self) + 1000 * provider->keep_alive_s;
+    host->keep_alive_ms = actor_now(host->self) + keep_alive_pause_ms(host, provider);
     if (!text_equal(host->remote.name, host->record.sandbox.name))
         upkeep_aim(host, &host->record.sandbox);
     operate(host, keep_alive, on_kept_alive);

@@ -13,11 +13,12 @@ from standins.coreweave import CoreWeave
 from standins.daytona import Daytona
 from standins.e2b import E2B
 from standins.islo import Islo
+from standins.kubernetes import Kubernetes
 from standins.modal import Modal
 from standins.openshell import OpenShell
 
 LOCAL = {"bwrap": []}  # With the flags that its service needs.
-REMOTE = [Boxlite, CoreWeave, Daytona, E2B, Islo, Modal, OpenShell]
+REMOTE = [Boxlite, CoreWeave, Daytona, E2B, Islo, Kubernetes, Modal, OpenShell]
 
 PROVIDERS = [pytest.param(each, id=each.launcher,
                           marks=[] if each is Daytona else [pytest.mark.heavy]) for each in REMOTE]

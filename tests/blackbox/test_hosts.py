@@ -11,13 +11,16 @@ import pytest
 from harness import BIN, wait_for
 from hosting import new_hosting  # noqa: F401 (a fixture)
 from standins.daytona import Daytona
+from standins.machine import Machine
 from wire import DEADLINE
 
 MANAGED = {"runtime": "default", "host_type": "managed"}
 
 
 @pytest.fixture
-def idle_hosting(new_hosting):  # noqa: F811
+def idle_hosting(new_hosting, monkeypatch):  # noqa: F811
+    """Most providers start berth-host as root, so these tests do where they can."""
+    monkeypatch.setattr(Machine, "as_root", os.geteuid() == 0)
     return new_hosting(Daytona)
 
 
@@ -42,6 +45,7 @@ def test_a_host_is_confined_and_its_tunnel_survives_a_cut_and_a_stalled_stream(h
     status = hosting.bash("grep -E 'NoNewPrivs|Seccomp:|CapEff' /proc/self/status; "
                           "cat /proc/*/environ 2>/dev/null | grep -ac OMNIGENT; true").split()
     assert status == ["CapEff:", "0" * 16, "NoNewPrivs:", "1", "Seccomp:", "2", "0"]
+    assert hosting.bash("id -u") == ("65532" if Machine.as_root else "1000")
     (machine,), (token,), host = sky.running(), hosting.network.tokens, hosting.host()
     assert machine.details["allowed"] == ["127.0.0.1"]
     assert len(bytes.fromhex(token)) == 32 and host["online"]
@@ -170,6 +174,18 @@ def test_a_silent_provider_times_out_and_a_refused_termination_is_repeated(hosti
     hosting.await_nothing_left()
 
 
+def test_work_waits_for_a_service_that_its_host_can_reach(hosting):
+    hosting.bash("echo unsynced > note")
+    hosting.berth.stop()
+    hosting.berth.serve(env=hosting.stand_in.env)
+    hosting.await_phase("Failed")
+    wait_for(lambda: "waits for `berth serve --public-url`" in hosting.berth.log, "the warning")
+    hosting.berth.stop()
+    hosting.serve()
+    assert (hosting.content / hosting.api.release()["syncedTo"] / "note").read_text() == "unsynced\n"
+    hosting.await_nothing_left()
+
+
 def test_a_deleted_runtime_takes_its_sandboxes_along(hosting):
     hosting.define_runtime("other")
     hosting.api.acquire(runtime="other")
@@ -230,6 +246,17 @@ def test_a_session_that_cannot_be_had_is_refused_and_leaves_no_claim(berth):
         answer = berth.post("/v1/sessions", MANAGED | body)
         assert answer.status == status and words in answer.message
     assert berth.claims() == []
+
+
+@pytest.mark.heavy
+def test_a_sandbox_that_stays_silent_is_replaced(hosting):
+    hosting.define_class(provider={"reconnectSeconds": 1})
+    hosting.api.acquire()
+    hosting.network.down = True
+    hosting.network.cut()
+    wait_for(lambda: not hosting.stand_in.machines[0].alive, "the sandbox to be terminated")
+    hosting.network.down = False
+    await_generation(hosting, 2)
 
 
 @pytest.mark.heavy

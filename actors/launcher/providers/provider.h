@@ -86,7 +86,8 @@ struct provider {
      * for a provider whose `start` makes berth-host the image's entrypoint. */
     int (*put)(struct provider_call *call, struct provider_sandbox *sandbox, const char *path,
                const struct buf *content, struct berth_error *err);
-    /* Runs a short command to its end, as root if there is a choice. Any status is a success. */
+    /* Runs a short command to its end, as root if there is a choice. Any status is a success. NULL
+     * will do beside `start`. */
     int (*exec)(struct provider_call *call, struct provider_sandbox *sandbox,
                 const struct provider_command *command, struct provider_result *result,
                 struct berth_error *err);

@@ -3,6 +3,7 @@
 import itertools
 import json
 import re
+import ssl
 import threading
 import traceback
 from collections import namedtuple
@@ -158,7 +159,7 @@ class _Handler(BaseHTTPRequestHandler):
     def handle(self):
         try:
             super().handle()
-        except ConnectionError:
+        except (ConnectionError, ssl.SSLError):
             pass  # Tests kill the service.
         except Exception:
             self.server.stand_in.problems.append(traceback.format_exc())

@@ -45,12 +45,17 @@ while (request := link.recvmsg(1 << 20, 64, _socket.MSG_CMSG_CLOEXEC))[0]:
 class Machine:
     """It shares the test's network and sees its system directories, but none of its other files."""
 
+    as_root = False  # Only root can have one so.
+
     def __init__(self, root, name, env=None, **details):
         self.root, self.name = Path(root), name
         self.details = details  # Whatever its stand-in wants to remember.
         self.env = {"PATH": "/usr/local/bin:/usr/bin:/bin", "HOME": "/home/user"} | (env or {})
         for folder in ("tmp", "home/user"):
             (self.root / folder).mkdir(parents=True)
+        (self.root / "tmp").chmod(0o1777)
+        user = [] if self.as_root else ["--unshare-user", "--uid", "1000", "--gid", "1000",
+                                        "--cap-drop", "ALL"]
         view = ["--bind", self.root, "/", "--proc", "/proc", "--dev", "/dev"]
         for path in map(Path, ("/usr", "/etc", "/bin", "/sbin", "/lib", "/lib64")):
             if path.is_symlink():
@@ -60,8 +65,8 @@ class Machine:
         self._link, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
         with theirs:
             self._process = subprocess.Popen(
-                ["bwrap", "--unshare-user", "--uid", "1000", "--gid", "1000", "--unshare-pid",
-                 "--as-pid-1", "--cap-drop", "ALL", *view, "/usr/bin/python3", "-IS", "-c", AGENT],
+                ["bwrap", *user, "--unshare-pid", "--as-pid-1", *view,
+                 "/usr/bin/python3", "-IS", "-c", AGENT],
                 stdin=theirs, env={"PATH": os.environ["PATH"]})
 
     @property
