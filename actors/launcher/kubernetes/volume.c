@@ -104,9 +104,9 @@ static int give_to_pods(int fd)
 static int make_lock(const struct layout *layout, const char *path)
 {
     AUTO(fd_close) int parent = make_room(layout, path);
-    if (parent < 0)
+    /* Its sandbox may have changed the mode. */
+    if (parent < 0 || (fchmodat(parent, layout_name(path), 0600, 0) < 0 && errno != ENOENT))
         return -1;
-    fchmodat(parent, layout_name(path), 0600, 0); /* Its sandbox may have changed that. */
     AUTO(fd_close)
     int fd = openat(parent, layout_name(path), O_RDONLY | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
     return fd < 0 || futimens(fd, NULL) < 0 ? -1 : give_to_pods(fd);
