@@ -47,7 +47,8 @@ static void on_hosts(struct api_request *request, void *reply)
     const struct store_objects *found = reply;
     const struct http_header *headers = request->http->headers;
     const char *version = http_header_get(headers, TUNNEL_VERSION_HEADER);
-    AUTO(mem_free) char *digest = host_token_digest(http_header_get(headers, OMNIGENT_HEADER_TOKEN));
+    AUTO(mem_free)
+    char *digest = host_token_digest(http_header_get(headers, OMNIGENT_HEADER_TOKEN));
     for (size_t i = 0; i < found->count; i++) {
         AUTO(host_record_free) struct host_record record = {0};
         host_record_decode(found->items[i], &record);

@@ -19,7 +19,8 @@ enum {
 
 /* Opening one. */
 
-static void call(struct api_request *request, const struct sandbox_query *query, actor_reply_fn *done)
+static void call(struct api_request *request, const struct sandbox_query *query,
+                 actor_reply_fn *done)
 {
     const struct api *api = request->api;
     request->call = sandbox_call(api->self, api->options->uplink, query, done, request);
@@ -161,9 +162,10 @@ static void on_claims(struct api_request *request, void *reply)
     const char *session = request->match.params.items[0];
     for (size_t i = 0; text_starts_with(session, SESSION_PREFIX) && i < found->count; i++) {
         AUTO(sandbox_key_free) struct sandbox_key key = {0};
-        if (sandboxes_key_of(found->items[i], &key, NULL) == 0 && text_equal(key.session, session) &&
-            request_confine(request, &key, NULL) == 0) {
-            request_call(request, &(struct sandbox_query){SANDBOX_RELEASE, .key = key}, on_released);
+        if (sandboxes_key_of(found->items[i], &key, NULL) == 0 &&
+            text_equal(key.session, session) && request_confine(request, &key, NULL) == 0) {
+            request_call(request, &(struct sandbox_query){SANDBOX_RELEASE, .key = key},
+                         on_released);
             return;
         }
     }

@@ -128,7 +128,8 @@ static struct berth_launcher launcher_for(const struct provider *provider)
         .tested = "against a stand-in only",
         .caps = (provider->narrows_network ? BERTH_CAP_CONFINES_NETWORK : 0) |
                 (provider->fixed_resources ? 0 : BERTH_CAP_LIMITS_RESOURCES) |
-                BERTH_CAP_FORWARDS_PORTS | BERTH_CAP_BOOTSTRAPS | BERTH_CAP_RESUMES | BERTH_CAP_LOGS,
+                BERTH_CAP_FORWARDS_PORTS | BERTH_CAP_BOOTSTRAPS | BERTH_CAP_RESUMES |
+                BERTH_CAP_LOGS,
         .check_as = order_check,
         .recover = recover,
         .open = open_fleet,

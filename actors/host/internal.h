@@ -99,11 +99,11 @@ struct host {
     struct order order;
 
     /* What is known. */
-    enum host_phase phase;
     struct host_record record;
+    enum host_phase phase;
     bool recorded; /* The store should hold the record. */
+    bool asking;   /* A request to the store is under way. */
     uint64_t edits, stored_edits, writing_edits;
-    bool asking; /* The store. */
     int64_t ask_at_ms, claim_read_ms;
     bool claim_stands, claim_over;
     bool preparing;
@@ -150,7 +150,7 @@ void life_fail(struct host *host, const struct berth_error *cause);
 /* errand.c */
 void errand_start(struct host *host, struct errand *errand, int64_t patience_ms);
 void errand_cancel(struct errand *errand);
-void errand_collect(struct errand *errand); /* Finishes one that is over, and cancels one overdue. */
+void errand_collect(struct errand *errand); /* Finishes it if it is over; cancels it if late. */
 void errand_drop(struct errand *errand);    /* Blocks until it is over, and does not finish it. */
 
 /* order.c */
@@ -160,7 +160,8 @@ const struct provider *order_provider(const struct berth_sandbox *sandbox);
 void order_take(struct host *host);
 void order_free(struct order *order);
 /* `allowed` has room for two, which the caller frees. */
-struct provider_plan order_plan(const struct order *order, const char *url, struct endpoint *allowed);
+struct provider_plan order_plan(const struct order *order, const char *url,
+                                struct endpoint *allowed);
 int64_t order_lifetime_s(const struct order *order); /* 0 for no limit. */
 
 /* launch.c */

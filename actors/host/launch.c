@@ -190,8 +190,8 @@ static void describe_identity(const struct host *host, struct strlist *env)
 static int start(struct host *host, struct berth_error *err)
 {
     static const char *const argv[] = {
-        "sh", "-c", "chmod 755 " PROVIDER_HOST_PROGRAM " && exec " PROVIDER_HOST_PROGRAM " --detach",
-        NULL};
+        "sh", "-c",
+        "chmod 755 " PROVIDER_HOST_PROGRAM " && exec " PROVIDER_HOST_PROGRAM " --detach", NULL};
     const struct provider *provider = host->provider;
     if (provider->put != NULL && put_program(host, err) < 0)
         return -1;

@@ -50,8 +50,8 @@ static int put(struct host *host, struct berth_error *err)
     int socket = host->transfer.socket;
     AUTO(berth_error_clear) struct berth_error own = {0};
     AUTO(buf_free) struct buf answer = {0};
-    bool is_own_fault = work_pack(host->cargo.directory, socket, &own) < 0 && errno != EPIPE &&
-                        errno != ECONNRESET;
+    bool is_own_fault =
+        work_pack(host->cargo.directory, socket, &own) < 0 && errno != EPIPE && errno != ECONNRESET;
     shutdown(socket, SHUT_WR);
     fd_read_all(socket, ANSWER_LIMIT, &answer);
     if (text_equal(buf_text(&answer), TUNNEL_DONE))
@@ -128,7 +128,8 @@ static void on_got_last(struct host *host, const struct berth_error *err)
 {
     /* Work is never given up for a fault of this machine's. */
     if (err != NULL && !berth_error_is(err, BERTH_REASON_TOO_LARGE) &&
-        (++host->transfer_failures < MOST_FAILURES || berth_error_is(err, BERTH_REASON_WORKSPACE))) {
+        (++host->transfer_failures < MOST_FAILURES ||
+         berth_error_is(err, BERTH_REASON_WORKSPACE))) {
         actor_log(host->self, "cannot fetch the work, and will try again: %s", err->message);
         host->transfer_ms = actor_now(host->self) +
                             backoff_ms(host->transfer_failures, RETRY_FIRST_MS, RETRY_MOST_MS);

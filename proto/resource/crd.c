@@ -35,7 +35,7 @@ static const char hosts[] = {
 static const char *const files[KIND_COUNT] = {
     [KIND_CLASS] = classes,    [KIND_CLUSTER_CLASS] = cluster_classes, [KIND_REGISTRY] = registries,
     [KIND_RUNTIME] = runtimes, [KIND_WORKSPACE] = workspaces,          [KIND_CLAIM] = claims,
-    [KIND_POLICY] = policies,  [KIND_CONNECTION] = connections, [KIND_HOST] = hosts,
+    [KIND_POLICY] = policies,  [KIND_CONNECTION] = connections,        [KIND_HOST] = hosts,
 };
 
 json_t *crd_load(enum kind kind)

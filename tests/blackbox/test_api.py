@@ -211,4 +211,5 @@ def test_openapi_describes_what_each_route_takes_and_answers(berth):
                  "metrics", "openapi", "stop"):
         call(name)
     assert berth.service.wait() == 0
-    assert all(path.startswith("/v1/claims/") for _, path, _ in operations.values())
+    untried = ("/v1/claims/", "/v1/sessions", "/v1/hosts/")  # These have test files of their own.
+    assert all(path.startswith(untried) for _, path, _ in operations.values())

@@ -1,5 +1,6 @@
 """The flow that all remote providers share, with Daytona's stand-in for one."""
 
+import contextlib
 import os
 import subprocess
 import threading
@@ -93,8 +94,10 @@ def test_work_is_fetched_ahead_of_the_cap_and_when_the_server_dies(hosting):
     hosting.api.release()
 
     hosting.define_class()
+    hosting.api.acquire()
+    generation = hosting.host()["generation"]
     write("echo unsynced > note; kill -9 $PPID")
-    await_generation(hosting, 2)
+    await_generation(hosting, generation + 1)
     assert hosting.bash("cat note") == "unsynced"
 
 
@@ -120,6 +123,11 @@ def test_work_that_returns_is_whole_however_odd_and_bounded_by_the_size_limit(ho
     hosting.await_nothing_left()
 
 
+def release_unanswered(api):
+    with contextlib.suppress(OSError):
+        api.sandboxes("release")
+
+
 @pytest.mark.parametrize("step", [
     "provision", pytest.param("put", marks=pytest.mark.heavy), "exec", "terminate"])
 def test_a_crash_between_steps_leaks_nothing(hosting, step):
@@ -128,7 +136,7 @@ def test_a_crash_between_steps_leaks_nothing(hosting, step):
     hosting.api.sandboxes("acquire", wait=step == "terminate")
     if step == "terminate":
         hosting.bash("echo kept > note")
-        hosting.berth.start("release", "--session", "s")
+        threading.Thread(target=release_unanswered, args=(hosting.api,)).start()
     assert gate.reached.wait(DEADLINE)
     (first,) = sky.running()
     hosting.crash()

@@ -26,7 +26,8 @@ struct packer {
 static la_ssize_t send_block(struct archive *archive UNUSED, void *context, const void *bytes,
                              size_t length)
 {
-    return TEMP_FAILURE_RETRY(send(((struct packer *)context)->socket, bytes, length, MSG_NOSIGNAL));
+    return TEMP_FAILURE_RETRY(
+        send(((struct packer *)context)->socket, bytes, length, MSG_NOSIGNAL));
 }
 
 static void describe(struct packer *packer, const char *path, const struct stat *status)
@@ -35,7 +36,8 @@ static void describe(struct packer *packer, const char *path, const struct stat 
     bool travels = type == S_IFREG || type == S_IFDIR || type == S_IFLNK;
     archive_entry_clear(packer->entry);
     archive_entry_copy_pathname(packer->entry, path);
-    archive_entry_set_mode(packer->entry, (travels ? type : S_IFIFO) | (status->st_mode & ALLPERMS));
+    archive_entry_set_mode(packer->entry,
+                           (travels ? type : S_IFIFO) | (status->st_mode & ALLPERMS));
     archive_entry_set_mtime(packer->entry, status->st_mtim.tv_sec, status->st_mtim.tv_nsec);
     archive_entry_set_size(packer->entry, type == S_IFREG ? status->st_size : 0);
 }

@@ -125,7 +125,8 @@ static int write_content(struct unpacker *unpacker, int fd, struct berth_error *
         if (status != ARCHIVE_OK)
             return fail_archive(err, "was cut short or damaged");
         /* After a hole, even one byte takes up a block. */
-        int64_t cost = offset != end && length < TREE_ENTRY_SIZE ? TREE_ENTRY_SIZE : (int64_t)length;
+        int64_t cost =
+            offset != end && length < TREE_ENTRY_SIZE ? TREE_ENTRY_SIZE : (int64_t)length;
         if (charge(unpacker, cost > paid ? cost - paid : 0, err) < 0)
             return -1;
         paid = cost < paid ? paid - cost : 0;
