@@ -43,9 +43,9 @@ app.kubernetes.io/component: operator
 {{ include "berth.scheme" . }}://{{ include "berth.host" . }}:{{ .Values.api.port }}
 {{- end }}
 
-{{/* The variable in which the kubelet gives this namespace's pods the Service's address. */}}
-{{- define "berth.serviceVariable" -}}
-{{ include "berth.name" . | upper | replace "-" "_" }}_SERVICE_HOST
+{{/* The kubelet fills it in, for pods of this namespace. The brackets are in case it is IPv6. */}}
+{{- define "berth.serviceAddress" -}}
+[$({{ include "berth.name" . | upper | replace "-" "_" }}_SERVICE_HOST)]
 {{- end }}
 
 {{- define "berth.pullSecrets" -}}

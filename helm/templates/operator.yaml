@@ -42,12 +42,12 @@ spec:
         imagePullPolicy: {{ .Values.image.pullPolicy }}
         args:
         - operator
-        - --listen=0.0.0.0:8080
+        - --listen=:8080
         - --link-port=7443
         - --content=/content
         - --agent-name={{ .Values.agent.name }}
         - --proxy-image={{ $image }}
-        - --proxy-link=$({{ include "berth.serviceVariable" . }}):7443
+        - --proxy-link={{ include "berth.serviceAddress" . }}:7443
         {{- with .Values.watchNamespace }}
         - --watch-namespace={{ . }}
         {{- end }}

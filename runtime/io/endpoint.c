@@ -17,14 +17,16 @@ static bool skip(const char **text, const char *prefix)
     return true;
 }
 
-/* Leaves out->host NULL if there is no host. */
+/* Leaves out->host NULL if there is no host. Either kind of address may be in brackets, for
+ * templates that cannot tell which they are given. */
 static bool read_host(const char **text, struct endpoint *out)
 {
     if (skip(text, "[")) {
         size_t length = strcspn(*text, "]");
         out->host = mem_strndup(*text, length);
         *text += length;
-        return skip(text, "]") && inet_pton(AF_INET6, out->host, &(struct in6_addr){0}) == 1;
+        int family = strchr(out->host, ':') != NULL ? AF_INET6 : AF_INET;
+        return skip(text, "]") && inet_pton(family, out->host, &(struct in6_addr){0}) == 1;
     }
     size_t length = strspn(*text, NAME_CHARACTERS);
     out->host = length > 0 ? mem_strndup(*text, length) : NULL;

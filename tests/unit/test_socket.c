@@ -18,6 +18,7 @@ static const struct endpoint_case {
     {"unix:/run/a b:1", "unix:/run/a b:1"},
     {"localhost:80", "localhost:80"},
     {"[::1]:0", "[::1]:0"},
+    {"[10.0.0.1]:80", "10.0.0.1:80"},
     {":65535", ":65535"},
     {"http://berth.test", "berth.test:80"},
     {"https://[::1]/a/b//", "[::1]:443 tls /a/b"},

@@ -23,7 +23,7 @@ spec:
     env:
     - name: BERTH_URL
       {{- if $byAddress }}
-      value: http://$({{ include "berth.serviceVariable" . }}):{{ .Values.api.port }}
+      value: http://{{ include "berth.serviceAddress" . }}:{{ .Values.api.port }}
       {{- else }}
       value: {{ include "berth.url" . }}
       {{- end }}
