@@ -63,7 +63,9 @@ def test_callers_who_ask_at_once_reach_one_claim(deployment):
 
 def test_any_session_id_gives_a_valid_name_of_its_own(deployment):
     sessions = ["a", "A", "a ", "../../x", "é\n😀", "x" * 256]
-    claims = {deployment.api.acquire(session)["claim"] for session in sessions}
+    deployment.define_runtime(maxConcurrent=1)
+    claims = {deployment.api.acquire(sessions[-1])["claim"],
+              *(deployment.enqueue(session)["claim"] for session in sessions[:-1])}
     assert len(claims) == len(sessions) and all(map(DNS_LABEL.fullmatch, claims))
     assert set(deployment.phases()) == set(sessions)
 
@@ -112,19 +114,22 @@ def test_raising_the_limit_admits_a_caller_who_waits(deployment):
 @pytest.mark.parametrize("per_session, instances, reason",
                          [(2, 9, "MaxPerSession"), (9, 2, "MaxInstances")])
 def test_a_handle_past_a_sessions_limit_leaves_no_claim(deployment, per_session, instances, reason):
-    deployment.define_runtime(maxPerSession=per_session)
+    def ask(handle, session="s"):
+        return deployment.api.sandboxes("acquire", session, handle, wait=False)
+
+    deployment.define_runtime(maxPerSession=per_session, maxConcurrent=1)
     deployment.define_sandbox(maxInstances=instances)
     handles = [f"codegen/{letter}" for letter in "abcdef"]
     with ThreadPoolExecutor(6) as pool:
-        answers = list(pool.map(lambda h: deployment.api.sandboxes("acquire", "s", h), handles))
-    assert [refusal(each) for each in answers if each.status != 200] == [(429, reason)] * 4
+        answers = list(pool.map(ask, handles))
+    assert [refusal(each) for each in answers if each.status > 202] == [(429, reason)] * 4
     held = [each["spec"]["handle"] for each in deployment.claims()]
     assert len(held) == 2
 
-    deployment.api.acquire("s", held[0])
-    deployment.api.acquire("another", "codegen/new")
+    assert ask(held[0]).status in (200, 202)
+    assert ask("codegen/new", "another").status == 202
     deployment.api.release("s", held[0])
-    deployment.api.acquire("s", "codegen/new")
+    assert ask("codegen/new").status == 202
 
 
 # Failure.

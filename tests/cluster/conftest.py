@@ -44,8 +44,11 @@ def pytest_sessionstart(session):
 
 
 def pytest_collection_modifyitems(items):
+    """The short tests come late, so that no long one keeps those that run alone waiting."""
     items[:] = sorted((item for item in items if not item.get_closest_marker("local")),
-                      key=lambda item: bool(item.get_closest_marker("alone")))
+                      key=lambda item: (bool(item.get_closest_marker("alone")),
+                                        item.path.stem == "test_crds",
+                                        item.path.stem == "test_claims"))
 
 
 def describe(kube):

@@ -168,7 +168,9 @@ class Cluster:
         for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
             del os.environ[name]
         token = (self.folder / "authorization").read_text().split()[-1]
-        self.kube = Kube(ssl.create_default_context(cafile=self.folder / "tls.crt"), token)
+        context = ssl.create_default_context(cafile=self.folder / "tls.crt")
+        context.set_ecdh_curve("prime256v1")  # A cheap one, since each request has a connection.
+        self.kube = Kube(context, token)
 
     def write_kubeconfig(self, path, token, server=None):
         place = {"server": server or self.kube.address,

@@ -3,9 +3,11 @@
 import contextlib
 import itertools
 import os
+import re
 import shutil
 import signal
 import socket
+import subprocess
 from collections import namedtuple
 from pathlib import Path
 
@@ -59,8 +61,17 @@ class Operator(InNamespace, Berth):
         super().__init__(scratch)
         self.namespace, self.content, self.name = space.name, space.content, name
         self.env["POD_NAME"] = name
+        self.env["OPENSSL_CONF"] = os.devnull  # The machine's may choose a slow key exchange.
+        self.audit_log = scratch / "audit.jsonl"
         self._ports = contextlib.ExitStack()
         self.port, self.link_port = (self._ports.enter_context(reserved_port()) for _ in range(2))
+
+    def start_service(self, *args, **options):
+        """What follows its first lines goes to `audit_log`, so that the pipe never fills."""
+        process, lines = super().start_service(*args, **options)
+        with open(self.audit_log, "ab") as log:
+            self._started.append(subprocess.Popen(["cat"], stdin=process.stdout, stdout=log))
+        return process, lines
 
     def close(self):
         with self._ports:
@@ -193,11 +204,12 @@ class InCluster(Deployment):
         self.crash()
 
     def _processes(self, directory=""):
-        """Those of pods that have that directory of the content mounted."""
-        mounted = f"volumes/{self.namespace}/{directory}"
+        """Those of pods whose workspace is in that directory of the content. Any pod that is still
+        starting sees it too, but among the kubelet's own mounts."""
+        mounted = re.compile(rf"volumes/{self.namespace}/{directory}\S* /workspace ")
         pids = (int(each.name) for each in Path("/proc").iterdir() if each.name.isdigit())
         return [pid for pid in pids if "/kubepods/" in read_process(pid, "cgroup")
-                and mounted in read_process(pid, "mountinfo")]
+                and mounted.search(read_process(pid, "mountinfo"))]
 
     def crash_sandbox(self, session="s"):
         kill(self._processes(self.claim(session)["status"]["directory"]))

@@ -14,7 +14,7 @@ from space import Caller
 from wire import DEADLINE, Http
 
 TOKEN_FILE = "/var/run/secrets/kubernetes.io/serviceaccount/token"
-OPERATOR = f"system:serviceaccount:{chart.NAMESPACE}:{chart.NAME}"
+POD_NAME = "authentication.kubernetes.io/pod-name"
 
 
 def start_agent(release, name, runtime):
@@ -81,10 +81,33 @@ def test_an_agents_pod_gets_a_sandbox_and_its_work_is_synced_on_reap(release, ag
     assert (synced / "file").read_text().split() == [pod["metadata"]["name"]]
     wait_for(lambda: not kube.list("pods", f"berth.dev/claim={name}"), "the pod to go")
 
-    denied = [each for each in release.cluster.requests(chart.NAMESPACE)
-              if each["user"]["username"] == OPERATOR
-              and each["annotations"]["authorization.k8s.io/decision"] != "allow"]
-    assert denied == []
+    # Earlier replicas may have outlasted their rights, in an uninstall.
+    replicas = [[each["metadata"]["name"]] for each in release.pods() if is_ready(each)]
+    asked = [each for each in release.cluster.requests(chart.NAMESPACE)
+             if each["user"].get("extra", {}).get(POD_NAME) in replicas]
+    assert asked and [each["requestURI"] for each in asked
+                      if each["annotations"]["authorization.k8s.io/decision"] != "allow"] == []
+
+
+def test_a_proxy_pod_finds_the_leader_behind_the_service(release):
+    """Its refusal comes from the bindings, which only the leader can have sent."""
+    kube, name = release.kube, f"fetcher-{secrets.token_hex(4)}"
+    sandbox = {"name": "codegen", "class": {"name": "codegen", "kind": "ClusterSandboxClass"},
+               "connections": [{"role": "site"}]}
+    binding = {"sandbox": "codegen", "role": "site", "connectionRef": {"name": name}}
+    kube.apply(resource("Connection", name, {"hosts": ["origin.test"]}),
+               resource("ToolRegistry", name, {"sandboxes": [sandbox]}),
+               resource("AgentRuntime", name, {
+                   "serviceAccountName": name, "toolRegistryRef": {"name": name},
+                   "sandbox": {"connections": [binding]}}))
+    caller = Caller(release.url, kube.new_token(name), chart.NAMESPACE)
+    try:
+        grant = wait_for(lambda: (now := caller.sandboxes("acquire", runtime=name)).status == 200
+                         and now.json, "a sandbox")
+        assert "HostNotAllowed" in caller.mcp(grant).bash("curl -sS http://other.test/")
+    finally:
+        for plural in ("agentruntimes", "toolregistries", "connections"):
+            kube.delete(plural, name)
 
 
 def test_helm_test_runs_a_command_with_the_charts_own_runtime(release):
@@ -167,7 +190,8 @@ def test_a_wrong_value_is_refused_by_name(cluster):
     assert all(word in refused.stderr for word in ("replica", "allowedTools", "runAsUser"))
 
 
-def test_the_chart_has_the_programs_version():
+def test_the_chart_passes_lint_and_has_the_programs_version(cluster):
+    cluster.helm("lint", "--strict", chart.CHART)
     assert re.search(rf"project\(berth VERSION {chart.VERSION} ",
                      (ROOT / "CMakeLists.txt").read_text())
 

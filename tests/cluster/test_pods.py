@@ -1,7 +1,8 @@
 """The launcher `kubernetes`: what it builds, and how it keeps it."""
 
+from delegation import PROJECT_ROLE, project
 from deployment import LIMITS, condition
-from harness import resource, wait_for
+from harness import HANDLE, resource, wait_for
 from kube import core, is_ready
 from pods import agent, may, pods_of, ready_pod, writes
 from reach import OUTSIDE, Peer
@@ -133,6 +134,27 @@ def test_a_deleted_pod_unbinds_its_claim_and_returns_on_the_same_files(deploymen
     assert deployment.bash("cat file; uname -n").split() == [
         "kept", ready_pod(kube, claim, after=pod)["metadata"]["name"]]
     assert deployment.claim()["metadata"]["name"] == claim
+
+
+def test_a_pod_runs_nothing_on_a_mount_that_was_swapped_for_a_link(deployment):
+    berth, projects = deployment.api, deployment.content / deployment.home / "projects"
+    deployment.define_sandbox(mountRoles=[PROJECT_ROLE])
+    key = {"namespace": deployment.namespace, "runtime": "default", "session": "s"}
+    token = berth.run("token", "--user", "alice", "--role", "editor", "--delegation",
+                      *(f"--{name}={value}" for name, value in key.items())).stdout.strip()
+
+    def acquire():
+        return berth.post("/v1/sandboxes/acquire", key | {"handle": HANDLE, "mount": project()},
+                          {"X-Omnia-Delegation": token})
+
+    assert acquire().status == 200
+    (projects / "private").mkdir()
+    (projects / "x").rename(projects / "was-x")
+    (projects / "x").symlink_to("private")
+    deployment.kube.delete("pods")
+    deployment.await_phase("Failed")
+    assert "replaced since it was granted" in deployment.claim()["status"]["message"]
+    assert acquire().status >= 400
 
 
 def test_a_class_runs_its_own_server_and_reaches_what_it_names(deployment):

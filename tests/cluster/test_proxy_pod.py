@@ -2,8 +2,6 @@
 
 import base64
 import json
-import os
-import select
 
 import pytest
 
@@ -41,20 +39,14 @@ def connect(deployment, host):
 
 
 def await_audit(operator, claim, *wanted):
-    """Reads the operator's output until it has egress records of each (VERDICT, PATH)."""
-    text = b""
-
+    """Waits for egress records of each (VERDICT, PATH)."""
     def has_all():
-        nonlocal text
-        while select.select([operator.service.stdout], [], [], 0)[0]:
-            text += (more := os.read(operator.service.stdout.fileno(), 1 << 16))
-            assert more
-        records = [json.loads(line) for line in text.split(b"\n")[:-1]]
+        records = map(json.loads, operator.audit_log.read_bytes().split(b"\n")[:-1])
         return set(wanted) <= {(each["verdict"], each.get("path")) for each in records
                                if each["kind"] == "egress" and each["claim"] == claim}
 
     wait_for(has_all, "the audit log")
-    assert FIRST.encode() not in text
+    assert FIRST not in operator.audit_log.read_text()
 
 
 def test_a_sandbox_fetches_through_its_proxy_pod(idle_deployment, origin):
