@@ -35,7 +35,7 @@ def test_the_operators_image_is_repeatable_and_holds_only_its_programs(tmp_path)
 
 
 @pytest.mark.parametrize("args, advice", [
-    (["operater"], "there are: operator, codegen, browser"),
+    (["operater"], "there are: operator, codegen, host, browser"),
     (["--package", "make"], "needs the IMAGE"),
     (["--registry", "https://registry.example"], "with no scheme"),
     (["--tag", "a:b"], "a tag is"),
