@@ -11,6 +11,14 @@ target_link_libraries(berth-service PRIVATE berth_commands)
 add_dependencies(berth berth-service)
 berth_program(berth-spawner spawner)
 
+# Loaded by programs that are not ours, so it has no sanitizer and needs no library.
+add_library(berth-gvisor MODULE preload/stat.c)
+target_compile_options(berth-gvisor PRIVATE -fno-sanitize=all -fno-stack-protector)
+target_link_options(berth-gvisor PRIVATE -fno-sanitize=all -nostdlib)
+set_target_properties(berth-gvisor PROPERTIES PREFIX "" LIBRARY_OUTPUT_DIRECTORY
+                                              ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
+add_dependencies(berth-spawner berth-gvisor)
+
 # The MCP servers in sandboxes. Of the actors' code they need only MCP's HTTP transports.
 berth_sources(sources server)
 berth_sources(transports ${PROJECT_SOURCE_DIR}/actors/session/mcp)

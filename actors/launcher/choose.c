@@ -19,12 +19,25 @@ static const struct berth_launcher *find(const struct berth_launcher *const *lau
     return NULL;
 }
 
+static const char *name_for_runtime(const struct berth_launcher *const *launchers,
+                                    const char *runtime_class)
+{
+    for (; runtime_class != NULL && *launchers != NULL; launchers++) {
+        if ((*launchers)->runtime_class != NULL &&
+            text_equal((*launchers)->runtime_class, runtime_class))
+            return (*launchers)->name;
+    }
+    return NULL;
+}
+
 const struct berth_launcher *launcher_choose(const struct berth_launcher *const *launchers,
                                              const struct sandbox_class *class,
                                              const struct overrides *overrides,
                                              struct conditions *notes, struct berth_error *err)
 {
     const char *name = overrides->launcher != NULL ? overrides->launcher : class->launcher;
+    if (name == NULL)
+        name = name_for_runtime(launchers, class->runtime_class);
     const struct berth_launcher *launcher = find(launchers, name, err);
     if (launcher == NULL)
         return NULL;

@@ -28,6 +28,7 @@ struct berth_launcher_env {
     const char *program_dir; /* Holds berth-codegen and the other programs. */
     void *context;           /* The embedding program's own. */
     struct fleet *fleet;     /* For the launchers of actors/host/fleet.h, if there are any. */
+    bool allow_unconfined;
 };
 
 /* More of a claim, for a launcher whose sandboxes are kept elsewhere. */
@@ -66,6 +67,8 @@ struct berth_launcher {
     const char *summary;
     const char *tested; /* How, in a phrase. */
     unsigned caps;
+    const char
+        *runtime_class; /* Optional. It is chosen by a class that names this and no launcher. */
 
     /* Refuses, as ClassRefused, a class that it cannot honour, and adds a condition for each part
      * that it ignores. Pure, and called on any thread. */

@@ -1,6 +1,7 @@
 #include "actors/launcher/bwrap/bwrap.h"
+#include "actors/launcher/gvisor/gvisor.h"
+#include "actors/launcher/kept/kept.h"
 
 const struct berth_launcher *const launcher_registry[] = {
-    &bwrap_launcher,
-    NULL,
+    &bwrap_launcher, &gvisor_launcher, &landlock_launcher, &none_launcher, NULL,
 };

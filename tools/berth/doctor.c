@@ -162,7 +162,7 @@ const struct command doctor_command = {
     .name = "doctor",
     .summary = "Check that sandboxes can run on this machine",
     .description = "Checks the state directory and the programs that berth needs, and starts a\n"
-                   "trial sandbox with each launcher. It starts no service. The exit status is 1\n"
+                   "trial sandbox with bwrap. It starts no service. The exit status is 1\n"
                    "if a check failed; a warning does not change it.\n",
     .flags = (const struct flag *const[]){&output_flag, NULL},
     .run = run,

@@ -9,6 +9,8 @@
 #include "tools/berth/resource_files.h"
 
 // clang-format off
+const struct flag allow_unconfined_flag = {"allow-unconfined",
+    .help = "Let sandboxes use the launcher none, which isolates nothing"};
 const struct flag background_flag = {"background",
     .help = "Return once it is ready, and log to " SERVICE_LOG};
 const struct flag jwks_flag = {"jwks", .value = "URL|FILE",
@@ -34,6 +36,6 @@ const struct command serve_command = {
                 "berth serve --listen :8443 --tls-cert cert.pem --tls-key key.pem\n"
                 "berth serve --roles reconciler,reaper,proxy & berth serve --roles api\n",
     .flags = (const struct flag *const[]){&filename_flag, LISTEN_FLAGS, EGRESS_FLAGS, &jwks_flag,
-                                          &public_url_flag, &public_ca_flag, &background_flag,
-                                          &roles_flag, JOIN_FLAGS, NULL},
+                                          &public_url_flag, &public_ca_flag, &allow_unconfined_flag,
+                                          &background_flag, &roles_flag, JOIN_FLAGS, NULL},
 };

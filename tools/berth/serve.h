@@ -3,5 +3,5 @@
 
 #include "tools/berth/command.h"
 
-extern const struct flag background_flag, roles_flag, jwks_flag;
+extern const struct flag allow_unconfined_flag, background_flag, roles_flag, jwks_flag;
 extern const struct flag public_url_flag, public_ca_flag;

@@ -72,7 +72,7 @@ static int confine(struct berth_error *err)
         (setgroups(0, NULL) < 0 || setgid(TENANT_ID) < 0 || setuid(TENANT_ID) < 0))
         return berth_fail_errno(err, BERTH_REASON_LAUNCH_FAILED, "cannot give up root");
     AUTO(buf_free) struct buf filter = {0};
-    if (filter_compile(&filter, err) < 0)
+    if (filter_compile(FILTER_USUAL, &filter, err) < 0)
         return -1;
     struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
     struct __user_cap_data_struct none[_LINUX_CAPABILITY_U32S_3] = {0};

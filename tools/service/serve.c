@@ -27,6 +27,7 @@ struct setup {
     struct fleet *fleet;
     json_t *resources;
     unsigned roles;
+    bool allow_unconfined;
     struct join join;
 };
 
@@ -37,6 +38,7 @@ static int roles_read(const struct args *args, unsigned *roles, struct berth_err
         enum role role;
     } needs[] = {{&listen_flag, ROLE_API},
                  {&filename_flag, ROLE_RECONCILER},
+                 {&allow_unconfined_flag, ROLE_RECONCILER},
                  {&public_url_flag, ROLE_RECONCILER},
                  {&public_ca_flag, ROLE_RECONCILER}};
     static const struct flag *const egress_flags[] = {EGRESS_FLAGS};
@@ -71,6 +73,7 @@ static int setup_read(const struct args *args, struct setup *setup, struct berth
         if (setup->resources == NULL)
             return -1;
     }
+    setup->allow_unconfined = args_has(args, &allow_unconfined_flag);
     setup->program_dir = places_program_dir(err);
     setup->state_dir = setup->program_dir != NULL ? places_state_dir(err) : NULL;
     return setup->state_dir != NULL ? 0 : -1;
@@ -116,6 +119,7 @@ static int serve(const struct setup *setup, struct background *background, struc
     struct service_options options = {
         .env = {.state_dir = setup->state_dir,
                 .program_dir = setup->program_dir,
+                .allow_unconfined = setup->allow_unconfined,
                 .fleet = setup->fleet},
         .launchers = fleet_launchers(setup->fleet),
         .roles = setup->roles,

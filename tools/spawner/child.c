@@ -9,6 +9,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "actors/content/tree.h"
 #include "proto/reasons.h"
 #include "runtime/base/fd.h"
 #include "runtime/base/text.h"
@@ -70,23 +71,22 @@ static int inherited(int fd)
     return fd;
 }
 
-static void add_init_args(struct strlist *args, const struct spawn_job *job,
-                          const struct handover *handover, bool has_cgroup)
+void launch_add_init_args(const struct launch *launch, struct strlist *args)
 {
-    strlist_add(args, "--init");
+    const struct spawn_job *job = launch->job;
     strlist_add(args, "--status");
-    strlist_addf(args, "%d", inherited(handover->status));
+    strlist_addf(args, "%d", inherited(launch->status_fd));
     strlist_add(args, "--channel");
-    strlist_addf(args, "%d", inherited(handover->sockets[0]));
+    strlist_addf(args, "%d", inherited(launch->sockets[0]));
     for (size_t i = 0; i < job->port_count; i++) {
         strlist_add(args, "--port");
-        strlist_addf(args, "%u=%d", job->ports[i], inherited(handover->sockets[i + 1]));
+        strlist_addf(args, "%u=%d", job->ports[i], inherited(launch->sockets[i + 1]));
     }
     if (job->proxy_port != 0) {
         strlist_add(args, "--proxy");
         strlist_addf(args, "%u", job->proxy_port);
     }
-    if (!has_cgroup && job->max_processes > 0) {
+    if (!launch->has_cgroup && job->max_processes > 0) {
         strlist_add(args, "--max-processes");
         strlist_addf(args, "%" PRId64, job->max_processes);
     }
@@ -118,8 +118,11 @@ static _Noreturn void become_sandbox(const struct spawner *spawner, const struct
     struct launch launch = {.job = &sandbox->job,
                             .places = &spawner->places,
                             .spawner = parent,
+                            .status_fd = handover->status,
+                            .sockets = handover->sockets,
+                            .has_cgroup = spawner->cgroups.version != 0,
+                            .scratch_dir = sandbox->scratch_dir,
                             .record_fd = handover->record};
-    add_init_args(&launch.init_args, &sandbox->job, handover, spawner->cgroups.version != 0);
 
     struct berth_error err = {0};
     if (start_afresh(handover->output) < 0 ||
@@ -161,5 +164,7 @@ void child_remove(const struct spawner *spawner, const struct sandbox *sandbox)
         unlink(path);
     }
     cgroup_remove(&spawner->cgroups, sandbox->id);
+    if (spawner->recipe->has_keeper)
+        tree_remove(AT_FDCWD, sandbox->scratch_dir, NULL);
     unlink(sandbox->record_path);
 }

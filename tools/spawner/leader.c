@@ -74,6 +74,11 @@ static struct record find_unrecorded(const char *path)
     return (struct record){0};
 }
 
+int leader_stop_signal(const struct recipe *recipe)
+{
+    return recipe->has_keeper ? SIGTERM : SIGKILL;
+}
+
 void leader_end(const struct recipe *recipe, const char *path)
 {
     struct record record = leader_read_record(recipe, path);
@@ -87,6 +92,6 @@ void leader_end(const struct recipe *recipe, const char *path)
     if (handle < 0 || stat(path, &info) < 0 || !has_namespace(AT_FDCWD, link, record) ||
         !started_by(record.leader, info.st_mtime))
         return;
-    syscall(SYS_pidfd_send_signal, handle, SIGKILL, NULL, 0);
+    syscall(SYS_pidfd_send_signal, handle, leader_stop_signal(recipe), NULL, 0);
     TEMP_FAILURE_RETRY(poll(&(struct pollfd){.fd = handle, .events = POLLIN}, 1, -1));
 }

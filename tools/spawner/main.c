@@ -13,6 +13,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "actors/content/tree.h"
 #include "runtime/base/fd.h"
 #include "runtime/base/text.h"
 #include "tools/spawner/kernel.h"
@@ -35,7 +36,8 @@ enum {
 
 static const struct recipe *find_recipe(const char *name)
 {
-    static const struct recipe *const recipes[] = {&bwrap_recipe};
+    static const struct recipe *const recipes[] = {&bwrap_recipe, &gvisor_recipe, &landlock_recipe,
+                                                   &none_recipe};
     for (size_t i = 0; i < COUNT(recipes); i++) {
         if (text_equal(recipes[i]->name, name))
             return recipes[i];
@@ -91,6 +93,10 @@ static void sweep(const struct spawner *spawner, const char *ledger)
             leader_end(spawner->recipe, path);
         unlink(path);
     }
+    /* What is left is scratch, in which nothing runs any longer. */
+    AUTO(kernel_close_dir) DIR *rest = opendir(spawner->run_dir);
+    for (const struct dirent *entry; (entry = kernel_next_entry(rest)) != NULL;)
+        tree_remove(dirfd(rest), entry->d_name, NULL);
 }
 
 static void open_cgroups(struct spawner *spawner, const char *ledger, char **argv)

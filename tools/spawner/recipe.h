@@ -17,31 +17,40 @@ struct launch {
     const struct spawn_job *job;
     const struct places *places;
     pid_t spawner;
-    /* The first process's arguments, after its name. They name descriptors that survive exec. */
-    struct strlist init_args;
-    int record_fd; /* A file that outlasts the spawner. The sandbox must not get it. */
+    int status_fd;
+    const int *sockets; /* The channel, then each port. */
+    bool has_cgroup;
+    const char
+        *scratch_dir; /* A name that is free. Whatever is made there goes with the sandbox. */
+    int record_fd;    /* A file that outlasts the spawner. The sandbox must not get it. */
 };
+
+/* Adds the first process's last arguments. They name descriptors that survive exec. */
+void launch_add_init_args(const struct launch *launch, struct strlist *args);
 
 /* What a record tells. The zero value tells nothing. */
 struct record {
-    pid_t leader; /* PID 1 of the sandbox. Its death is that of all the rest. */
+    pid_t leader; /* PID 1 of the sandbox, or its keeper. Its death is that of all the rest. */
     ino_t pid_namespace;
     bool ran; /* It has ended, and had got as far as its program. */
 };
 
 struct recipe {
     const char *name;
+    /* Its sandboxes have no PID namespace. The spawner's child stays as a keeper (kept/keeper.h),
+     * which is asked to end them, and never killed. */
+    bool has_keeper;
     /* Once, before the first start. Returns the state that `exec` is given, or NULL. */
     void *(*prepare)(struct berth_error *err);
     void (*release)(void *state);
     /* In a child that has its limits, a process group and its standard three. May block. Returns
-     * only on failure. The sandbox must die if this process does. */
+     * only on failure. The sandbox must die if this process does, unless it is a keeper. */
     int (*exec)(const void *state, const struct launch *launch, struct berth_error *err);
     struct record (*parse_record)(const char *text);
     /* Says why a start that printed `output` never got to its program, and what to do. */
     void (*explain)(const char *output, struct berth_error *err);
-    /* Once every process has gone. */
+    /* Optional. Once every process has gone. */
     void (*tidy)(const struct spawn_job *job);
 };
 
-extern const struct recipe bwrap_recipe;
+extern const struct recipe bwrap_recipe, gvisor_recipe, landlock_recipe, none_recipe;

@@ -1,5 +1,6 @@
 /* The life of one sandbox. What comes from its pipes is untrusted. */
 #include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -12,6 +13,7 @@
 #include "runtime/base/fd.h"
 #include "runtime/base/text.h"
 #include "runtime/io/process.h"
+#include "tools/spawner/family.h"
 #include "tools/spawner/leader.h"
 #include "tools/spawner/spawner.h"
 #include "tools/spawner/watchdog.h"
@@ -56,6 +58,7 @@ static void finish(struct spawner *spawner, struct sandbox *sandbox)
     buf_free(&sandbox->last_output);
     berth_error_clear(&sandbox->cause);
     free(sandbox->record_path);
+    free(sandbox->scratch_dir);
     free(sandbox);
 }
 
@@ -66,6 +69,8 @@ void sandbox_start(struct spawner *spawner, const char *id, struct spawn_job *jo
     *job = (struct spawn_job){0};
     sandbox->id = map_put(&spawner->sandboxes, id, sandbox);
     sandbox->record_path = mem_format("%s/%s" RECORD_SUFFIX, spawner->run_dir, id);
+    sandbox->scratch_dir = mem_format("%s/%s" SCRATCH_SUFFIX, spawner->run_dir, id);
+    sandbox->stop_signal = leader_stop_signal(spawner->recipe);
 
     if (child_start(spawner, sandbox, &sandbox->cause) < 0) {
         finish(spawner, sandbox);
@@ -79,7 +84,7 @@ void sandbox_start(struct spawner *spawner, const char *id, struct spawn_job *jo
 void sandbox_kill(struct sandbox *sandbox)
 {
     if (sandbox->pid > 0)
-        kill(sandbox->pid, SIGKILL);
+        kill(sandbox->pid, sandbox->stop_signal);
 }
 
 void sandbox_read_status(struct spawner *spawner, struct sandbox *sandbox)
@@ -137,9 +142,12 @@ bool sandbox_check_memory(struct spawner *spawner, struct sandbox *sandbox)
     int64_t limit = sandbox->job.memory_bytes;
     if (limit == 0)
         return false;
+    pid_t keeper = spawner->recipe->has_keeper ? sandbox->pid : 0;
     AUTO(fd_close)
-    int proc = leader_open_proc(leader_read_record(spawner->recipe, sandbox->record_path));
-    long victim = proc >= 0 ? watchdog_enforce(proc, limit) : 0;
+    int proc = keeper != 0
+                   ? open("/proc", O_RDONLY | O_DIRECTORY | O_CLOEXEC)
+                   : leader_open_proc(leader_read_record(spawner->recipe, sandbox->record_path));
+    long victim = proc >= 0 ? watchdog_enforce(proc, keeper, limit) : 0;
     if (victim == 0)
         return false;
 
@@ -184,17 +192,21 @@ static void explain_exit(const struct spawner *spawner, struct sandbox *sandbox,
                    words);
 }
 
+static bool is_sandbox(const void *spawner, pid_t pid)
+{
+    map_each(entry, &((const struct spawner *)spawner)->sandboxes) {
+        if (((const struct sandbox *)entry->value)->pid == pid)
+            return true;
+    }
+    return false;
+}
+
 /* Whether `pid` is a child of the spawner, and no sandbox's own. */
 static bool is_orphan(const struct spawner *spawner, pid_t pid)
 {
     siginfo_t info;
-    if (pid <= 0 || waitid(P_PID, (id_t)pid, &info, WEXITED | WNOHANG | WNOWAIT) < 0)
-        return false;
-    map_each(entry, &spawner->sandboxes) {
-        if (((const struct sandbox *)entry->value)->pid == pid)
-            return false;
-    }
-    return true;
+    return pid > 0 && waitid(P_PID, (id_t)pid, &info, WEXITED | WNOHANG | WNOWAIT) == 0 &&
+           !is_sandbox(spawner, pid);
 }
 
 void sandbox_reap(struct spawner *spawner, struct sandbox *sandbox)
@@ -205,6 +217,10 @@ void sandbox_reap(struct spawner *spawner, struct sandbox *sandbox)
     waitpid(sandbox->pid, sandbox->orphaned ? NULL : &sandbox->wait_status, 0);
     while (waitpid(-sandbox->pid, NULL, 0) > 0)
         continue;
+
+    /* A keeper that was killed has left its processes to the spawner. */
+    if (spawner->recipe->has_keeper && WIFSIGNALED(sandbox->wait_status))
+        family_end(is_sandbox, spawner);
 
     /* The kernel lets a leader be reaped only when the rest of its namespace has gone. */
     struct record record = leader_read_record(spawner->recipe, sandbox->record_path);
@@ -221,6 +237,7 @@ void sandbox_reap(struct spawner *spawner, struct sandbox *sandbox)
         continue;
     if (sandbox->cause.reason == NULL)
         explain_exit(spawner, sandbox, record.ran);
-    spawner->recipe->tidy(&sandbox->job);
+    if (spawner->recipe->tidy != NULL)
+        spawner->recipe->tidy(&sandbox->job);
     finish(spawner, sandbox);
 }

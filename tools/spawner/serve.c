@@ -174,8 +174,14 @@ static int open_signals(void)
     return signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK);
 }
 
-static struct spawn_limits describe_limits(const struct cgroup_pool *pool)
+static struct spawn_limits describe_limits(const struct spawner *spawner)
 {
+    const struct cgroup_pool *pool = &spawner->cgroups;
+    if (pool->version == 0 && spawner->recipe->has_keeper)
+        return (struct spawn_limits){
+            false, mem_strdup("no cgroup is writable, so a watchdog limits memory, and nothing "
+                              "limits processes or cpu; for all three, run berth in a systemd "
+                              "user session or a delegated cgroup")};
     if (pool->version == 0)
         return (struct spawn_limits){
             false, mem_strdup("no cgroup is writable, so a watchdog limits memory, RLIMIT_NPROC "
@@ -199,7 +205,7 @@ int spawner_serve(struct spawner *spawner, struct berth_error *err)
         return berth_fail_errno(err, BERTH_REASON_INTERNAL, "cannot set up its loop");
 
     AUTO(spawn_message_free) struct spawn_message open = {.type = SPAWN_OPEN};
-    open.limits = describe_limits(&spawner->cgroups);
+    open.limits = describe_limits(spawner);
     spawner_send(&open);
 
     struct loop loop = {.spawner = spawner, .signals = signals};

@@ -20,7 +20,8 @@ struct spawner {
 struct sandbox {
     const char *id;
     struct spawn_job job;
-    char *record_path;
+    char *record_path, *scratch_dir;
+    int stop_signal;
 
     /* The spawner's child. Once that has died, the leader, if it was orphaned. */
     pid_t pid;

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "runtime/base/fd.h"
+#include "tools/spawner/family.h"
 #include "tools/spawner/kernel.h"
 
 struct census {
@@ -35,12 +36,14 @@ static int64_t proportional_kib(int process)
 }
 
 /* A process is weighed as the kernel would: its adjustment is in thousandths of the limit. */
-static struct census take_census(int proc, measure_fn *measure, int64_t limit_kib)
+static struct census take_census(int proc, pid_t keeper, measure_fn *measure, int64_t limit_kib)
 {
     struct census census = {0};
     AUTO(kernel_close_dir) DIR *entries = fdopendir(openat(proc, ".", O_RDONLY | O_CLOEXEC));
     for (const struct dirent *entry; (entry = kernel_next_entry(entries)) != NULL;) {
         long pid = strtol(entry->d_name, NULL, 10);
+        if (keeper != 0 && !family_descends((pid_t)pid, keeper))
+            continue;
         AUTO(fd_close) int process = pid > 0 ? openat(proc, entry->d_name, O_PATH | O_CLOEXEC) : -1;
         int64_t kib = process >= 0 ? measure(process) : 0;
         if (kib == 0)
@@ -56,12 +59,12 @@ static struct census take_census(int proc, measure_fn *measure, int64_t limit_ki
     return census;
 }
 
-long watchdog_enforce(int proc, int64_t limit)
+long watchdog_enforce(int proc, pid_t keeper, int64_t limit)
 {
     int64_t limit_kib = limit / 1024;
-    if (take_census(proc, resident_kib, limit_kib).total_kib <= limit_kib)
+    if (take_census(proc, keeper, resident_kib, limit_kib).total_kib <= limit_kib)
         return 0;
-    struct census census = take_census(proc, proportional_kib, limit_kib);
+    struct census census = take_census(proc, keeper, proportional_kib, limit_kib);
     if (census.total_kib <= limit_kib)
         return 0;
 

@@ -6,7 +6,7 @@
 #include "proto/reasons.h"
 #include "proto/spawn/job.h"
 
-static const struct local_kind kind = {.name = "bwrap", .variable = BWRAP_VARIABLE};
+static const struct local_kind kind = {.name = "bwrap", .variables = {BWRAP_VARIABLE}};
 
 static void note_capped_scratch(const struct sandbox_class *class, struct conditions *notes)
 {
@@ -19,36 +19,29 @@ static void note_capped_scratch(const struct sandbox_class *class, struct condit
     }
 }
 
-static int check(const struct sandbox_class *class, struct conditions *notes,
-                 struct berth_error *err)
+int bwrap_check(const struct berth_launcher *launcher, const struct sandbox_class *class,
+                struct conditions *notes, struct berth_error *err)
 {
-    if (class->runtime_class != NULL)
-        return berth_fail(err, BERTH_REASON_CLASS_REFUSED,
-                          "the launcher bwrap has no runtime class %s; remove runtimeClassName, "
-                          "or choose a launcher that has it",
-                          class->runtime_class);
-    if (class->has_egress)
-        return berth_fail(err, BERTH_REASON_CLASS_REFUSED,
-                          "the launcher bwrap gives no DNS or cluster services; remove egress");
-    if (class->has_provider)
-        return berth_fail(err, BERTH_REASON_CLASS_REFUSED,
-                          "the launcher bwrap takes no provider options; remove provider, or "
-                          "choose the launcher that they are for");
+    if (local_check(launcher, class, notes, err) < 0)
+        return -1;
     const char *workspace = class->workspace.mount_path;
     if (path_is_within(BWRAP_INIT, workspace) || path_is_within(workspace, BWRAP_INIT))
         return berth_fail(err, BERTH_REASON_CLASS_REFUSED,
-                          "the launcher bwrap keeps " BWRAP_INIT " for itself; choose a workspace "
+                          "the launcher %s keeps " BWRAP_INIT " for itself; choose a workspace "
                           "mountPath other than %s",
-                          workspace);
+                          launcher->name, workspace);
 
-    if (class->image != NULL)
-        conditions_set(notes, "ImageIgnored", true, "LocalLauncher",
-                       "the launcher bwrap ignores image, and uses rootfs", 0);
     if (!class->read_only_root)
         conditions_set(notes, "RootWritable", false, "LocalLauncher",
                        "new entries can be made in /, but what rootfs holds stays read-only", 0);
     note_capped_scratch(class, notes);
     return 0;
+}
+
+static int check(const struct sandbox_class *class, struct conditions *notes,
+                 struct berth_error *err)
+{
+    return bwrap_check(&bwrap_launcher, class, notes, err);
 }
 
 static void diagnose(const struct berth_launcher_env *env, berth_check_fn *report, void *context)

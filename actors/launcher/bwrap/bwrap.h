@@ -5,3 +5,7 @@
 #include "actors/launcher/launcher.h"
 
 extern const struct berth_launcher bwrap_launcher;
+
+/* The `check` of a launcher that gives this one's view. */
+int bwrap_check(const struct berth_launcher *launcher, const struct sandbox_class *class,
+                struct conditions *notes, struct berth_error *err);

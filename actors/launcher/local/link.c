@@ -39,7 +39,8 @@ static pid_t start_spawner(const char *mode, const struct local_kind *kind,
     AUTO(strlist_free) struct strlist variables = {0};
     strlist_add(&variables, "PATH=/usr/bin:/bin");
     pass_variable(&variables, "HOME");
-    pass_variable(&variables, kind->variable);
+    for (size_t i = 0; i < COUNT(kind->variables) && kind->variables[i] != NULL; i++)
+        pass_variable(&variables, kind->variables[i]);
 
     struct process_options options = {
         .argv = argv.items, .env = variables.items, .directory = "/", .stdio = {fd, fd, fd}};

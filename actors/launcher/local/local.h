@@ -5,9 +5,13 @@
 #include "actors/launcher/launcher.h"
 
 struct local_kind {
-    const char *name;     /* Of the launcher, and of its recipe. */
-    const char *variable; /* Passed from the service's environment to the spawner. */
+    const char *name;         /* Of the launcher, and of its recipe. */
+    const char *variables[2]; /* Passed from the service's environment to the spawner. */
 };
+
+/* The part of `check` that holds for them all. */
+int local_check(const struct berth_launcher *launcher, const struct sandbox_class *class,
+                struct conditions *notes, struct berth_error *err);
 
 void local_recover(const struct local_kind *kind, const struct berth_launcher_env *env);
 void *local_open(const struct local_kind *kind, struct actor *self,

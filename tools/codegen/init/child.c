@@ -1,7 +1,9 @@
 #include "tools/codegen/init/child.h"
 
 #include <dirent.h>
+#include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <pty.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -12,6 +14,7 @@
 #include "runtime/base/fd.h"
 #include "runtime/base/text.h"
 #include "runtime/io/process.h"
+#include "runtime/io/socket.h"
 
 /* Both ends of stdin, stdout and stderr. */
 struct plumbing {
@@ -42,21 +45,38 @@ static int copy_fd(int fd, int *copy)
     return *copy;
 }
 
-static int open_terminal(struct channel_size size, int *master, int *slave)
+static int receive_end(int terminals, int *end)
+{
+    TEMP_FAILURE_RETRY(poll(&(struct pollfd){.fd = terminals, .events = POLLIN}, 1, -1));
+    return socket_receive_fd(terminals, end);
+}
+
+static int ask_for_terminal(int terminals, int *master, int *slave)
+{
+    if (fd_write_all(terminals, "", 1) < 0 || receive_end(terminals, master) < 0 ||
+        receive_end(terminals, slave) < 0)
+        return -1;
+    errno = ENOSPC;
+    return *master >= 0 && *slave >= 0 ? 0 : -1;
+}
+
+static int open_terminal(int terminals, struct channel_size size, int *master, int *slave)
 {
     struct termios modes;
-    if (openpty(master, slave, NULL, NULL, NULL) < 0 || tcgetattr(*slave, &modes) < 0)
+    int opened = terminals >= 0 ? ask_for_terminal(terminals, master, slave)
+                                : openpty(master, slave, NULL, NULL, NULL);
+    if (opened < 0 || tcgetattr(*slave, &modes) < 0)
         return -1;
     child_resize(*master, size);
     modes.c_iflag |= IUTF8;
     return tcsetattr(*slave, TCSANOW, &modes);
 }
 
-static int plumb(const struct channel_run *run, int ours[3], int theirs[3])
+static int plumb(const struct channel_run *run, int terminals, int ours[3], int theirs[3])
 {
     if (run->terminal) {
-        if (open_terminal(run->size, &ours[0], &theirs[0]) < 0 || copy_fd(ours[0], &ours[1]) < 0 ||
-            copy_fd(theirs[0], &theirs[1]) < 0)
+        if (open_terminal(terminals, run->size, &ours[0], &theirs[0]) < 0 ||
+            copy_fd(ours[0], &ours[1]) < 0 || copy_fd(theirs[0], &theirs[1]) < 0)
             return -1;
     } else if (open_pipe(&theirs[0], &ours[0]) < 0 || open_pipe(&ours[1], &theirs[1]) < 0) {
         return -1;
@@ -111,10 +131,11 @@ static void add_environment(struct strlist *env, const char *term)
     strlist_addf(env, "TERM=%s", term);
 }
 
-pid_t child_start(const struct channel_run *run, int ends[3], struct berth_error *err)
+pid_t child_start(const struct channel_run *run, int terminals, int ends[3],
+                  struct berth_error *err)
 {
     AUTO(plumbing_close) struct plumbing plumbing = {{-1, -1, -1}, {-1, -1, -1}};
-    if (plumb(run, plumbing.ours, plumbing.theirs) < 0)
+    if (plumb(run, terminals, plumbing.ours, plumbing.theirs) < 0)
         return berth_fail_errno(err, BERTH_REASON_INTERNAL, "cannot open %s in the sandbox",
                                 run->terminal ? "a terminal" : "pipes");
     AUTO(strlist_free) struct strlist env = {0};

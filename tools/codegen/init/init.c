@@ -15,6 +15,7 @@
 #include "runtime/base/fd.h"
 #include "runtime/base/text.h"
 #include "runtime/io/process.h"
+#include "tools/codegen/init/guest.h"
 #include "tools/codegen/init/options.h"
 #include "tools/codegen/init/pod.h"
 #include "tools/codegen/init/port.h"
@@ -142,9 +143,10 @@ static void on_asked_to_end(UNUSED uv_signal_t *handle, int number)
 static void become_ready(struct init *init)
 {
     AUTO(berth_error_clear) struct berth_error err = {0};
-    if (init->options.pod.address == NULL) {
+    bool is_guest = init->options.guest.channel_port != 0;
+    if (init->options.pod.address == NULL && !is_guest) {
         report(init, "ready");
-    } else if (pod_open(&init->options, &init->jobs, &err) < 0) {
+    } else if ((is_guest ? guest_open : pod_open)(&init->options, &init->jobs, &err) < 0) {
         report_failure(init, &err);
         pod_exit(EXIT_FAILURE);
     }
@@ -157,6 +159,12 @@ static void on_port_answered(void *user)
         become_ready(init);
 }
 
+static void await_port(struct init *init, uint16_t number)
+{
+    init->silent_ports++;
+    port_await(&init->loop, number, on_port_answered, init);
+}
+
 /* The built-in server's socket is listening already, so only a command's ports are waited for. */
 static int serve_ports(struct init *init, struct berth_error *err)
 {
@@ -164,18 +172,20 @@ static int serve_ports(struct init *init, struct berth_error *err)
         const struct init_port *port = &init->options.ports[i];
         if (port->fd >= 0 && port_relay(&init->loop, port->fd, port->number, err) < 0)
             return -1;
-        if (init->options.command != NULL) {
-            init->silent_ports++;
-            port_await(&init->loop, port->number, on_port_answered, init);
-        }
+        if (init->options.command != NULL && init->options.front_port == 0)
+            await_port(init, port->number);
     }
+    if (init->options.front_port != 0)
+        await_port(init, init->options.front_port);
     return 0;
 }
 
 static int start(struct init *init, struct berth_error *err)
 {
     bool in_pod = init->options.pod.address != NULL;
+    bool is_guest = init->options.guest.channel_port != 0;
     if ((in_pod && pod_enter(&init->options, err) < 0) ||
+        (is_guest && guest_enter(&init->options, err) < 0) ||
         limit_processes(init->options.max_processes, err) < 0 || listen_for_proxy(init, err) < 0)
         return -1;
     init->server = start_server(&init->options, err);
@@ -186,8 +196,10 @@ static int start(struct init *init, struct berth_error *err)
     if (failure < 0)
         return berth_fail(err, BERTH_REASON_INTERNAL, "cannot start: %s", uv_strerror(failure));
     init->jobs.loop = &init->loop;
-    if ((!in_pod &&
-         requests_serve(init->options.channel_fd, &init->jobs, init->proxy_fd, err) < 0) ||
+    init->jobs.terminals_fd = init->options.terminals_fd;
+    if ((!in_pod && !is_guest &&
+         requests_serve(init->options.channel_fd, &init->jobs, init->proxy_fd,
+                        init->options.front_port, err) < 0) ||
         serve_ports(init, err) < 0)
         return -1;
 

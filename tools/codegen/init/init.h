@@ -19,6 +19,14 @@
  * In a pod it binds its own TCP ports; see pod.h. The channel is on the --listen port, which opens
  * once every other port answers, and so serves as the readiness probe.
  *
+ *     berth-codegen --init --guest NUMBER --filter FILE [--preload FILE] [--port NUMBER]...
+ *                   [-- COMMAND ARG...]
+ *
+ * That is how it runs under gVisor, with its channel on a TCP port; see guest.h. The one outside is
+ * given that port as --front NUMBER, and is ready when it answers.
+ *
+ * With --terminals FD, it asks for terminals on that socket; see tools/spawner/kept/keeper.h.
+ *
  * The status descriptor gets one line and is closed: "ready" once every port answers, or
  * "error TEXT" for a failure that another start will not mend. The --report file gets the
  * latter alone. */

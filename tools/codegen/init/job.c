@@ -259,7 +259,7 @@ int job_start(struct jobs *jobs, struct stream *caller, const struct channel_run
               struct berth_error *err)
 {
     int ends[3];
-    pid_t pid = child_start(run, ends, err);
+    pid_t pid = child_start(run, jobs->terminals_fd, ends, err);
     if (pid < 0)
         return -1;
 

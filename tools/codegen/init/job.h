@@ -10,6 +10,7 @@
 
 struct jobs {
     uv_loop_t *loop;
+    int terminals_fd; /* For child_start. */
     struct list running;
 };
 

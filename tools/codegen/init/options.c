@@ -29,25 +29,41 @@ static bool parse_port(const char *text, struct init_port *port)
     return number > 0 && (fd == NULL || parse_fd(fd + 1, &port->fd));
 }
 
-static bool parse_pod_option(const char *name, char *value, struct init_pod *pod)
+static bool parse_text_option(const char *name, char *value, struct init_options *out)
 {
     const struct {
         const char *name;
         char **value;
-    } texts[] = {{"--pod", &pod->address},
-                 {"--lock", &pod->lock},
-                 {"--report", &pod->report},
-                 {"--await", &pod->await},
-                 {"--inode", &pod->inode}};
+    } texts[] = {{"--pod", &out->pod.address},      {"--lock", &out->pod.lock},
+                 {"--report", &out->pod.report},    {"--await", &out->pod.await},
+                 {"--inode", &out->pod.inode},      {"--filter", &out->guest.filter},
+                 {"--preload", &out->guest.preload}};
     for (size_t i = 0; i < COUNT(texts); i++) {
         if (text_equal(name, texts[i].name)) {
             *texts[i].value = value;
             return true;
         }
     }
+    return false;
+}
+
+static bool parse_port_option(const char *name, const char *value, struct init_options *out)
+{
+    const struct {
+        const char *name;
+        uint16_t *value;
+    } ports[] = {{"--proxy", &out->proxy_port},
+                 {"--listen", &out->pod.channel_port},
+                 {"--front", &out->front_port},
+                 {"--guest", &out->guest.channel_port}};
     int number = parse_number(value, '\0', UINT16_MAX);
-    pod->channel_port = (uint16_t)number;
-    return text_equal(name, "--listen") && number > 0;
+    for (size_t i = 0; number > 0 && i < COUNT(ports); i++) {
+        if (text_equal(name, ports[i].name)) {
+            *ports[i].value = (uint16_t)number;
+            return true;
+        }
+    }
+    return false;
 }
 
 static bool parse_option(const char *name, char *value, struct init_options *out)
@@ -60,19 +76,16 @@ static bool parse_option(const char *name, char *value, struct init_options *out
         out->max_processes = parse_number(value, '\0', INT_MAX);
         return out->max_processes > 0;
     }
-    if (text_equal(name, "--proxy")) {
-        int number = parse_number(value, '\0', UINT16_MAX);
-        out->proxy_port = (uint16_t)number;
-        return number > 0;
-    }
+    if (text_equal(name, "--terminals"))
+        return parse_fd(value, &out->terminals_fd);
     if (text_equal(name, "--port"))
         return parse_port(value, &out->ports[out->port_count++]);
-    return parse_pod_option(name, value, &out->pod);
+    return parse_text_option(name, value, out) || parse_port_option(name, value, out);
 }
 
 int init_options_parse(int argc, char **argv, struct init_options *out, struct berth_error *err)
 {
-    *out = (struct init_options){.status_fd = -1, .channel_fd = -1};
+    *out = (struct init_options){.status_fd = -1, .channel_fd = -1, .terminals_fd = -1};
     out->ports = mem_array((size_t)argc, sizeof *out->ports);
     for (int i = 2; i < argc && out->command == NULL; i += 2) {
         char *value = i + 1 < argc ? argv[i + 1] : "";
@@ -87,7 +100,10 @@ int init_options_parse(int argc, char **argv, struct init_options *out, struct b
         (pod->channel_port == 0 || pod->lock == NULL || pod->report == NULL))
         return berth_fail(err, BERTH_REASON_BAD_REQUEST,
                           "--pod needs --listen, --lock and --report");
-    if (pod->address == NULL && (out->status_fd < 0 || out->channel_fd < 0))
+    bool is_guest = out->guest.channel_port != 0;
+    if (is_guest && out->guest.filter == NULL)
+        return berth_fail(err, BERTH_REASON_BAD_REQUEST, "--guest needs --filter");
+    if (pod->address == NULL && !is_guest && (out->status_fd < 0 || out->channel_fd < 0))
         return berth_fail(err, BERTH_REASON_BAD_REQUEST, "--init needs --status and --channel");
     if (out->command == NULL && out->port_count == 0)
         return berth_fail(err, BERTH_REASON_BAD_REQUEST, "--init needs a port or a command");

@@ -20,14 +20,22 @@ struct init_pod {
     uv_timer_t trimming;
 };
 
+struct init_guest {
+    uint16_t channel_port; /* 0 unless this is a guest. */
+    char *filter, *preload;
+};
+
 struct init_options {
     int status_fd, channel_fd; /* -1 until they are read. */
     struct init_port *ports;
     size_t port_count;
     int max_processes;   /* 0 leaves the limit as it is. */
     uint16_t proxy_port; /* Or 0. */
+    uint16_t front_port; /* Or 0. */
+    int terminals_fd;    /* Or -1. */
     char **command;      /* Points into argv. NULL for the built-in server. */
     struct init_pod pod;
+    struct init_guest guest;
 };
 
 /* Marks each descriptor close-on-exec. The caller frees `out` whether or not this succeeds. */

@@ -141,5 +141,5 @@ int pod_open(const struct init_options *options, struct jobs *jobs, struct berth
             return -1;
     }
     int fd = listen_on(&options->pod, options->pod.channel_port, err);
-    return fd < 0 ? -1 : requests_serve(fd, jobs, -1, err);
+    return fd < 0 ? -1 : requests_serve(fd, jobs, -1, 0, err);
 }

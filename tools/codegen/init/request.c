@@ -11,6 +11,7 @@
 struct desk {
     struct jobs *jobs;
     int proxy_fd;
+    uint16_t guest_port;
     struct strlist files; /* Those that were delivered. */
 };
 
@@ -45,7 +46,8 @@ static void on_connected(void *user, struct stream *inside, const struct berth_e
         refuse(request, err);
         return;
     }
-    caller_send(request->caller, &(struct channel_frame){.type = CHANNEL_ACCEPTED});
+    if (request->desk->guest_port == 0)
+        caller_send(request->caller, &(struct channel_frame){.type = CHANNEL_ACCEPTED});
     splice_start(mem_take(&request->caller), inside, NULL, NULL);
     request_free(request);
 }
@@ -77,10 +79,16 @@ static int hand_on(struct request *request, const struct channel_frame *frame,
     size_t length;
     const char *rest = channel_inbox_rest(&request->inbox, &length);
     stream_pause(request->caller);
-    stream_unread(request->caller, rest, length);
+    uint16_t guest_port = frame->type != CHANNEL_LISTENER ? request->desk->guest_port : 0;
+    AUTO(buf_free) struct buf unread = {0};
+    if (guest_port != 0)
+        channel_encode(&unread, frame);
+    buf_add(&unread, rest, length);
+    stream_unread(request->caller, buf_text(&unread), unread.length);
 
-    if (frame->type == CHANNEL_CONNECT) {
-        port_connect(request->desk->jobs->loop, (uint16_t)frame->number, on_connected, request);
+    if (guest_port != 0 || frame->type == CHANNEL_CONNECT) {
+        uint16_t port = guest_port != 0 ? guest_port : (uint16_t)frame->number;
+        port_connect(request->desk->jobs->loop, port, on_connected, request);
         return 0;
     }
     if (frame->type == CHANNEL_LISTENER)
@@ -133,10 +141,11 @@ static void on_accepted(void *user, int fd)
     stream_start(caller, &events, request);
 }
 
-int requests_serve(int fd, struct jobs *jobs, int proxy_fd, struct berth_error *err)
+int requests_serve(int fd, struct jobs *jobs, int proxy_fd, uint16_t guest_port,
+                   struct berth_error *err)
 {
     struct desk *desk = mem_zalloc(sizeof *desk);
-    *desk = (struct desk){.jobs = jobs, .proxy_fd = proxy_fd};
+    *desk = (struct desk){.jobs = jobs, .proxy_fd = proxy_fd, .guest_port = guest_port};
     if (listener_start(jobs->loop, fd, on_accepted, desk) != NULL)
         return 0;
     free(desk);

@@ -4,5 +4,7 @@
 #include "tools/codegen/init/job.h"
 
 /* From now on, serves the listening socket `fd`, which it takes, on the loop of `jobs`.
- * `proxy_fd` is the socket to hand to a proxy, or -1. */
-int requests_serve(int fd, struct jobs *jobs, int proxy_fd, struct berth_error *err);
+ * `proxy_fd` is the socket to hand to a proxy, or -1. Every other request is relayed to
+ * `guest_port`, unless that is 0. */
+int requests_serve(int fd, struct jobs *jobs, int proxy_fd, uint16_t guest_port,
+                   struct berth_error *err);

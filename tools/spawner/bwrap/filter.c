@@ -2,11 +2,13 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/ioprio.h>
 #include <sched.h>
 #include <seccomp.h>
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -26,14 +28,17 @@ enum {
 enum {
     PROGRAM_LIMIT = 32 << 10, /* The kernel's. */
     BINARY_TREE = 2,          /* For SCMP_FLTATR_CTL_OPTIMIZE. */
+    SOCKET_TYPE_BITS = 0xf,
 };
 
 // clang-format off
-static const int forbidden_calls[] = {
-    /* Mounts and namespaces. */
+static const int namespace_calls[] = {
     SCMP_SYS(mount), SCMP_SYS(umount2), SCMP_SYS(pivot_root), SCMP_SYS(chroot), SCMP_SYS(fsopen),
     SCMP_SYS(fsconfig), SCMP_SYS(fsmount), SCMP_SYS(fspick), SCMP_SYS(open_tree),
     SCMP_SYS(move_mount), SCMP_SYS(mount_setattr), SCMP_SYS(unshare), SCMP_SYS(setns),
+};
+
+static const int forbidden_calls[] = {
     SCMP_SYS(open_by_handle_at),
     /* Parts of the kernel that have no namespace, or a long record of exploits. */
     SCMP_SYS(add_key), SCMP_SYS(keyctl), SCMP_SYS(request_key), SCMP_SYS(bpf),
@@ -50,6 +55,27 @@ static const int forbidden_calls[] = {
 static const int absent_calls[] = {
     SCMP_SYS(clone3), CALL_OPENAT2,
     SCMP_SYS(io_uring_setup), SCMP_SYS(io_uring_enter), SCMP_SYS(io_uring_register),
+};
+
+/* The machine's sockets, and its System V and POSIX queues, semaphores and memory. */
+static const int shared_calls[] = {
+    SCMP_SYS(socket), SCMP_SYS(bind), SCMP_SYS(connect),
+    SCMP_SYS(msgget), SCMP_SYS(msgsnd), SCMP_SYS(msgrcv), SCMP_SYS(msgctl),
+    SCMP_SYS(semget), SCMP_SYS(semop), SCMP_SYS(semtimedop), SCMP_SYS(semctl),
+    SCMP_SYS(shmget), SCMP_SYS(shmat), SCMP_SYS(shmctl), SCMP_SYS(mq_open), SCMP_SYS(mq_unlink),
+};
+
+/* These act on any process of the user's, unless the argument says "this one". */
+static const struct own_call {
+    int call;
+    unsigned argument;
+    uint32_t own;
+} own_calls[] = {
+    {SCMP_SYS(prlimit64), 0, 0},          {SCMP_SYS(sched_setaffinity), 0, 0},
+    {SCMP_SYS(sched_setscheduler), 0, 0}, {SCMP_SYS(sched_setparam), 0, 0},
+    {SCMP_SYS(sched_setattr), 0, 0},
+    {SCMP_SYS(setpriority), 0, PRIO_PROCESS},      {SCMP_SYS(setpriority), 1, 0},
+    {SCMP_SYS(ioprio_set), 0, IOPRIO_WHO_PROCESS}, {SCMP_SYS(ioprio_set), 1, 0},
 };
 
 /* Each call that can give a file its mode; mkdir ignores the bits in question. */
@@ -113,8 +139,33 @@ static void refuse_families(struct builder *builder, int call)
     refuse_if(builder, call, EAFNOSUPPORT, SCMP_A0(SCMP_CMP_GT, AF_NETLINK, 0));
 }
 
-static void add_rules(struct builder *builder)
+static void refuse_namespaces(struct builder *builder)
 {
+    for (size_t i = 0; i < COUNT(namespace_calls); i++)
+        refuse(builder, namespace_calls[i], EPERM, 0, NULL);
+    refuse_if(builder, SCMP_SYS(clone), EPERM, masked(0, CLONE_NEWUSER, CLONE_NEWUSER));
+}
+
+static void refuse_shared(struct builder *builder)
+{
+    for (size_t i = 0; i < COUNT(shared_calls); i++)
+        refuse(builder, shared_calls[i], EPERM, 0, NULL);
+    for (size_t i = 0; i < COUNT(own_calls); i++)
+        refuse_if(builder, own_calls[i].call, EPERM,
+                  SCMP_CMP(own_calls[i].argument, SCMP_CMP_NE, own_calls[i].own, 0));
+    /* One of a pair of these can still send to any address. */
+    refuse_if(builder, SCMP_SYS(socketpair), EPERM, masked(1, SOCKET_TYPE_BITS, SOCK_DGRAM));
+    refuse_if(builder, SCMP_SYS(socketpair), EPERM, masked(1, SOCKET_TYPE_BITS, SOCK_RAW));
+}
+
+static void add_rules(struct builder *builder, enum filter_kind kind)
+{
+    if (kind != FILTER_RUNSC)
+        refuse_namespaces(builder);
+    if (kind == FILTER_LANDLOCK)
+        refuse_shared(builder);
+    else
+        refuse_families(builder, SCMP_SYS(socket));
     for (size_t i = 0; i < COUNT(forbidden_calls); i++)
         refuse(builder, forbidden_calls[i], EPERM, 0, NULL);
     for (size_t i = 0; i < COUNT(absent_calls); i++)
@@ -125,9 +176,7 @@ static void add_rules(struct builder *builder)
         refuse_mode(builder, &mode_calls[i], S_ISUID);
         refuse_mode(builder, &mode_calls[i], S_ISGID);
     }
-    refuse_families(builder, SCMP_SYS(socket));
     refuse_families(builder, SCMP_SYS(socketpair));
-    refuse_if(builder, SCMP_SYS(clone), EPERM, masked(0, CLONE_NEWUSER, CLONE_NEWUSER));
     /* The kernel reads 32 bits of a request, so the rest must not hide it. */
     refuse_if(builder, SCMP_SYS(ioctl), EPERM, masked(1, UINT32_MAX, TIOCSTI));
     refuse_if(builder, SCMP_SYS(ioctl), EPERM, masked(1, UINT32_MAX, TIOCLINUX));
@@ -142,13 +191,13 @@ static int export(scmp_filter_ctx context, struct buf *program)
     return result;
 }
 
-int filter_compile(struct buf *program, struct berth_error *err)
+int filter_compile(enum filter_kind kind, struct buf *program, struct berth_error *err)
 {
     struct builder builder = {.context = seccomp_init(SCMP_ACT_ALLOW)};
     builder.result =
         seccomp_attr_set(builder.context, SCMP_FLTATR_ACT_BADARCH, SCMP_ACT_KILL_PROCESS);
     seccomp_attr_set(builder.context, SCMP_FLTATR_CTL_OPTIMIZE, BINARY_TREE);
-    add_rules(&builder);
+    add_rules(&builder, kind);
     int result = builder.result == 0 ? export(builder.context, program) : builder.result;
     seccomp_release(builder.context);
     if (result < 0)

@@ -8,64 +8,37 @@
 #include "actors/launcher/bwrap/program.h"
 #include "proto/reasons.h"
 #include "runtime/base/fd.h"
-#include "runtime/base/text.h"
-#include "tools/spawner/bwrap/filter.h"
-#include "tools/spawner/bwrap/view.h"
+#include "tools/spawner/bwrap/bwrap.h"
 #include "tools/spawner/kernel.h"
 
-struct bwrap {
-    struct buf filter;
-    struct stage stage;
-};
-
-static void release(void *state)
+void confinement_release(void *state)
 {
-    struct bwrap *bwrap = state;
-    buf_free(&bwrap->filter);
-    fd_close(&bwrap->stage.root_map);
-    free(bwrap);
+    struct confinement *confinement = state;
+    buf_free(&confinement->filter);
+    fd_close(&confinement->stage.root_map);
+    free(confinement);
 }
 
-static void *prepare(struct berth_error *err)
+struct confinement *confinement_prepare(enum filter_kind kind, struct berth_error *err)
 {
-    struct bwrap *bwrap = mem_zalloc(sizeof *bwrap);
-    bwrap->stage = stage_prepare();
-    if (filter_compile(&bwrap->filter, err) < 0)
-        release(mem_take(&bwrap));
-    return bwrap;
+    struct confinement *confinement = mem_zalloc(sizeof *confinement);
+    confinement->stage = stage_prepare();
+    if (filter_compile(kind, &confinement->filter, err) < 0)
+        confinement_release(mem_take(&confinement));
+    return confinement;
 }
 
 static void add_confinement(struct options *options, const struct buf *filter)
 {
     OPTIONS_ADD(options, "--unshare-user", "--unshare-net", "--unshare-pid", "--unshare-ipc",
-                "--unshare-uts", "--unshare-cgroup", "--disable-userns");
-    OPTIONS_ADD(options, "--uid", VIEW_ID, "--gid", VIEW_ID, "--hostname", VIEW_USER);
+                "--unshare-uts", "--unshare-cgroup");
+    OPTIONS_ADD(options, "--uid", VIEW_ID, "--gid", VIEW_ID, "--hostname", SANDBOX_USER);
     OPTIONS_ADD(options, "--as-pid-1", "--die-with-parent", "--new-session", "--cap-drop", "ALL");
     options_add_data(options, "--seccomp", filter->data, filter->length, NULL);
 }
 
-/* As options, these cannot act on bwrap itself, as LD_PRELOAD would. Returns the value of HOME. */
-static const char *add_environment(struct options *options, const struct strlist *variables)
-{
-    const char *home = "/tmp";
-    OPTIONS_ADD(options, "--setenv", "PATH",
-                "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin");
-    OPTIONS_ADD(options, "--setenv", "HOME", home, "--setenv", "LANG", "C.UTF-8");
-    OPTIONS_ADD(options, "--setenv", "USER", VIEW_USER, "--setenv", "LOGNAME", VIEW_USER);
-    for (size_t i = 0; i < variables->count; i++) {
-        const char *variable = variables->items[i];
-        size_t length = strcspn(variable, "=");
-        const char *value = variable + length + (variable[length] == '=' ? 1 : 0);
-        AUTO(mem_free) char *name = mem_strndup(variable, length);
-        OPTIONS_ADD(options, "--setenv", name, value);
-        if (text_equal(name, "HOME"))
-            home = value;
-    }
-    return home;
-}
-
-static int run_bwrap(const char *program, int options_fd, const struct launch *launch,
-                     struct berth_error *err)
+static int run_bwrap(const char *program, int options_fd, const struct strlist *args,
+                     const struct launch *launch, struct berth_error *err)
 {
     /* Changing user clears this, and bwrap sets it again only once it has forked. */
     if (prctl(PR_SET_PDEATHSIG, SIGKILL) < 0 || getppid() != launch->spawner)
@@ -76,15 +49,16 @@ static int run_bwrap(const char *program, int options_fd, const struct launch *l
     strlist_add(&argv, "--args");
     strlist_addf(&argv, "%d", options_fd);
     strlist_add(&argv, BWRAP_INIT);
-    strlist_add_all(&argv, &launch->init_args);
+    strlist_add(&argv, "--init");
+    strlist_add_all(&argv, args);
     execve(program, argv.items, (char *const[]){NULL});
     return berth_fail_errno(err, BERTH_REASON_LAUNCH_FAILED, "cannot run bwrap");
 }
 
-static int exec(const void *state, const struct launch *launch, struct berth_error *err)
+int bwrap_exec(const struct confinement *confinement, const struct launch *launch,
+               bwrap_furnish_fn *furnish, struct berth_error *err)
 {
-    const struct bwrap *bwrap = state;
-    struct view view = {.job = launch->job, .places = launch->places, .stage = bwrap->stage};
+    struct view view = {.job = launch->job, .places = launch->places, .stage = confinement->stage};
     const char *found = bwrap_find(err);
     if (found == NULL || stage_enter(&view.stage, err) < 0)
         return -1;
@@ -92,18 +66,48 @@ static int exec(const void *state, const struct launch *launch, struct berth_err
     if (program == NULL)
         return -1;
 
-    add_confinement(&view.options, &bwrap->filter);
+    add_confinement(&view.options, &confinement->filter);
     options_add_fd(&view.options, "--json-status-fd", launch->record_fd, NULL);
-    view.home = add_environment(&view.options, &launch->job->env);
-    if (view_build(&view, err) < 0)
+    AUTO(strlist_free) struct strlist variables = environment_make(launch->job, NULL);
+    AUTO(strlist_free) struct strlist args = {0};
+    view.home = environment_home(&variables);
+    if (view_build(&view, err) < 0 || furnish(&view, launch, &variables, &args, err) < 0)
         return -1;
+    view_seal(&view);
     int options_fd = options_finish(&view.options);
     if (options_fd < 0)
         return berth_fail_errno(err, BERTH_REASON_LAUNCH_FAILED, "cannot lay out the sandbox");
-    return stage_leave(&view.stage, err) < 0 ? -1 : run_bwrap(program, options_fd, launch, err);
+    return stage_leave(&view.stage, err) < 0 ? -1
+                                             : run_bwrap(program, options_fd, &args, launch, err);
 }
 
-static struct record parse_record(const char *text)
+/* As options, the variables cannot act on bwrap itself, as LD_PRELOAD would. */
+static int furnish_plainly(struct view *view, const struct launch *launch,
+                           const struct strlist *variables, struct strlist *args,
+                           UNUSED struct berth_error *err)
+{
+    OPTIONS_ADD(&view->options, "--disable-userns");
+    for (size_t i = 0; i < variables->count; i++) {
+        const char *variable = variables->items[i];
+        size_t length = strcspn(variable, "=");
+        AUTO(mem_free) char *name = mem_strndup(variable, length);
+        OPTIONS_ADD(&view->options, "--setenv", name, variable + length + 1);
+    }
+    launch_add_init_args(launch, args);
+    return 0;
+}
+
+static void *prepare(struct berth_error *err)
+{
+    return confinement_prepare(FILTER_USUAL, err);
+}
+
+static int exec(const void *state, const struct launch *launch, struct berth_error *err)
+{
+    return bwrap_exec(state, launch, furnish_plainly, err);
+}
+
+struct record bwrap_parse_record(const char *text)
 {
     return (struct record){
         .leader = (pid_t)kernel_number(text, "\"child-pid\":"),
@@ -134,7 +138,7 @@ static const struct remedy {
     {"", "`berth doctor` checks this machine"},
 };
 
-static void explain(const char *output, struct berth_error *err)
+void bwrap_explain(const char *output, struct berth_error *err)
 {
     const struct remedy *remedy = remedies;
     while (strstr(output, remedy->symptom) == NULL)
@@ -146,9 +150,9 @@ static void explain(const char *output, struct berth_error *err)
 const struct recipe bwrap_recipe = {
     .name = "bwrap",
     .prepare = prepare,
-    .release = release,
+    .release = confinement_release,
     .exec = exec,
-    .parse_record = parse_record,
-    .explain = explain,
+    .parse_record = bwrap_parse_record,
+    .explain = bwrap_explain,
     .tidy = git_tidy,
 };

@@ -55,15 +55,17 @@ static void add_system_path(struct view *view, const char *path)
     view_hide_private(view, path, path);
 }
 
-static void add_system_paths(struct view *view)
+struct strlist rootfs_system_paths(void)
 {
+    struct strlist paths = {0};
     for (size_t i = 0; i < COUNT(system_paths); i++) {
         glob_t found = {0};
         glob(system_paths[i], GLOB_NOMAGIC, NULL, &found);
         for (size_t j = 0; j < found.gl_pathc; j++)
-            add_system_path(view, found.gl_pathv[j]);
+            strlist_add(&paths, found.gl_pathv[j]);
         globfree(&found);
     }
+    return paths;
 }
 
 /* Over a rootfs's own /etc, which is read-only, a file can only cover one that is there. */
@@ -86,11 +88,11 @@ static void add_identity(struct view *view, const char *their_etc)
     char *passwd = mem_format("root:x:0:0::/root:/bin/sh\n"
                               "%s:x:%s:%s::%s:/bin/sh\n"
                               "nobody:x:65534:65534::/nonexistent:/bin/false\n",
-                              VIEW_USER, VIEW_ID, VIEW_ID, home);
+                              SANDBOX_USER, VIEW_ID, VIEW_ID, home);
     add_etc_file(view, their_etc, "passwd", passwd);
     add_etc_file(view, their_etc, "group",
-                 "root:x:0:\n" VIEW_USER ":x:" VIEW_ID ":\nnogroup:x:65534:\n");
-    add_etc_file(view, their_etc, "hosts", "127.0.0.1 localhost " VIEW_USER "\n::1 localhost\n");
+                 "root:x:0:\n" SANDBOX_USER ":x:" VIEW_ID ":\nnogroup:x:65534:\n");
+    add_etc_file(view, their_etc, "hosts", "127.0.0.1 localhost " SANDBOX_USER "\n::1 localhost\n");
     add_etc_file(view, their_etc, "nsswitch.conf", "passwd: files\ngroup: files\nhosts: files\n");
 }
 
@@ -135,7 +137,9 @@ int rootfs_add(struct view *view, struct berth_error *err)
 {
     if (view->job->rootfs != NULL)
         return add_directory(view, err);
-    add_system_paths(view);
+    AUTO(strlist_free) struct strlist paths = rootfs_system_paths();
+    for (size_t i = 0; i < paths.count; i++)
+        add_system_path(view, paths.items[i]);
     add_identity(view, NULL);
     OPTIONS_ADD(&view->options, "--symlink", "/proc/self/mounts", "/etc/mtab");
     return 0;

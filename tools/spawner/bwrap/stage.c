@@ -162,6 +162,18 @@ char *stage_program(struct stage *stage, const char *program, struct berth_error
     return staged < 0 ? NULL : mount_point(stage->used);
 }
 
+int stage_settle(const struct stage *stage, int directory, const char *name,
+                 struct berth_error *err)
+{
+    AUTO(mem_free) char *point = mem_format(STAGE_DIR "/%s", name);
+    bool placed = !stage->needed ||
+                  (mkdir(point, 0755) == 0 &&
+                   move_mount(directory, "", AT_FDCWD, point, MOVE_MOUNT_F_EMPTY_PATH) == 0);
+    if (!placed || fchdir(directory) < 0)
+        return berth_fail_errno(err, BERTH_REASON_LAUNCH_FAILED, "cannot enter the %s", name);
+    return 0;
+}
+
 int stage_leave(const struct stage *stage, struct berth_error *err)
 {
     if (stage->needed && (setgroups(0, NULL) < 0 || setresgid(HOST_ID, HOST_ID, HOST_ID) < 0 ||

@@ -28,6 +28,10 @@ int stage_open(struct stage *stage, const char *path, enum stage_access access,
                struct berth_error *err);
 /* Returns a path by which the unprivileged user can run `program`. The caller frees it. */
 char *stage_program(struct stage *stage, const char *program, struct berth_error *err);
+/* For a sandbox that stays in this mount namespace. Makes the directory that stage_open returned
+ * the working one, under a path that ends in `name` if it was staged. */
+int stage_settle(const struct stage *stage, int directory, const char *name,
+                 struct berth_error *err);
 /* Gives up root for good. */
 int stage_leave(const struct stage *stage, struct berth_error *err);
 

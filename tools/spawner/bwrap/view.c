@@ -5,6 +5,7 @@
 #include <string.h>
 #include <sys/param.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "actors/launcher/bwrap/program.h"
 #include "proto/browser/places.h"
@@ -85,7 +86,7 @@ int view_show(struct view *view, const char *source, const char *dest, struct be
 }
 
 /* Hiding is no use in a writable directory: the sandbox could rename what leads to the cover. */
-static int check_borrowed(const struct view *view, const char *path, struct berth_error *err)
+int view_check_whole(const struct view *view, const char *path, struct berth_error *err)
 {
     if (check_source(view, path, err) < 0)
         return -1;
@@ -104,8 +105,8 @@ static int check_borrowed(const struct view *view, const char *path, struct bert
 
 static int open_borrowed(struct view *view, const char *path, struct berth_error *err)
 {
-    return check_borrowed(view, path, err) < 0 ? -1
-                                               : stage_open(&view->stage, path, STAGE_WRITE, err);
+    return view_check_whole(view, path, err) < 0 ? -1
+                                                 : stage_open(&view->stage, path, STAGE_WRITE, err);
 }
 
 static int open_own(struct view *view, const char *path, struct berth_error *err)
@@ -119,10 +120,15 @@ static int open_own(struct view *view, const char *path, struct berth_error *err
     return stage_open(&view->stage, real, STAGE_OWN, err);
 }
 
+int view_open_workspace(struct view *view, struct berth_error *err)
+{
+    return (view->job->borrowed ? open_borrowed : open_own)(view, view->job->workspace, err);
+}
+
 static int add_workspace(struct view *view, struct berth_error *err)
 {
     const struct spawn_job *job = view->job;
-    int fd = (job->borrowed ? open_borrowed : open_own)(view, job->workspace, err);
+    int fd = view_open_workspace(view, err);
     if (fd < 0)
         return -1;
     options_add_fd(&view->options, "--bind-fd", fd, job->mount_path);
@@ -171,14 +177,10 @@ static void add_scratch(struct view *view)
     }
 }
 
-static int add_program(struct view *view, const char *name, struct berth_error *err)
+int view_add_file(struct view *view, const char *path, const char *name, struct berth_error *err)
 {
-    AUTO(mem_free) char *path = mem_format("%s/%s", view->places->program_dir, name);
     AUTO(mem_free) char *real = realpath(path, NULL);
-    if (real == NULL)
-        return berth_fail_errno(err, BERTH_REASON_LAUNCH_FAILED,
-                                "%s must be installed beside berth: %s", name, path);
-    int fd = stage_open(&view->stage, real, STAGE_READ, err);
+    int fd = stage_open(&view->stage, real != NULL ? real : path, STAGE_READ, err);
     if (fd < 0)
         return -1;
     AUTO(mem_free) char *dest = mem_format(BWRAP_PROGRAMS "/%s", name);
@@ -186,13 +188,22 @@ static int add_program(struct view *view, const char *name, struct berth_error *
     return 0;
 }
 
+int view_add_program(struct view *view, const char *name, struct berth_error *err)
+{
+    AUTO(mem_free) char *path = mem_format("%s/%s", view->places->program_dir, name);
+    if (access(path, F_OK) < 0)
+        return berth_fail_errno(err, BERTH_REASON_LAUNCH_FAILED,
+                                "%s must be installed beside berth: %s", name, path);
+    return view_add_file(view, path, name, err);
+}
+
 static int add_programs(struct view *view, struct berth_error *err)
 {
     const struct strlist *command = &view->job->command;
     if (command->count > 0 && text_equal(command->items[0], BROWSER_PROGRAM) &&
-        add_program(view, BROWSER_PROGRAM, err) < 0)
+        view_add_program(view, BROWSER_PROGRAM, err) < 0)
         return -1;
-    return add_program(view, "berth-codegen", err);
+    return view_add_program(view, "berth-codegen", err);
 }
 
 int view_build(struct view *view, struct berth_error *err)
@@ -213,8 +224,11 @@ int view_build(struct view *view, struct berth_error *err)
     if (add_shown_paths(view, err) < 0 || add_programs(view, err) < 0 ||
         add_workspace(view, err) < 0)
         return -1;
+    return 0;
+}
 
+void view_seal(struct view *view)
+{
     for (size_t i = 0; i < view->sealed.count; i++)
         OPTIONS_ADD(&view->options, "--remount-ro", view->sealed.items[i]);
-    return 0;
 }

@@ -3,9 +3,9 @@
 
 #include "tools/spawner/bwrap/options.h"
 #include "tools/spawner/bwrap/stage.h"
+#include "tools/spawner/environment.h"
 #include "tools/spawner/recipe.h"
 
-#define VIEW_USER "sandbox" /* The machine's name, too. */
 #define VIEW_ID "1000"
 
 struct view {
@@ -18,8 +18,19 @@ struct view {
 };
 
 int view_build(struct view *view, struct berth_error *err);
+/* After this, no mount point can be made. */
+void view_seal(struct view *view);
 
 /* Its parts. */
+
+/* Returns a descriptor of the workspace, from stage_open. */
+int view_open_workspace(struct view *view, struct berth_error *err);
+/* Fails unless all that is under `path` may be seen, with nothing covered. */
+int view_check_whole(const struct view *view, const char *path, struct berth_error *err);
+/* Shows the file at `path` in BWRAP_PROGRAMS. */
+int view_add_file(struct view *view, const char *path, const char *name, struct berth_error *err);
+/* The same, for one that is installed beside berth. */
+int view_add_program(struct view *view, const char *name, struct berth_error *err);
 
 /* Shows `source` read-only at `dest`, less the home and state directories. */
 int view_show(struct view *view, const char *source, const char *dest, struct berth_error *err);
@@ -27,6 +38,8 @@ int view_show(struct view *view, const char *source, const char *dest, struct be
 void view_hide_private(struct view *view, const char *source, const char *dest);
 /* Fails if a socket or a FIFO would be in view under `path`. */
 int openings_refuse(const struct places *places, const char *path, struct berth_error *err);
+/* What a sandbox may see of the machine's own files. Some may not exist. The caller frees it. */
+struct strlist rootfs_system_paths(void);
 /* The machine's system directories or the class's rootfs, and /etc. */
 int rootfs_add(struct view *view, struct berth_error *err);
 /* SPAWN_CA_BUNDLE, if the job has a proxy. */

@@ -1,0 +1,59 @@
+#include "actors/launcher/gvisor/gvisor.h"
+
+#include "actors/launcher/bwrap/bwrap.h"
+#include "actors/launcher/bwrap/program.h"
+#include "actors/launcher/local/local.h"
+#include "proto/reasons.h"
+
+static const struct local_kind kind = {.name = "gvisor",
+                                       .variables = {BWRAP_VARIABLE, RUNSC_VARIABLE}};
+
+static int check(const struct sandbox_class *class, struct conditions *notes,
+                 struct berth_error *err)
+{
+    for (size_t i = 0; i < class->port_count; i++) {
+        uint16_t port = class->ports[i].port;
+        if (port == GVISOR_CHANNEL_PORT || port == GVISOR_SERVER_PORT)
+            return berth_fail(err, BERTH_REASON_CLASS_REFUSED,
+                              "the launcher gvisor keeps port %u for itself; choose another", port);
+    }
+    return bwrap_check(&gvisor_launcher, class, notes, err);
+}
+
+static void diagnose(UNUSED const struct berth_launcher_env *env, berth_check_fn *report,
+                     void *context)
+{
+    AUTO(berth_error_clear) struct berth_error err = {0};
+    const char *program = runsc_find(&err);
+    if (program == NULL)
+        berth_fail_context(&err, "only the launcher gvisor needs it");
+    report(context, program != NULL ? BERTH_CHECK_OK : BERTH_CHECK_WARNING, "runsc",
+           program != NULL ? program : err.message);
+}
+
+static void recover(const struct berth_launcher_env *env)
+{
+    local_recover(&kind, env);
+}
+
+static void *open_launcher(struct actor *self, const struct berth_launcher_env *env)
+{
+    return local_open(&kind, self, env);
+}
+
+const struct berth_launcher gvisor_launcher = {
+    .name = "gvisor",
+    .summary = "gVisor's kernel, inside all that bwrap gives",
+    .tested = "for real",
+    .caps = BERTH_CAP_CONFINES_NETWORK | BERTH_CAP_LIMITS_RESOURCES | BERTH_CAP_FORWARDS_PORTS |
+            BERTH_CAP_BOOTSTRAPS | BERTH_CAP_RESUMES | BERTH_CAP_HOST_PATHS | BERTH_CAP_LOGS |
+            BERTH_CAP_PROXIES,
+    .runtime_class = "gvisor",
+    .check = check,
+    .diagnose = diagnose,
+    .recover = recover,
+    .open = open_launcher,
+    .close = local_close,
+    .launch = local_launch,
+    .destroy = local_destroy,
+};

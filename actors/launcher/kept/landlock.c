@@ -1,0 +1,70 @@
+/* The `landlock` launcher: Landlock and a seccomp filter, for machines without user namespaces. */
+#include <linux/landlock.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "actors/launcher/kept/kept.h"
+#include "actors/launcher/local/local.h"
+#include "proto/reasons.h"
+
+enum {
+    LEAST_ABI = 6 /* The first that keeps signals in. */
+};
+
+static const struct local_kind kind = {.name = "landlock"};
+
+int landlock_check_kernel(struct berth_error *err)
+{
+    long abi = syscall(SYS_landlock_create_ruleset, NULL, 0, LANDLOCK_CREATE_RULESET_VERSION);
+    if (abi < 0)
+        return berth_fail_errno(err, BERTH_REASON_LAUNCH_FAILED,
+                                "the launcher landlock needs Linux 6.12 with landlock in its lsm= "
+                                "list, and Landlock does not answer here");
+    if (abi < LEAST_ABI)
+        return berth_fail(err, BERTH_REASON_LAUNCH_FAILED,
+                          "the launcher landlock needs Landlock ABI %d (Linux 6.12) to keep a "
+                          "sandbox from signalling your programs, and this kernel has %ld",
+                          LEAST_ABI, abi);
+    return 0;
+}
+
+static int check(const struct sandbox_class *class, struct conditions *notes,
+                 struct berth_error *err)
+{
+    return kept_check(&landlock_launcher, class, notes, err);
+}
+
+static void diagnose(UNUSED const struct berth_launcher_env *env, berth_check_fn *report,
+                     void *context)
+{
+    AUTO(berth_error_clear) struct berth_error err = {0};
+    if (landlock_check_kernel(&err) < 0)
+        report(context, BERTH_CHECK_WARNING, "Landlock", err.message);
+    else
+        report(context, BERTH_CHECK_OK, "Landlock", "new enough for the launcher landlock");
+}
+
+static void recover(const struct berth_launcher_env *env)
+{
+    local_recover(&kind, env);
+}
+
+static void *open_launcher(struct actor *self, const struct berth_launcher_env *env)
+{
+    return local_open(&kind, self, env);
+}
+
+const struct berth_launcher landlock_launcher = {
+    .name = "landlock",
+    .summary = "Landlock and a seccomp filter, for machines without user namespaces",
+    .tested = "for real",
+    .caps = BERTH_CAP_CONFINES_NETWORK | BERTH_CAP_LIMITS_RESOURCES | BERTH_CAP_BOOTSTRAPS |
+            BERTH_CAP_RESUMES | BERTH_CAP_HOST_PATHS | BERTH_CAP_LOGS,
+    .check = check,
+    .diagnose = diagnose,
+    .recover = recover,
+    .open = open_launcher,
+    .close = local_close,
+    .launch = local_launch,
+    .destroy = local_destroy,
+};

@@ -1,0 +1,96 @@
+"""What the launchers gvisor, landlock and none promise, and what they refuse."""
+
+import os
+import signal
+import socket
+
+import pytest
+from confinement import conditions, descendants, python, refusal, set_class, shell, succeeds
+from harness import is_running, wait_for
+from sandboxes import sh
+
+# The sanitizers' builds are not run under gVisor.
+GVISOR = pytest.param("gvisor", marks=pytest.mark.once)
+
+
+@pytest.fixture
+def lenient(idle_berth):
+    idle_berth.serve("--allow-unconfined")
+    return idle_berth
+
+
+@pytest.mark.parametrize("launcher", [GVISOR, "landlock", "none"])
+def test_a_sandbox_works_without_privileges_and_leaves_no_process(lenient, launcher):
+    set_class(lenient, launcher=launcher)
+    box = shell(lenient)
+    assert box.bash("id -u").strip() != "0"
+    assert box.bash("grep CapEff /proc/self/status").split()[1] == "0" * 16
+    assert box.bash("echo kept > file; mktemp > /dev/null && touch ~/a && ls").strip() == "file"
+    assert not succeeds(box, "chmod u+s file")
+    assert sh(lenient, "cat file; exit 3", "--session", "s", check=False).returncode == 3
+
+    ours, theirs = os.openpty()
+    sh(lenient, "test -t 0 && test -t 1", "--session", "s", stdin=theirs, stdout=theirs)
+    os.close(ours)
+    os.close(theirs)
+
+    box.bash("(setsid sleep 1000 > /dev/null 2>&1 &)")
+    _, *inside = descendants(lenient.pid)
+    lenient.release()
+    wait_for(lambda: not any(map(is_running, inside)), "its processes to end")
+    wait_for(lambda: not list(lenient.state.glob("run/*/*.scratch")), "its scratch to go")
+
+
+@pytest.mark.parametrize("launcher", [GVISOR, "landlock"])
+def test_a_sandbox_reaches_nothing_outside(berth, tmp_path, launcher):
+    set_class(berth, launcher=launcher)
+    box = shell(berth)
+    (tmp_path / "secret").write_text("secret")
+    assert not succeeds(box, f"cat {tmp_path}/secret")
+    assert not succeeds(box, f"ls {berth.state}")
+    assert not succeeds(box, f"kill -0 {berth.pid}")
+    assert not succeeds(box, f"cat /proc/{berth.pid}/environ")
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        assert python(box, f"""
+import socket
+for family, address in [(socket.AF_INET, {server.getsockname()}),
+                        (socket.AF_UNIX, "{berth.state}/api.sock")]:
+    try:
+        socket.socket(family).connect(address)
+    except OSError:
+        print("refused")
+""").split() == ["refused"] * 2
+
+
+@pytest.mark.once
+def test_the_runtime_class_chooses_gvisor(berth):
+    set_class(berth, runtimeClassName="gvisor")
+    sh(berth, "test -e /run/berth/runsc && test $(uname -r) != " + os.uname().release)
+
+
+def test_gvisor_without_runsc_fails_and_the_doctor_only_warns(idle_berth, tmp_path):
+    env = {"BERTH_RUNSC": tmp_path / "missing"}
+    checks = idle_berth.json("doctor", env=env)["items"]
+    assert [each["result"] for each in checks if each["subject"] == "runsc"] == ["warning"]
+    idle_berth.serve(env=env)
+    assert "install the package runsc" in refusal(idle_berth, launcher="gvisor")
+
+
+def test_what_a_launcher_cannot_give_is_refused(berth, tmp_path):
+    (tmp_path / ".git").mkdir()
+    for flags, words in [
+        (["--launcher", "none"], "--allow-unconfined"),
+        (["--launcher", "landlock", "--allow", "example.test"], "landlock"),
+        (["--launcher", "landlock", "--dir", str(tmp_path)], "--writable-git"),
+    ]:
+        assert words in berth.fails("run", *flags, "true")
+
+
+@pytest.mark.parametrize("victim", [0, 1], ids=["spawner", "keeper"])
+def test_a_kept_sandbox_ends_with_what_holds_it(berth, victim):
+    box = shell(berth, launcher="landlock")
+    assert "PathsMoved" in conditions(berth)
+    box.bash("(setsid sleep 1000 > /dev/null 2>&1 &)")
+    family = descendants(berth.pid)
+    os.kill(family[victim], signal.SIGKILL)
+    wait_for(lambda: not any(map(is_running, family[1:])), "its processes to end")
