@@ -17,9 +17,13 @@ from standins.kubernetes import Kubernetes
 from standins.modal import Modal
 from standins.openshell import OpenShell
 
-LOCAL = {"bwrap": []}  # With the flags that its service needs.
+# With the flags that its service needs.
+LOCAL = {"bwrap": [], "gvisor": [], "landlock": [], "none": ["--allow-unconfined"]}
 REMOTE = [Boxlite, CoreWeave, Daytona, E2B, Islo, Kubernetes, Modal, OpenShell]
 
+# The sanitizers' builds are not run under gVisor.
+LOCALS = [pytest.param(each, marks=[pytest.mark.once] if each == "gvisor" else [])
+          for each in LOCAL]
 PROVIDERS = [pytest.param(each, id=each.launcher,
                           marks=[] if each is Daytona else [pytest.mark.heavy]) for each in REMOTE]
 
@@ -44,8 +48,8 @@ def test_every_launcher_has_a_row_and_says_how_it_was_tested(idle_berth):
     assert {listed[each.launcher] for each in REMOTE} == {"against a stand-in only"}
 
 
-@pytest.mark.parametrize("launched", [*LOCAL, *PROVIDERS], indirect=True)
-def test_a_claim_lives_alike_on_every_launcher(launched, tmp_path):
+@pytest.mark.parametrize("launched", [*LOCALS, *PROVIDERS], indirect=True)
+def test_a_claim_lives_alike_on_every_launcher(launched, tmp_path, request):
     berth = launched.api
     (tmp_path / "given").write_text("from outside\n")
     done = berth.run("run", "--session", "s", "--from", tmp_path, "--env", "GREETING=hello", "--",
@@ -70,7 +74,9 @@ def test_a_claim_lives_alike_on_every_launcher(launched, tmp_path):
     assert launched.content / report["syncedTo"] == promoted
     assert sorted(os.listdir(promoted)) == ["env", "inside", "note"]
     assert stat.S_IMODE((promoted / "note").stat().st_mode) == 0o751
-    assert sorted(each.split(":")[0] for each in report["skipped"]) == ["outside", "pipe"]
+    in_memory = request.node.callspec.id == "gvisor"  # Its FIFOs never reach the disk.
+    assert sorted(each.split(":")[0] for each in report["skipped"]) == (
+        ["outside"] if in_memory else ["outside", "pipe"])
     assert launched.claims() == []
     if hasattr(launched, "stand_in"):
         assert launched.stand_in.running() == launched.hosts() == []

@@ -6,6 +6,7 @@ import socket
 
 import pytest
 from confinement import conditions, descendants, python, refusal, set_class, shell, succeeds
+from connecting import host, url
 from harness import is_running, wait_for
 from sandboxes import sh
 
@@ -68,6 +69,21 @@ def test_the_runtime_class_chooses_gvisor(berth):
     sh(berth, "test -e /run/berth/runsc && test $(uname -r) != " + os.uname().release)
 
 
+@pytest.mark.once
+def test_gvisor_has_a_proxy_a_git_guard_and_a_server_of_its_own(open_berth, serve, tmp_path):
+    origin = serve()
+    (tmp_path / ".git/hooks").mkdir(parents=True)
+    (tmp_path / ".git/config").touch()
+    set_class(open_berth, launcher="gvisor", ports=[{"name": "mcp", "port": 8080}],
+              command=["/usr/bin/python3", "-m", "http.server", "8080"])
+    done = sh(open_berth, f"curl -s {url(origin)} > got; touch .git/hooks/new; "
+              "curl -sf --noproxy '*' 127.0.0.1:8080/got", "--allow", host(origin),
+              "--dir", str(tmp_path))
+    assert done.stdout == (tmp_path / "got").read_text() != ""
+    assert (tmp_path / "got").stat().st_uid == os.getuid()
+    assert not (tmp_path / ".git/hooks/new").exists()
+
+
 def test_gvisor_without_runsc_fails_and_the_doctor_only_warns(idle_berth, tmp_path):
     env = {"BERTH_RUNSC": tmp_path / "missing"}
     checks = idle_berth.json("doctor", env=env)["items"]
@@ -80,7 +96,7 @@ def test_what_a_launcher_cannot_give_is_refused(berth, tmp_path):
     (tmp_path / ".git").mkdir()
     for flags, words in [
         (["--launcher", "none"], "--allow-unconfined"),
-        (["--launcher", "landlock", "--allow", "example.test"], "landlock"),
+        (["--launcher", "landlock", "--allow", "example.test"], "only way out"),
         (["--launcher", "landlock", "--dir", str(tmp_path)], "--writable-git"),
     ]:
         assert words in berth.fails("run", *flags, "true")

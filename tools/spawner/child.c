@@ -86,7 +86,7 @@ void launch_add_init_args(const struct launch *launch, struct strlist *args)
         strlist_add(args, "--proxy");
         strlist_addf(args, "%u", job->proxy_port);
     }
-    if (!launch->has_cgroup && job->max_processes > 0) {
+    if (launch->limits_processes && job->max_processes > 0) {
         strlist_add(args, "--max-processes");
         strlist_addf(args, "%" PRId64, job->max_processes);
     }
@@ -120,7 +120,7 @@ static _Noreturn void become_sandbox(const struct spawner *spawner, const struct
                             .spawner = parent,
                             .status_fd = handover->status,
                             .sockets = handover->sockets,
-                            .has_cgroup = spawner->cgroups.version != 0,
+                            .limits_processes = spawner->cgroups.version == 0,
                             .scratch_dir = sandbox->scratch_dir,
                             .record_fd = handover->record};
 

@@ -18,8 +18,8 @@ struct launch {
     const struct places *places;
     pid_t spawner;
     int status_fd;
-    const int *sockets; /* The channel, then each port. */
-    bool has_cgroup;
+    const int *sockets;    /* The channel, then each port. */
+    bool limits_processes; /* By RLIMIT_NPROC, for want of a cgroup. */
     const char
         *scratch_dir; /* A name that is free. Whatever is made there goes with the sandbox. */
     int record_fd;    /* A file that outlasts the spawner. The sandbox must not get it. */

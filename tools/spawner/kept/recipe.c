@@ -99,7 +99,7 @@ static int run_first(const char *program, const struct launch *launch, int termi
                      const char *scratch, struct berth_error *err)
 {
     struct launch unlimited = *launch;
-    unlimited.has_cgroup = true; /* RLIMIT_NPROC would count all of the user's processes. */
+    unlimited.limits_processes = false; /* It would count all of the user's. */
     AUTO(strlist_free) struct strlist argv = {0};
     strlist_add(&argv, "berth-codegen");
     strlist_add(&argv, "--init");
