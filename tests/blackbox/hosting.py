@@ -91,7 +91,7 @@ class Hosting(Embedded):
         return only["status"] | {"name": only["metadata"]["name"]}
 
     def dial(self, token, **headers):
-        """The status that a request for a tunnel gets: 400 says that only the upgrade is lacking."""
+        """The status of a request for a tunnel: 400 says that only the upgrade is lacking."""
         headers = {"X-Omnigent-Host-Token": token} | headers
         return Http(self.berth.listen_url).get("/v1/hosts/connect", headers).status
 

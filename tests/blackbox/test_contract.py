@@ -55,7 +55,8 @@ def test_a_claim_lives_alike_on_every_launcher(launched, tmp_path, request):
     done = berth.run("run", "--session", "s", "--from", tmp_path, "--env", "GREETING=hello", "--",
                      "sh", "-c", "cat given -; echo $GREETING >&2; env > env; exit 3",
                      input="from stdin\n", check=False)
-    assert (done.returncode, done.stdout, done.stderr) == (3, "from outside\nfrom stdin\n", "hello\n")
+    assert (done.returncode, done.stderr) == (3, "hello\n")
+    assert done.stdout == "from outside\nfrom stdin\n"
 
     tools = berth.mcp(berth.acquire())
     assert not tools.call("Write", file_path="note", content="first").is_error

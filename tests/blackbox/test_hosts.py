@@ -59,7 +59,8 @@ def test_a_host_is_confined_and_its_tunnel_survives_a_cut_and_a_stalled_stream(h
     stalled = berth.start("run", "--session", "s", "--", "yes")
     assert stalled.stdout.read(2) == b"y\n"
     payload = os.urandom(3 << 20)
-    assert berth.run("run", "--session", "s", "--", "cat", input=payload, text=False).stdout == payload
+    echoed = berth.run("run", "--session", "s", "--", "cat", input=payload, text=False)
+    assert echoed.stdout == payload
 
     hosting.network.cut()
     wait_for(lambda: len(hosting.network.tokens) > 1 and hosting.host()["online"], "a new tunnel")
@@ -190,7 +191,8 @@ def test_work_waits_for_a_service_that_its_host_can_reach(hosting):
     wait_for(lambda: "waits for `berth serve --public-url`" in hosting.berth.log, "the warning")
     hosting.berth.stop()
     hosting.serve()
-    assert (hosting.content / hosting.api.release()["syncedTo"] / "note").read_text() == "unsynced\n"
+    result = hosting.content / hosting.api.release()["syncedTo"]
+    assert (result / "note").read_text() == "unsynced\n"
     hosting.await_nothing_left()
 
 
@@ -207,7 +209,8 @@ def repository(tmp_path):
     """The URL of one that holds README."""
     (tmp_path / "README").write_text("cloned\n")
     subprocess.run("git init -q . && git add . && git -c user.name=t -c user.email=t@example.com "
-                   "commit -qm first && git update-server-info", shell=True, check=True, cwd=tmp_path)
+                   "commit -qm first && git update-server-info",
+                   shell=True, check=True, cwd=tmp_path)
     server = ThreadingHTTPServer(("127.0.0.1", 0),
                                  partial(SimpleHTTPRequestHandler, directory=tmp_path))
     threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
@@ -271,8 +274,9 @@ def test_a_sandbox_that_stays_silent_is_replaced(hosting):
 def test_hosts_work_with_a_process_for_each_role(idle_hosting):
     hosting, berth = idle_hosting, idle_hosting.berth
     berth.start_service("--roles", "api", "--listen", "127.0.0.1:0")
-    berth.service, _ = berth.start_service("--roles", "reconciler,reaper", "--public-url",
-                                           hosting.url, env=hosting.stand_in.env | {"no_proxy": "*"})
+    berth.service, _ = berth.start_service(
+        "--roles", "reconciler,reaper", "--public-url", hosting.url,
+        env=hosting.stand_in.env | {"no_proxy": "*"})
     wait_for(lambda: berth.get("/v1/resources/hosts").status == 200, "the api to join")
     hosting.define_class()
     assert hosting.bash("echo apart") == "apart"

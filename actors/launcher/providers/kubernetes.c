@@ -34,8 +34,9 @@ static int api_open(struct api *api, struct berth_error *err)
         (api->cluster = kube_cluster_open(&(struct kube_cluster_options){0}, err)) == NULL)
         return -1;
     if (api->cluster->config.as_user != NULL)
-        return berth_fail(err, BERTH_REASON_UNSUPPORTED, "the kubeconfig must not impersonate");
-    api->credential = kube_credential_make(&api->cluster->config, err);
+        berth_fail(err, BERTH_REASON_UNSUPPORTED, "the kubeconfig must not impersonate");
+    else
+        api->credential = kube_credential_make(&api->cluster->config, err);
     return api->credential != NULL ? 0 : -1;
 }
 

@@ -66,7 +66,8 @@ class StandIn:
     def find(self, name=None, **details):
         """The running machine with that name or those details, or None."""
         return next((each for each in self.running()
-                     if name in (None, each.name) and details.items() <= each.details.items()), None)
+                     if name in (None, each.name) and details.items() <= each.details.items()),
+                    None)
 
     def fail(self, step, how, times=1, after=False):
         """The next requests of that step fail: before they take effect, or `after`."""

@@ -91,7 +91,7 @@ class Machine:
             files[0].seek(0)
             ours, theirs = map(stack.enter_context, socket.socketpair())
             with theirs, contextlib.suppress(OSError):
-                socket.send_fds(self._link, [request], [*(f.fileno() for f in files), theirs.fileno()])
+                socket.send_fds(self._link, [request], [f.fileno() for f in (*files, theirs)])
             status = int(ours.recv(16) or 128 + signal.SIGKILL)
             return Result(status, *(os.pread(f.fileno(), 64 << 20, 0) for f in files[1:]))
 
