@@ -53,9 +53,6 @@ static const json_t *gate_schema(struct gate *gate, enum kind kind)
 static int refuse_kind(const char *name, struct refusal refusal)
 {
     const struct location field = {.key = "kind"};
-    if (text_equal(name, "Host"))
-        return location_refuse(refusal, &field, "%s is not in this version of berth", name);
-
     AUTO(strlist_free) struct strlist names = {0};
     for (enum kind kind = 0; kind < KIND_COUNT; kind++) {
         if (!kind_info(kind)->written_by_berth)

@@ -84,7 +84,7 @@ static const struct refusal_case {
     {"no version", "kind: Workspace\nmetadata: {name: a}", "apiVersion: is required"},
     {"another version", "apiVersion: berth.dev/v2\nkind: Workspace", "must be berth.dev/v1alpha1"},
     {"a misspelt kind", HEAD("SandboxClas"), "f:2: kind: unknown kind \"SandboxClas\"; did you"},
-    {"a later kind", HEAD("Host"), "f:2: kind: Host is not in this version"},
+    {"a host", HEAD("Host"), "f:2: kind: berth writes each Host itself"},
     {"a claim", HEAD("SandboxClaim"), "berth writes each SandboxClaim itself"},
     {"a token", HEAD("Token"), "unknown kind \"Token\""},
     {"prose", "hello", "f:1: a resource is a mapping"},
