@@ -102,6 +102,15 @@ def test_what_a_launcher_cannot_give_is_refused(berth, tmp_path):
         assert words in berth.fails("run", *flags, "true")
 
 
+def test_landlock_keeps_to_its_memory_and_leaves_other_processes_alone(berth):
+    set_class(berth, launcher="landlock", memory="256Mi")
+    box = shell(berth)
+    assert succeeds(box, "prlimit --nofile=64 true")
+    assert not succeeds(box, "prlimit --nofile=64 --pid $PPID")
+    hog = "import time; held = b'x' * (400 << 20); time.sleep(60)"
+    assert box.bash(f'/usr/bin/python3 -c "{hog}"; echo status $?').split()[-1] == "137"
+
+
 @pytest.mark.parametrize("victim", [0, 1], ids=["spawner", "keeper"])
 def test_a_kept_sandbox_ends_with_what_holds_it(berth, victim):
     box = shell(berth, launcher="landlock")

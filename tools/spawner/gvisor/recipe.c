@@ -79,7 +79,7 @@ static int add_bundle(struct view *view, const struct spawn_job *job,
     if (text == NULL)
         return berth_fail(err, BERTH_REASON_LAUNCH_FAILED, "cannot describe the sandbox to runsc");
     options_add_data(&view->options, "--ro-bind-data", filter.data, filter.length, GUEST_FILTER);
-    OPTIONS_ADD(&view->options, "--size", BUNDLE_BYTES, "--tmpfs", BUNDLE);
+    OPTIONS_ADD(&view->options, "--size", BUNDLE_BYTES, "--tmpfs", (BUNDLE));
     options_add_data(&view->options, "--file", text, strlen(text), BUNDLE "/config.json");
     return 0;
 }
