@@ -29,6 +29,11 @@ static long read_field(pid_t pid, const char *file, const char *label)
 
 double memory_of(pid_t pid)
 {
+    /* Only root may see the maps of the proxy's process. All that is resident bounds its share. */
+    AUTO(mem_free) char *path = mem_format("/proc/%d/smaps_rollup", pid);
+    AUTO(fd_close) int maps = open(path, O_RDONLY | O_CLOEXEC);
+    if (maps < 0 && errno == EACCES)
+        return (double)read_field(pid, "status", "VmRSS") * 1024;
     return (double)read_field(pid, "smaps_rollup", "Pss") * 1024;
 }
 
