@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 #include "actors/content/tree.h"
@@ -97,6 +98,34 @@ static void test_archive(void **state)
     tree_remove(AT_FDCWD, top, NULL);
 }
 
+/* Reading them would take minutes. */
+static void test_vast_holes_travel_unread(void **state UNUSED)
+{
+    const off_t gap = (off_t)1 << 38;
+    char top[] = "/tmp/berth-test.XXXXXX";
+    assert_non_null(mkdtemp(top));
+    AUTO(mem_free) char *path = mem_format("%s/a", top);
+    AUTO(fd_close) int fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+    assert_int_equal(pwrite(fd, "x", 1, gap), 1);
+    assert_int_equal(pwrite(fd, "y", 1, 2 * gap), 1);
+    assert_int_equal(ftruncate(fd, 3 * gap), 0);
+    int ends[2];
+    assert_int_equal(socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, ends), 0);
+    assert_int_equal(work_pack(top, ends[0], NULL), 0);
+    close(ends[0]);
+    assert_int_equal(unlink(path), 0);
+    assert_int_equal(work_unpack(ends[1], top, 1 << 20, NULL), 0);
+    close(ends[1]);
+
+    AUTO(fd_close) int copy = open(path, O_RDONLY | O_CLOEXEC);
+    char marks[3] = "";
+    assert_int_equal(pread(copy, &marks[0], 1, gap), 1);
+    assert_int_equal(pread(copy, &marks[1], 1, 2 * gap), 1);
+    assert_string_equal(marks, "xy");
+    assert_int_equal(lseek(copy, 0, SEEK_END), 3 * gap);
+    tree_remove(AT_FDCWD, top, NULL);
+}
+
 static const struct frame_case {
     const char *name;
     const char *bytes;
@@ -132,6 +161,7 @@ static void test_a_token_ends_at_its_time_or_with_its_sandbox(void **state UNUSE
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(test_vast_holes_travel_unread),
         cmocka_unit_test(test_a_token_ends_at_its_time_or_with_its_sandbox)};
     return run_table(archive_cases, test_archive) + run_table(frame_cases, test_frame) +
            cmocka_run_group_tests(tests, NULL, NULL);

@@ -3,6 +3,8 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <string.h>
+#include <sys/mman.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -12,6 +14,7 @@
 
 enum {
     PIECE = 256 << 10,
+    HOLE_PIECE = 1 << 30,
     LOAN = S_IRUSR | S_IXUSR,
     MOST_EXTENTS = 10000, /* The holes after that many are sent as zeros. */
 };
@@ -64,20 +67,53 @@ static void describe_holes(struct packer *packer, int fd, off_t size)
         archive_entry_sparse_add_entry(packer->entry, size - 1, 1);
 }
 
-/* libarchive wants to be given the holes too, and pads a file that has shrunk. */
-static int write_content(struct packer *packer, int fd, off_t size)
+/* libarchive wants to be given the holes too, though it neither reads nor sends them. They may be
+ * vast, so an empty send looks for the end of the connection. */
+static int write_hole(struct packer *packer, off_t length)
 {
-    for (off_t at = 0; at < size;) {
-        size_t wanted = size - at < PIECE ? (size_t)(size - at) : PIECE;
+    if (length == 0)
+        return 0;
+    void *zeros = mmap(NULL, HOLE_PIECE, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (zeros == MAP_FAILED)
+        return -1;
+    for (; length > 0 && send_block(NULL, packer, "", 0) == 0; length -= HOLE_PIECE)
+        archive_write_data(packer->archive, zeros,
+                           length < HOLE_PIECE ? (size_t)length : HOLE_PIECE);
+    munmap(zeros, HOLE_PIECE);
+    return length > 0 ? -1 : 0;
+}
+
+/* A file that has shrunk is padded. */
+static int write_extent(struct packer *packer, int fd, off_t at, off_t end)
+{
+    while (at < end) {
+        size_t wanted = end - at < PIECE ? (size_t)(end - at) : PIECE;
         ssize_t length = TEMP_FAILURE_RETRY(pread(fd, packer->piece, wanted, at));
-        if (length <= 0)
-            return (int)length;
+        if (length < 0)
+            return -1;
+        if (length == 0) {
+            memset(packer->piece, 0, wanted);
+            length = (ssize_t)wanted;
+        }
         errno = EPIPE;
         if (archive_write_data(packer->archive, packer->piece, (size_t)length) < 0)
             return -1;
         at += length;
     }
     return 0;
+}
+
+static int write_content(struct packer *packer, int fd, off_t size)
+{
+    if (archive_entry_sparse_reset(packer->entry) == 0)
+        return write_extent(packer, fd, 0, size);
+    la_int64_t start, length, end = 0;
+    for (; archive_entry_sparse_next(packer->entry, &start, &length) == ARCHIVE_OK;
+         end = start + length)
+        if (write_hole(packer, start - end) < 0 ||
+            write_extent(packer, fd, start, start + length) < 0)
+            return -1;
+    return write_hole(packer, size - end);
 }
 
 static int add_file(struct packer *packer, const struct walk_entry *entry)
