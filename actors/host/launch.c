@@ -135,15 +135,22 @@ static bool is_undecided(const struct berth_error *err)
 {
     return berth_error_is(err, BERTH_REASON_CANCELLED) || berth_error_is(err, BERTH_REASON_GONE) ||
            berth_error_is(err, BERTH_REASON_TIMEOUT) ||
+           berth_error_is(err, BERTH_REASON_BAD_ANSWER) ||
            berth_error_is(err, BERTH_REASON_PROVIDER_FAILED);
+}
+
+/* Follows each operation that may have created the sandbox. */
+static void learn_id(struct host *host, const struct berth_error *err)
+{
+    struct host_sandbox *sandbox = &host->record.sandbox;
+    mem_set(&sandbox->id, host->remote.id);
+    sandbox->doubtful = err != NULL && sandbox->id == NULL && is_undecided(err);
 }
 
 static void on_provisioned(struct host *host, const struct berth_error *err)
 {
-    struct host_sandbox *sandbox = &host->record.sandbox;
     AUTO(berth_error_clear) struct berth_error own = {0};
-    mem_set(&sandbox->id, host->remote.id);
-    sandbox->doubtful = err != NULL && sandbox->id == NULL && is_undecided(err);
+    learn_id(host, err);
     if (err != NULL || line_open_door(host, &own) < 0) {
         fail(host, "provision a sandbox", err != NULL ? err : &own);
         return;
@@ -215,6 +222,7 @@ static int start(struct host *host, struct berth_error *err)
 
 static void on_started(struct host *host, const struct berth_error *err)
 {
+    learn_id(host, err);
     if (err != NULL) {
         fail(host, "start " PROGRAM, err);
         return;

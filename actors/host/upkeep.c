@@ -10,8 +10,9 @@ enum {
     PROBE_FIRST_MS = 250,
     SWEEP_FIRST_MS = 250,
     SWEEP_MOST_MS = 5 * 60 * 1000,
-    /* By then, a request to create a sandbox has taken effect or never will. */
-    DOUBT_MS = 2 * 60 * 1000,
+    /* By then, a request to create a sandbox has taken effect or never will. It is well past the
+     * three minutes that providers are given to answer one. */
+    DOUBT_MS = 10 * 60 * 1000,
 };
 
 void upkeep_forget(struct host *host)

@@ -13,6 +13,7 @@ from harness import BIN, wait_for
 from hosting import new_hosting  # noqa: F401 (a fixture)
 from standins.daytona import Daytona
 from standins.machine import Machine
+from test_api import faults
 from wire import DEADLINE
 
 MANAGED = {"runtime": "default", "host_type": "managed"}
@@ -166,6 +167,9 @@ def test_errors_name_their_cause_and_only_what_is_safe_is_retried(idle_hosting):
         sky.fail("provision", how, times=99, after=after)
         assert words in failure(hosting, str(how))
         assert sky.steps.count("provision") == tries or how == "dropped"
+        if after:  # It may yet take effect.
+            (host,) = [each for each in hosting.hosts() if each["spec"]["session"] == str(how)]
+            assert any(each["doubtful"] for each in host["status"]["leftovers"])
         sky.mend()
         hosting.await_nothing_left()
 
@@ -243,6 +247,11 @@ def test_a_managed_session_clones_its_repo_over_a_verified_tunnel(idle_hosting, 
     answer = berth.remote(berth.new_token()).request("DELETE", path)
     assert (hosting.content / answer.json["syncedTo"] / "README").read_text() == "cloned\n"
     assert hosting.stand_in.running() == [] and berth.request("DELETE", path).status == 404
+
+    document = berth.get("/openapi.json").json
+    asked = MANAGED | {"provider": "daytona", "repo": repository}
+    for name, value in [("SessionRequest", asked), ("Session", made), ("SyncReport", answer.json)]:
+        assert not faults(document, {"$ref": name}, value)
 
 
 def test_a_session_that_cannot_be_had_is_refused_and_leaves_no_claim(berth):

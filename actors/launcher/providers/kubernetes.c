@@ -102,7 +102,6 @@ static int kubernetes_prepare(struct provider_call *call UNUSED, const struct pr
 static int kubernetes_provision(struct provider_call *call UNUSED, const struct provider_plan *plan,
                                 struct provider_sandbox *sandbox, struct berth_error *err UNUSED)
 {
-    sandbox->id = mem_strdup(sandbox->name);
     json_object_set_new(sandbox->memo, pods.plural, kube_host_pod(sandbox->name, plan->class));
     json_object_set_new(sandbox->memo, policies.plural,
                         kube_host_policy(sandbox->name, plan->allowed, plan->allowed_count));
@@ -143,6 +142,7 @@ static int kubernetes_start(struct provider_call *call, struct provider_sandbox 
         api_tell(&api, "POST", &secrets, NULL, secret, err) < 0 ||
         api_tell(&api, "POST", &pods, NULL, pod, err) < 0)
         return -1;
+    sandbox->id = mem_strdup(sandbox->name);
     bool runs = false;
     for (unsigned round = 0; !runs; round++)
         if (provider_pause(call, round, err) < 0 || look(&api, sandbox->name, &runs, err) < 0)

@@ -26,7 +26,8 @@ struct provider_plan {
 struct provider_sandbox {
     char *
         name; /* Unique; a DNS label of at most 19 characters. `provision` names or labels by it. */
-    char *id; /* The provider's own. NULL until `provision` has set it, as soon as it is known. */
+    char
+        *id; /* The provider's own. Whatever creates the sandbox sets it, as soon as it is known. */
     int64_t lifetime_s; /* The plan's. `provision` lowers it if it got less. */
     /* An object for the provider's own use, such as an address or an access token. It is never
      * stored: it is empty in a later service, where `keep_alive` and `terminate` must still work.
