@@ -71,6 +71,7 @@ static int confine(struct berth_error *err)
     if (geteuid() == 0 &&
         (setgroups(0, NULL) < 0 || setgid(TENANT_ID) < 0 || setuid(TENANT_ID) < 0))
         return berth_fail_errno(err, BERTH_REASON_LAUNCH_FAILED, "cannot give up root");
+    prctl(PR_SET_DUMPABLE, 0); /* A change of user may undo that, and the token is in memory. */
     AUTO(buf_free) struct buf filter = {0};
     if (filter_compile(FILTER_USUAL, &filter, err) < 0)
         return -1;
