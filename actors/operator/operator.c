@@ -101,7 +101,7 @@ static struct plane plane_of(struct replica *replica, const struct operator_opti
         .content = content_spawn(replica->system, options->content_root),
         .audit = replica->audit,
         .launchers = options->launchers != NULL ? options->launchers : launchers,
-        .env = {options->state_dir, options->program_dir, &replica->settings},
+        .env = {options->state_dir, options->program_dir, .context = &replica->settings},
         .secrets = cluster_secrets_spawn(replica->system, options->cluster),
         .egress = options->egress,
         .shared_store = true,

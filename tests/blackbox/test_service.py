@@ -147,9 +147,9 @@ def test_a_client_starts_the_next_service_after_any_end(idle_berth):
     pids = set()
     for number in (signal.SIGKILL, signal.SIGTERM) * 2:
         idle_berth.run("get", "classes")
-        pids.add(idle_berth.pid)
-        os.kill(idle_berth.pid, number)
-        wait_for(lambda: idle_berth.pid is None or not (idle_berth.state / "api.sock").exists())
+        pids.add(pid := idle_berth.pid)
+        os.kill(pid, number)
+        wait_for(lambda: not is_running(pid) or not (idle_berth.state / "api.sock").exists())
     assert len(pids) == 4
 
 
