@@ -168,7 +168,8 @@ static void mint(struct socket *socket)
 {
     const struct session_settings *settings = socket->sockets->conversations->settings;
     const struct exchange_request exchange = {
-        .key = {(char *)settings->namespace, (char *)settings->runtime, socket->opening.session},
+        .key = {(char *)settings->namespace, (char *)settings->runtime,
+                .session = socket->opening.session},
         .subject_token = socket->token,
         .audience = OMNIA_SANDBOX_AUDIENCE,
     };
