@@ -37,9 +37,12 @@ void handle_exchange(struct api_request *request)
 static int read_stand_in(const json_t *body, struct mint_request *out, struct berth_error *err)
 {
     static const struct field fields[] = {
-        {"user", FIELD_TEXT, .required = true},    {"role", FIELD_TEXT, .required = true},
-        {"runtime", FIELD_TEXT, .required = true}, {"namespace", .type = FIELD_TEXT},
-        {"session", .type = FIELD_TEXT},           {"ttlSeconds", .type = FIELD_NUMBER},
+        {"user", FIELD_TEXT, .required = true},
+        {"role", FIELD_TEXT, .required = true},
+        {"runtime", FIELD_TEXT, .required = true},
+        {"namespace", .type = FIELD_TEXT},
+        {"session", .type = FIELD_TEXT},
+        {"ttlSeconds", .type = FIELD_NUMBER},
         {0},
     };
     if (fields_check(body, fields, err) < 0)
@@ -76,7 +79,8 @@ void handle_stand_in(struct api_request *request)
 {
     AUTO(berth_error_clear) struct berth_error err = {0};
     struct mint_request *ask = mint_request_new(MINT_STAND_IN);
-    if (read_stand_in(request->body, ask, &err) < 0 || request_confine(request, &ask->key, &err) < 0) {
+    if (read_stand_in(request->body, ask, &err) < 0 ||
+        request_confine(request, &ask->key, &err) < 0) {
         message_free(ask);
         request_fail(request, &err);
         return;

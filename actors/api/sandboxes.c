@@ -3,9 +3,9 @@
 
 #include "actors/mint/mint.h"
 #include "proto/omnia.h"
+#include "runtime/base/endpoint.h"
 #include "runtime/base/text.h"
 #include "runtime/http/url.h"
-#include "runtime/io/endpoint.h"
 
 int sandboxes_key_of(const struct object *claim, struct sandbox_key *key, struct berth_error *err)
 {

@@ -183,7 +183,8 @@ static void on_request(struct actor *self, void *message UNUSED)
 
     AUTO(berth_error_clear) struct berth_error err = {0};
     if (++mint->job_count > JOB_LIMIT)
-        job_fail(job, &(struct berth_error){BERTH_REASON_OVERLOADED, "the mint is busy; try again"});
+        job_fail(job,
+                 &(struct berth_error){BERTH_REASON_OVERLOADED, "the mint is busy; try again"});
     else if (job->request->token != NULL && jwt_read(job->request->token, &job->jwt, &err) < 0)
         disbelieve(job, err.message);
     else

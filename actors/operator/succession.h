@@ -5,7 +5,7 @@
 #include "actors/kube/cluster.h"
 #include "actors/operator/keys.h"
 #include "actors/reconciler/plane.h"
-#include "runtime/io/endpoint.h"
+#include "runtime/base/endpoint.h"
 
 /* Copied. What it points to must outlive the system. */
 struct succession_options {

@@ -21,7 +21,7 @@
 #include "proto/egress/binding.h"
 #include "proto/egress/guard.h"
 #include "runtime/actor/actor.h"
-#include "runtime/io/endpoint.h"
+#include "runtime/base/endpoint.h"
 #include "runtime/io/tls.h"
 
 enum {

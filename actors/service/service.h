@@ -12,7 +12,7 @@
 #include "actors/service/join.h"
 #include "proto/egress/settings.h"
 #include "runtime/actor/system.h"
-#include "runtime/io/endpoint.h"
+#include "runtime/base/endpoint.h"
 #include "runtime/io/tls.h"
 
 struct service_options {

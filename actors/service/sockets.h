@@ -1,7 +1,7 @@
 /* The sockets that a service listens on. All of these block. */
 #pragma once
 
-#include "runtime/io/endpoint.h"
+#include "runtime/base/endpoint.h"
 
 struct service_sockets {
     char *api_path, *debug_path;  /* NULL unless they are this process's. */

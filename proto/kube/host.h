@@ -2,7 +2,7 @@
 #pragma once
 
 #include "proto/resource/class.h"
-#include "runtime/io/endpoint.h"
+#include "runtime/base/endpoint.h"
 
 json_t *kube_host_pod(const char *name, const struct sandbox_class *class);
 json_t *kube_host_secret(const char *name, json_t *variables); /* Takes that object. */

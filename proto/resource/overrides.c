@@ -4,8 +4,8 @@
 
 #include "proto/names.h"
 #include "proto/resource/secret_flag.h"
+#include "runtime/base/endpoint.h"
 #include "runtime/base/text.h"
-#include "runtime/io/endpoint.h"
 
 enum {
     SECRETS_LIMIT = 64

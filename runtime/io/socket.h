@@ -4,7 +4,7 @@
 
 #include <sys/types.h>
 
-#include "runtime/io/endpoint.h"
+#include "runtime/base/endpoint.h"
 
 /* `:PORT` listens on every interface, and port 0 on a free port. A Unix socket is made with mode
  * 0600, and nothing may be at its path yet. */

@@ -3,7 +3,7 @@
 
 #include <netdb.h>
 
-#include "runtime/io/endpoint.h"
+#include "runtime/base/endpoint.h"
 
 /* As getaddrinfo, with these further flags. */
 int tcp_resolve(const struct endpoint *endpoint, int flags, struct addrinfo **out);

@@ -4,9 +4,9 @@
 #include <assert.h>
 #include <string.h>
 
+#include "runtime/base/endpoint.h"
 #include "runtime/base/text.h"
 #include "runtime/http/url.h"
-#include "runtime/io/endpoint.h"
 
 static void check_endpoint(const char *text)
 {

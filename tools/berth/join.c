@@ -5,8 +5,8 @@
 
 #include "actors/service/files.h"
 #include "actors/service/pass.h"
+#include "runtime/base/endpoint.h"
 #include "runtime/base/text.h"
-#include "runtime/io/endpoint.h"
 
 // clang-format off
 const struct flag join_flag = {"join", .value = "URL",

@@ -1,7 +1,7 @@
 /* The flags of a command that can serve TCP. */
 #pragma once
 
-#include "runtime/io/endpoint.h"
+#include "runtime/base/endpoint.h"
 #include "runtime/io/tls.h"
 #include "tools/berth/command.h"
 

@@ -92,7 +92,8 @@ static int delegate(const struct client *client, const struct sandbox_key *key, 
     const struct exchange_request request = {*key, (char *)json_get_text(answer, "token"),
                                              OMNIA_SANDBOX_AUDIENCE};
     AUTO(json_drop) json_t *minted = NULL;
-    if (client_call(client, "POST", EXCHANGE_PATH, exchange_request_encode(&request), &minted, err) < 0)
+    if (client_call(client, "POST", EXCHANGE_PATH, exchange_request_encode(&request), &minted,
+                    err) < 0)
         return -1;
     const char *token = exchange_answer_token(minted, err);
     json_set_text(answer, "token", token);
@@ -138,12 +139,13 @@ const struct command token_command = {
     .name = "token",
     .summary = "Make a token for a runtime or a person, or revoke tokens",
     .synopsis = "--runtime NAME [FLAGS]",
-    .description = "A caller on the service's TCP address needs a runtime's token, as BERTH_TOKEN or\n"
-                   "in an Authorization header. The service keeps only its digest. With --user, berth\n"
-                   "stands in for a dashboard, so that a person can lend a sandbox a directory.\n",
+    .description = "A caller on the service's TCP address needs a runtime's token, as\n"
+                   "BERTH_TOKEN or in an Authorization header. The service keeps only its\n"
+                   "digest. With --user, berth stands in for a dashboard, so that a person\n"
+                   "can lend a sandbox a directory.\n",
     .examples = "berth token --runtime default --ttl 12h > token\n"
                 "berth token --runtime default --revoke\n"
-                "berth token --user alice --role editor --runtime default --session s --delegation\n",
+                "berth token --user alice --role editor --runtime default --session s\n",
     .flags = (const struct flag *const[]){&holder_flag, &namespace_flag, &ttl_flag, &revoke_flag,
                                           &user_flag, &role_flag, &conversation_flag,
                                           &delegation_flag, &rotate_flag, &output_flag, NULL},

@@ -1,7 +1,7 @@
 /* Who a host is and whom it dials, all from its environment. */
 #pragma once
 
-#include "runtime/io/endpoint.h"
+#include "runtime/base/endpoint.h"
 #include "runtime/io/tls.h"
 
 struct settings {

@@ -5,7 +5,7 @@
 #include <uv.h>
 
 #include "proto/mcp/server.h"
-#include "runtime/io/endpoint.h"
+#include "runtime/base/endpoint.h"
 
 struct server_options {
     const struct mcp_backend *backend;

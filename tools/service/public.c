@@ -3,9 +3,9 @@
 #include <fcntl.h>
 #include <string.h>
 
+#include "runtime/base/endpoint.h"
 #include "runtime/base/fd.h"
 #include "runtime/base/text.h"
-#include "runtime/io/endpoint.h"
 #include "tools/berth/serve.h"
 
 enum {

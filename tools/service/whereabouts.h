@@ -3,7 +3,7 @@
 #pragma once
 
 #include "actors/kube/cluster.h"
-#include "runtime/io/endpoint.h"
+#include "runtime/base/endpoint.h"
 #include "tools/berth/command.h"
 
 struct whereabouts {

@@ -7,7 +7,7 @@
 
 #include "actors/launcher/providers/call.h"
 #include "proto/resource/class.h"
-#include "runtime/io/endpoint.h"
+#include "runtime/base/endpoint.h"
 
 /* What to provision. */
 struct provider_plan {

@@ -1,4 +1,4 @@
-#include "runtime/io/endpoint.h"
+#include "runtime/base/endpoint.h"
 
 #include <arpa/inet.h>
 #include <stdlib.h>
