@@ -35,7 +35,7 @@ static const char *copy_number(struct buf *out, const char *at, const char *end)
         buf_add_char(out, *at);
     char *rest;
     errno = 0;
-    (void)strtoll(out->data + start, &rest, 10);
+    (void)strtoll(buf_text(out) + start, &rest, 10);
     if (errno == ERANGE && *rest == '\0')
         buf_add_text(out, ".0");
     return at;

@@ -32,8 +32,8 @@ struct kubeconfig {
  * give a name wins, and paths in a file are relative to its own `path`. */
 int kubeconfig_merge(json_t *merged, const char *path, const char *bytes, size_t length,
                      struct berth_error *err);
-/* `context` is NULL for the current one. The caller frees `out`, on failure too. */
-int kubeconfig_select(const json_t *merged, const char *context, struct kubeconfig *out,
+/* `name` is a context's, or NULL for the current one. The caller frees `out`, on failure too. */
+int kubeconfig_select(const json_t *merged, const char *name, struct kubeconfig *out,
                       struct berth_error *err);
 void kubeconfig_free(struct kubeconfig *config);
 

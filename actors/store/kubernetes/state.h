@@ -63,4 +63,4 @@ void write_abandon_all(struct store *store);
 /* actor.c */
 
 void store_on_listed(struct shelf *shelf);
-void store_on_trouble(struct shelf *shelf, const struct berth_error *err);
+void store_on_trouble(struct shelf *shelf, const struct berth_error *cause);

@@ -255,7 +255,7 @@ static void judge(struct job *job)
         json_set_text(json_object_get(revised, "metadata"), "resourceVersion",
                       kube_meta(place_json(&job->place), "resourceVersion"));
         call(job, KUBE_REPLACE, NULL, stored_encode(kind, revised), on_written);
-    } else if (job->outcome == STORE_DELETED) {
+    } else if (job->outcome == STORE_DELETED && cached != NULL) {
         remove_object(job, cached);
     } else if (doubtful && job->looks == 0) {
         look(job);
