@@ -6,7 +6,7 @@
 #ifdef __SANITIZE_THREAD__
 /* The system's nng is not instrumented, so the sanitizer misses the atomic counts by which it frees
  * its dialers. This hides reports with a frame inside nng, and no others. */
-const char *__tsan_default_suppressions(void);
+__attribute__((visibility("default"))) const char *__tsan_default_suppressions(void);
 const char *__tsan_default_suppressions(void)
 {
     return "race:libnng.so\n";
