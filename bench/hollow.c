@@ -19,29 +19,29 @@ static int check(const struct sandbox_class *class UNUSED, struct conditions *no
     return 0;
 }
 
-static void launch(void *state UNUSED, struct berth_sandbox *sandbox)
+static void launch(void *state UNUSED, struct launcher_sandbox *sandbox)
 {
     AUTO(addresses_free) struct addresses addresses = {0};
     for (size_t i = 0; i < sandbox->class->port_count; i++)
         addresses_add(&addresses, sandbox->class->ports[i].name, "unix:/nonexistent");
-    berth_sandbox_ready(sandbox, &addresses, NULL, NULL);
+    launcher_sandbox_ready(sandbox, &addresses, NULL, NULL);
 }
 
-static void destroy(void *state UNUSED, struct berth_sandbox *sandbox)
+static void destroy(void *state UNUSED, struct launcher_sandbox *sandbox)
 {
-    berth_sandbox_ended(sandbox, NULL);
+    launcher_sandbox_ended(sandbox, NULL);
 }
 
-static const struct berth_launcher hollow_launcher = {
+static const struct launcher hollow_launcher = {
     .name = "hollow",
     .summary = "Starts nothing",
-    .caps = BERTH_CAP_CONFINES_NETWORK | BERTH_CAP_LIMITS_RESOURCES | BERTH_CAP_RESUMES,
+    .caps = LAUNCHER_CAP_CONFINES_NETWORK | LAUNCHER_CAP_LIMITS_RESOURCES | LAUNCHER_CAP_RESUMES,
     .check = check,
     .launch = launch,
     .destroy = destroy,
 };
 
-static const struct berth_launcher *const launchers[] = {&hollow_launcher, NULL};
+static const struct launcher *const launchers[] = {&hollow_launcher, NULL};
 
 static const char *prepare(void)
 {

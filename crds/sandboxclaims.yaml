@@ -84,6 +84,12 @@ spec:
                 description: Rises with each claim of a runtime. The queue is in this order.
                 type: integer
                 format: int64
+              priority:
+                description: >-
+                  Set by a program that embeds berth. A higher one goes ahead in the queue,
+                  whatever its arrival. A cluster ignores it.
+                type: integer
+                format: int32
               attempt:
                 description: 0, or one more than that of the claim that it replaces.
                 type: integer

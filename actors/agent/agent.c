@@ -80,6 +80,9 @@ static struct claim_record draft(const struct agent *agent, const struct registr
     overrides_copy(&record.spec.overrides, wish->overrides);
     mount_copy(&record.spec.mount, wish->mount);
     record.name = claim_name(record.namespace, &record.spec);
+    const struct ranking *ranking = &agent->links->plane->ranking;
+    if (ranking->priority != NULL && !wish->released)
+        record.spec.priority = ranking->priority(ranking->context, &record);
     return record;
 }
 
@@ -97,6 +100,7 @@ static struct seat *open_claim(struct actor *self, const struct catalog_entry *e
     struct claim_record record = draft(agent, entry->sandbox, wish, actor_now(self));
     struct seat *seat =
         roster_add(&agent->roster, wish->session, wish->handle, stage, record.spec.arrival);
+    roster_rank(&agent->roster, seat, record.spec.priority);
     seat->claim = claim_spawn(self, agent->links, agent->config, &record, origins[stage]);
     return seat;
 }

@@ -69,6 +69,7 @@ static void amend_spec(const struct intake *intake, const struct object *claim, 
         json_object_set_new(spec, "arrival", json_integer(object_created_ms(claim) * 1000));
     if (json_get_int(spec, "attempt", 0) > INT32_MAX)
         json_object_del(spec, "attempt");
+    json_object_del(spec, "priority");
 }
 
 static bool is_started(const struct object *claim)
@@ -112,6 +113,7 @@ static void seat(const struct intake *intake, struct claim_record *record, bool 
     enum seat_stage stage = record->status.phase == CLAIM_QUEUED ? SEAT_QUEUED : SEAT_HOLDING;
     struct seat *seat = roster_add(intake->roster, record->spec.session, record->spec.handle, stage,
                                    record->spec.arrival);
+    roster_rank(intake->roster, seat, record->spec.priority);
     seat->claim = claim_spawn(intake->agent, intake->links, intake->config, record,
                               started ? CLAIM_FROM_STORE : CLAIM_NEW_QUEUED);
 }

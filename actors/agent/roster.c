@@ -52,6 +52,19 @@ struct seat *roster_add(struct roster *roster, const char *session, const char *
     return seat;
 }
 
+void roster_rank(struct roster *roster, struct seat *seat, int32_t priority)
+{
+    seat->priority = priority;
+    struct list_node *ahead = seat->in_queue.prev;
+    while (ahead != NULL && queued(ahead)->priority < priority)
+        ahead = ahead->prev;
+    if (ahead == seat->in_queue.prev)
+        return;
+    list_remove(&roster->queue, &seat->in_queue);
+    list_insert(&roster->queue, ahead, &seat->in_queue);
+    roster->ragged = true;
+}
+
 void roster_advance(struct roster *roster, struct seat *seat, enum seat_stage stage)
 {
     if (stage <= seat->stage)
@@ -84,10 +97,12 @@ void roster_free(struct roster *roster)
     map_free(&roster->sessions);
 }
 
-static int by_arrival(const void *left, const void *right)
+static int by_turn(const void *left, const void *right)
 {
     const struct seat *a = *(const struct seat *const *)left;
     const struct seat *b = *(const struct seat *const *)right;
+    if (a->priority != b->priority)
+        return a->priority > b->priority ? -1 : 1;
     return (a->arrival > b->arrival) - (a->arrival < b->arrival);
 }
 
@@ -97,7 +112,7 @@ void roster_sort(struct roster *roster)
     size_t count = 0;
     list_each(node, &roster->queue)
         seats[count++] = queued(node);
-    qsort(seats, count, sizeof *seats, by_arrival);
+    qsort(seats, count, sizeof *seats, by_turn);
 
     roster->queue = (struct list){0};
     for (size_t i = 0; i < count; i++)

@@ -16,6 +16,7 @@ struct seat {
     const char *key; /* Begins with its handle. */
     struct actor_ref claim;
     enum seat_stage stage;
+    int32_t priority;
     int64_t arrival;
     int64_t ticket; /* One more than that of the seat before it, unless the roster is `ragged`. */
 };
@@ -34,11 +35,13 @@ struct seat *roster_find(const struct roster *roster, const char *session, const
 /* A queued seat joins at the back. */
 struct seat *roster_add(struct roster *roster, const char *session, const char *handle,
                         enum seat_stage stage, int64_t arrival);
+/* Moves the seat that was just added ahead of those with a lower priority. */
+void roster_rank(struct roster *roster, struct seat *seat, int32_t priority);
 void roster_advance(struct roster *roster, struct seat *seat, enum seat_stage stage);
 void roster_remove(struct roster *roster, struct seat *seat);
 void roster_free(struct roster *roster);
 
-/* Puts the queue in order of arrival, after seats were added in another. */
+/* Puts the queue in order of priority and then arrival, after seats were added in another. */
 void roster_sort(struct roster *roster);
 struct seat *roster_first_queued(const struct roster *roster);
 int64_t roster_position(struct roster *roster,

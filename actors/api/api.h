@@ -13,6 +13,7 @@ struct api_options {
     struct actor_ref reviewer; /* For accounts.h. Nobody outside a cluster. */
     const char *jwks;          /* As in mint_options. */
     bool settled;              /* The reconciler has settled already. */
+    bool hosted;               /* POST /v1/stop is refused. */
     const char *content_root;  /* Absolute. */
     int unix_fd;               /* api.sock, listening; or -1. */
     int tcp_fd;                /* Listening; or -1. */

@@ -47,6 +47,11 @@ void handle_metrics(struct api_request *request)
 void handle_stop(struct api_request *request)
 {
     struct actor_system *system = actor_system_of(request->api->self);
+    if (request->api->options->hosted) {
+        request_refuse(request, BERTH_REASON_FORBIDDEN,
+                       "this service is a part of another program; end that program to stop it");
+        return;
+    }
     request_answer(request, 202, NULL);
     actor_system_quit(system, 0);
 }

@@ -54,12 +54,12 @@ static void read_terms(struct claim_actor *actor)
     terms->outlives = terms->problem.reason == NULL && actor->launcher->leave != NULL;
 }
 
-static struct berth_tenancy tenancy_of(const struct claim_actor *actor)
+static struct launcher_tenancy tenancy_of(const struct claim_actor *actor)
 {
     const struct claim_record *record = &actor->claim.record;
     const struct object *workspace = actor->config->workspace;
     const json_t *spec = workspace != NULL ? workspace->spec : NULL;
-    return (struct berth_tenancy){
+    return (struct launcher_tenancy){
         .uid = mem_strdup(record->uid),
         .lineage = mem_strdup(actor->lineage),
         .runtime = mem_strdup(record->spec.runtime),

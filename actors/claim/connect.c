@@ -14,7 +14,8 @@ static bool is_wanted(const struct claim_spec *spec)
 
 int connect_check_launcher(const struct claim_actor *actor, struct berth_error *err)
 {
-    if (!is_wanted(&actor->claim.record.spec) || (actor->launcher->caps & BERTH_CAP_PROXIES) != 0)
+    if (!is_wanted(&actor->claim.record.spec) ||
+        (actor->launcher->caps & LAUNCHER_CAP_PROXIES) != 0)
         return 0;
     return berth_fail(err, BERTH_REASON_CONNECTIONS_NOT_GRANTED,
                       "the launcher %s cannot make a proxy the only way out; choose another, or do "

@@ -24,7 +24,7 @@ struct claim_actor {
     /* What its terms were read from. The class and launcher are NULL if they name a problem. */
     const struct agent_config *config;
     const struct sandbox_class *class;
-    const struct berth_launcher *launcher;
+    const struct launcher *launcher;
     struct conditions notes;
 
     struct errand storing;

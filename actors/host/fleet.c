@@ -50,13 +50,13 @@ static void load(struct actor *self, struct actor_timer *timer)
 
 /* The launchers' operations. Each launcher has them all, and they share one state. */
 
-static void recover(const struct berth_launcher_env *env)
+static void recover(const struct launcher_env *env)
 {
     AUTO(mem_free) char *sockets = line_directory(env);
     tree_remove(AT_FDCWD, sockets, NULL);
 }
 
-static void *open_fleet(struct actor *self, const struct berth_launcher_env *env)
+static void *open_fleet(struct actor *self, const struct launcher_env *env)
 {
     struct fleet *fleet = env->fleet;
     if (fleet->driver == NULL) {
@@ -75,7 +75,7 @@ static void close_fleet(void *state)
     fleet->loaded = false;
 }
 
-static void launch(void *state, struct berth_sandbox *sandbox)
+static void launch(void *state, struct launcher_sandbox *sandbox)
 {
     struct host *host = sandbox->data = host_of(state, sandbox->tenancy->lineage);
     host->sandbox = sandbox;
@@ -83,25 +83,25 @@ static void launch(void *state, struct berth_sandbox *sandbox)
     host_wake(host);
 }
 
-static void destroy(void *state UNUSED, struct berth_sandbox *sandbox)
+static void destroy(void *state UNUSED, struct launcher_sandbox *sandbox)
 {
     struct host *host = sandbox->data;
     host->destroying = true;
     host_wake(host);
 }
 
-static void leave(void *state UNUSED, struct berth_sandbox *sandbox)
+static void leave(void *state UNUSED, struct launcher_sandbox *sandbox)
 {
     struct host *host = sandbox->data;
     host->sandbox = NULL;
     host->taken = host->claim_stands = false;
     host->claim_read_ms = 0;
     berth_error_clear(&host->failure);
-    berth_sandbox_ended(sandbox, NULL);
+    launcher_sandbox_ended(sandbox, NULL);
     host_wake(host);
 }
 
-static void fetch(void *state UNUSED, struct berth_sandbox *sandbox, struct reply_to to)
+static void fetch(void *state UNUSED, struct launcher_sandbox *sandbox, struct reply_to to)
 {
     struct host *host = sandbox->data;
     host->fetcher = to;
@@ -120,16 +120,16 @@ static bool clear(void *state, const char *namespace UNUSED, const char *lineage
     return false;
 }
 
-static struct berth_launcher launcher_for(const struct provider *provider)
+static struct launcher launcher_for(const struct provider *provider)
 {
-    return (struct berth_launcher){
+    return (struct launcher){
         .name = provider->name,
         .summary = provider->summary,
         .tested = "against a stand-in only",
-        .caps = (provider->narrows_network ? BERTH_CAP_CONFINES_NETWORK : 0) |
-                (provider->fixed_resources ? 0 : BERTH_CAP_LIMITS_RESOURCES) |
-                BERTH_CAP_FORWARDS_PORTS | BERTH_CAP_BOOTSTRAPS | BERTH_CAP_RESUMES |
-                BERTH_CAP_LOGS,
+        .caps = (provider->narrows_network ? LAUNCHER_CAP_CONFINES_NETWORK : 0) |
+                (provider->fixed_resources ? 0 : LAUNCHER_CAP_LIMITS_RESOURCES) |
+                LAUNCHER_CAP_FORWARDS_PORTS | LAUNCHER_CAP_BOOTSTRAPS | LAUNCHER_CAP_RESUMES |
+                LAUNCHER_CAP_LOGS,
         .check_as = order_check,
         .recover = recover,
         .open = open_fleet,
@@ -142,8 +142,7 @@ static struct berth_launcher launcher_for(const struct provider *provider)
     };
 }
 
-struct fleet *fleet_new(const struct berth_launcher *const *locals,
-                        const struct fleet_options *options)
+struct fleet *fleet_new(const struct launcher *const *locals, const struct fleet_options *options)
 {
     size_t local_count = 0;
     size_t count = 0;
@@ -179,7 +178,7 @@ void fleet_free(struct fleet **fleet)
     mem_free(fleet);
 }
 
-const struct berth_launcher *const *fleet_launchers(const struct fleet *fleet)
+const struct launcher *const *fleet_launchers(const struct fleet *fleet)
 {
     return fleet->launchers;
 }

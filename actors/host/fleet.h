@@ -12,9 +12,8 @@ struct fleet_options {
 };
 
 /* Copies the options. The service's `env.fleet` must be the result, which outlasts the service. */
-struct fleet *fleet_new(const struct berth_launcher *const *locals,
-                        const struct fleet_options *options);
+struct fleet *fleet_new(const struct launcher *const *locals, const struct fleet_options *options);
 void fleet_free(struct fleet **fleet);
 
 /* `locals`, and then a launcher for each provider, ending in NULL. */
-const struct berth_launcher *const *fleet_launchers(const struct fleet *fleet);
+const struct launcher *const *fleet_launchers(const struct fleet *fleet);

@@ -10,19 +10,19 @@
 #include "runtime/base/map.h"
 
 struct remote_launcher {
-    struct berth_launcher launcher;
+    struct launcher launcher;
     const struct provider *provider;
     struct fleet *fleet;
 };
 
 struct fleet {
     char *public_url, *public_ca;
-    const struct berth_launcher **launchers;
+    const struct launcher **launchers;
     struct remote_launcher *remotes;
 
     /* From `open` to `close`. */
     struct actor *driver;
-    const struct berth_launcher_env *env;
+    const struct launcher_env *env;
     struct actor_ref store;
     struct actor_timer reload;
     bool loaded;      /* Until then no host does anything. */
@@ -91,8 +91,8 @@ struct host {
     int64_t wake_ms;
 
     /* What is wanted. */
-    struct berth_sandbox *sandbox; /* NULL while no claim holds it. */
-    bool taken;                    /* `order` is that one's. */
+    struct launcher_sandbox *sandbox; /* NULL while no claim holds it. */
+    bool taken;                       /* `order` is that one's. */
     bool destroying, clearing;
     struct berth_error failure; /* It cannot go on, and will say so once it is vacant. */
     struct reply_to fetcher;
@@ -154,9 +154,9 @@ void errand_collect(struct errand *errand); /* Finishes it if it is over; cancel
 void errand_drop(struct errand *errand);    /* Blocks until it is over, and does not finish it. */
 
 /* order.c */
-int order_check(const struct berth_launcher *launcher, const struct sandbox_class *class,
+int order_check(const struct launcher *launcher, const struct sandbox_class *class,
                 struct conditions *notes, struct berth_error *err);
-const struct provider *order_provider(const struct berth_sandbox *sandbox);
+const struct provider *order_provider(const struct launcher_sandbox *sandbox);
 void order_take(struct host *host);
 void order_free(struct order *order);
 /* `allowed` has room for two, which the caller frees. */
@@ -178,7 +178,7 @@ bool upkeep_sweep(struct host *host);
 bool upkeep_keep_alive(struct host *host);
 
 /* line.c */
-char *line_directory(const struct berth_launcher_env *env);
+char *line_directory(const struct launcher_env *env);
 int line_open_door(struct host *host, struct berth_error *err);
 int line_open_ports(struct host *host, struct berth_error *err);
 void line_greet(struct host *host);

@@ -29,7 +29,7 @@ static void operate(struct host *host, int (*work)(struct host *, struct berth_e
                     void (*finish)(struct host *, const struct berth_error *), const char *doing)
 {
     AUTO(mem_free) char *news = mem_format("waiting for %s to %s", host->provider->title, doing);
-    berth_sandbox_unready(host->sandbox, &(struct berth_error){BERTH_REASON_NOT_READY, news});
+    launcher_sandbox_unready(host->sandbox, &(struct berth_error){BERTH_REASON_NOT_READY, news});
     host->operation.work = work;
     host->operation.finish = finish;
     host->operation.call = provider_call_new();

@@ -41,8 +41,8 @@ void life_fail(struct host *host, const struct berth_error *cause)
 static void tell_unready(const struct host *host, const char *reason, const char *message)
 {
     if (life_is_wanted(host))
-        berth_sandbox_unready(host->sandbox,
-                              &(struct berth_error){(char *)reason, (char *)message});
+        launcher_sandbox_unready(host->sandbox,
+                                 &(struct berth_error){(char *)reason, (char *)message});
 }
 
 static void answer_fetcher(struct host *host)
@@ -59,7 +59,7 @@ static void say_farewell(struct host *host)
     bool destroyed = host->destroying;
     host->failure = (struct berth_error){0};
     host->destroying = host->taken = false;
-    berth_sandbox_ended(mem_take(&host->sandbox), destroyed ? NULL : &failure);
+    launcher_sandbox_ended(mem_take(&host->sandbox), destroyed ? NULL : &failure);
 }
 
 static bool step_vacant(struct host *host)
@@ -67,7 +67,7 @@ static bool step_vacant(struct host *host)
     if (host->clearing && !host->transfer.busy) {
         host->clearing = false;
         host->claim_over = true;
-        berth_lineage_cleared(host->fleet->driver, host->lineage);
+        launcher_lineage_cleared(host->fleet->driver, host->lineage);
         return true;
     }
     if (host->operation.busy || host->transfer.busy || upkeep_sweep(host))

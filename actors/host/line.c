@@ -26,7 +26,7 @@ struct port {
     struct listener *listener;
 };
 
-char *line_directory(const struct berth_launcher_env *env)
+char *line_directory(const struct launcher_env *env)
 {
     return mem_format("%s/hosts", env->state_dir);
 }
@@ -128,7 +128,7 @@ void line_announce(struct host *host)
         addresses_add(&addresses, class->ports[i].name, address);
     }
     AUTO(mem_free) char *channel = address_of(host, text_decimal(TUNNEL_CHANNEL).text);
-    berth_sandbox_ready(host->sandbox, &addresses, channel, NULL);
+    launcher_sandbox_ready(host->sandbox, &addresses, channel, NULL);
 }
 
 /* The log. */
@@ -137,7 +137,7 @@ static void on_log(void *user, const char *bytes, size_t length)
 {
     const struct host *host = user;
     if (host->sandbox != NULL)
-        berth_sandbox_log(host->sandbox, bytes, length);
+        launcher_sandbox_log(host->sandbox, bytes, length);
 }
 
 static void on_log_end(void *user)

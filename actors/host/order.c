@@ -74,7 +74,7 @@ static void note_ignored(const struct provider *provider, const struct sandbox_c
                        "the sandbox can reach whatever its provider lets it", 0);
 }
 
-int order_check(const struct berth_launcher *launcher, const struct sandbox_class *class,
+int order_check(const struct launcher *launcher, const struct sandbox_class *class,
                 struct conditions *notes, struct berth_error *err)
 {
     const struct remote_launcher *remote = CONTAINER_OF(launcher, struct remote_launcher, launcher);
@@ -103,12 +103,12 @@ int order_check(const struct berth_launcher *launcher, const struct sandbox_clas
     return provider->check != NULL ? provider->check(class, options, err) : 0;
 }
 
-const struct provider *order_provider(const struct berth_sandbox *sandbox)
+const struct provider *order_provider(const struct launcher_sandbox *sandbox)
 {
     return CONTAINER_OF(sandbox->launcher, struct remote_launcher, launcher)->provider;
 }
 
-static json_t *describe(const struct berth_sandbox *sandbox)
+static json_t *describe(const struct launcher_sandbox *sandbox)
 {
     const struct sandbox_class *class = sandbox->class;
     AUTO(spawn_job_free) struct spawn_job job = {0};
@@ -129,7 +129,7 @@ static json_t *describe(const struct berth_sandbox *sandbox)
 
 void order_take(struct host *host)
 {
-    const struct berth_sandbox *sandbox = host->sandbox;
+    const struct launcher_sandbox *sandbox = host->sandbox;
     order_free(&host->order);
     host->order = (struct order){order_provider(sandbox), class_hold(sandbox->class),
                                  mem_strdup(sandbox->overrides->repo), describe(sandbox)};

@@ -119,7 +119,7 @@ void transfer_lose(struct host *host, const char *why)
                why);
     actor_log(host->self, "%s", loss.message);
     if (host->sandbox != NULL && host->destroying)
-        berth_sandbox_lost_work(host->sandbox, &loss);
+        launcher_sandbox_lost_work(host->sandbox, &loss);
     actor_refuse_with(host->self, host->fetcher, &loss);
     host->fetcher = (struct reply_to){0};
 }
@@ -148,8 +148,8 @@ static void on_got(struct host *host, const struct berth_error *err)
     else
         actor_refuse(host->self, fetcher, BERTH_REASON_SYNC_FAILED, "%s", err->message);
     if (err != NULL && berth_error_is(err, BERTH_REASON_TOO_LARGE) && life_is_wanted(host))
-        berth_sandbox_unready(host->sandbox,
-                              &(struct berth_error){BERTH_REASON_WORKSPACE_FULL, err->message});
+        launcher_sandbox_unready(host->sandbox,
+                                 &(struct berth_error){BERTH_REASON_WORKSPACE_FULL, err->message});
     if (host->cargo.last && host->phase == HOST_DRAINING)
         on_got_last(host, err);
 }

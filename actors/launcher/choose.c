@@ -3,8 +3,8 @@
 #include "proto/reasons.h"
 #include "runtime/base/text.h"
 
-static const struct berth_launcher *find(const struct berth_launcher *const *launchers,
-                                         const char *name, struct berth_error *err)
+static const struct launcher *find(const struct launcher *const *launchers, const char *name,
+                                   struct berth_error *err)
 {
     AUTO(strlist_free) struct strlist names = {0};
     for (; *launchers != NULL; launchers++) {
@@ -19,7 +19,7 @@ static const struct berth_launcher *find(const struct berth_launcher *const *lau
     return NULL;
 }
 
-static const char *name_for_runtime(const struct berth_launcher *const *launchers,
+static const char *name_for_runtime(const struct launcher *const *launchers,
                                     const char *runtime_class)
 {
     for (; runtime_class != NULL && *launchers != NULL; launchers++) {
@@ -30,20 +30,20 @@ static const char *name_for_runtime(const struct berth_launcher *const *launcher
     return NULL;
 }
 
-const struct berth_launcher *launcher_choose(const struct berth_launcher *const *launchers,
-                                             const struct sandbox_class *class,
-                                             const struct overrides *overrides,
-                                             struct conditions *notes, struct berth_error *err)
+const struct launcher *launcher_choose(const struct launcher *const *launchers,
+                                       const struct sandbox_class *class,
+                                       const struct overrides *overrides, struct conditions *notes,
+                                       struct berth_error *err)
 {
     const char *name = overrides->launcher != NULL ? overrides->launcher : class->launcher;
     if (name == NULL)
         name = name_for_runtime(launchers, class->runtime_class);
-    const struct berth_launcher *launcher = find(launchers, name, err);
+    const struct launcher *launcher = find(launchers, name, err);
     if (launcher == NULL)
         return NULL;
 
     bool host_paths = overrides->dir != NULL || overrides->ro.count > 0;
-    if (host_paths && (launcher->caps & BERTH_CAP_HOST_PATHS) == 0) {
+    if (host_paths && (launcher->caps & LAUNCHER_CAP_HOST_PATHS) == 0) {
         berth_fail(err, BERTH_REASON_UNSUPPORTED,
                    "the launcher %s cannot show this machine's paths (--dir, --ro)",
                    launcher->name);

@@ -11,8 +11,8 @@ enum {
 };
 
 struct driver_args {
-    const struct berth_launcher *const *launchers;
-    const struct berth_launcher_env *env;
+    const struct launcher *const *launchers;
+    const struct launcher_env *env;
 };
 
 struct driver {
@@ -30,7 +30,7 @@ enum run_phase {
 };
 
 struct place {
-    struct berth_sandbox sandbox;
+    struct launcher_sandbox sandbox;
     struct actor *driver;
     const char *lineage;
     char *namespace;        /* Of the latest start or stop. */
@@ -93,16 +93,16 @@ static void place_free(struct place *place)
 static void launch_next(struct place *place)
 {
     const struct driver_start *run = place->run = mem_take(&place->next);
-    place->sandbox = (struct berth_sandbox){run->namespace,
-                                            run->claim,
-                                            run->class,
-                                            &run->overrides,
-                                            .workspace = run->workspace,
-                                            .egress = run->egress,
-                                            .launcher = run->launcher,
-                                            .tenancy = &run->tenancy};
+    place->sandbox = (struct launcher_sandbox){run->namespace,
+                                               run->claim,
+                                               run->class,
+                                               &run->overrides,
+                                               .workspace = run->workspace,
+                                               .egress = run->egress,
+                                               .launcher = run->launcher,
+                                               .tenancy = &run->tenancy};
     place->phase = RUN_LIVE;
-    place->keeps_log = (run->launcher->caps & BERTH_CAP_LOGS) != 0;
+    place->keeps_log = (run->launcher->caps & LAUNCHER_CAP_LOGS) != 0;
     run->launcher->launch(state_of(place), &place->sandbox);
 }
 
@@ -111,8 +111,8 @@ static void launch_next(struct place *place)
 static bool is_clear(const struct place *place)
 {
     const struct driver *driver = actor_state(place->driver);
-    const struct berth_launcher *const *launchers = driver->args->launchers;
-    const struct berth_launcher *heir = place->next != NULL ? place->next->launcher : NULL;
+    const struct launcher *const *launchers = driver->args->launchers;
+    const struct launcher *heir = place->next != NULL ? place->next->launcher : NULL;
     bool clear = true;
     for (size_t i = 0; launchers[i] != NULL; i++)
         if (launchers[i]->clear != NULL && (heir == NULL || heir->clear != launchers[i]->clear))
@@ -238,7 +238,7 @@ static void on_logs(struct actor *self, void *message)
     else if (place->phase == RUN_LIVE && place->run->launcher->read_log != NULL)
         place->run->launcher->read_log(state_of(place), &place->sandbox, to);
     else
-        berth_sandbox_answer_logs(&place->sandbox, to, "", 0);
+        launcher_sandbox_answer_logs(&place->sandbox, to, "", 0);
 }
 
 static void on_fetch(struct actor *self, void *message)
@@ -257,13 +257,13 @@ static void on_fetch(struct actor *self, void *message)
     }
 }
 
-void berth_sandbox_lost_work(struct berth_sandbox *sandbox, const struct berth_error *loss)
+void launcher_sandbox_lost_work(struct launcher_sandbox *sandbox, const struct berth_error *loss)
 {
     berth_fail_copy(&CONTAINER_OF(sandbox, struct place, sandbox)->loss, loss);
 }
 
-void berth_sandbox_answer_logs(struct berth_sandbox *sandbox, struct reply_to to, const char *bytes,
-                               size_t length)
+void launcher_sandbox_answer_logs(struct launcher_sandbox *sandbox, struct reply_to to,
+                                  const char *bytes, size_t length)
 {
     const struct place *place = CONTAINER_OF(sandbox, struct place, sandbox);
     struct sandbox_logs *logs = message_new(&sandbox_logs_type);
@@ -273,14 +273,14 @@ void berth_sandbox_answer_logs(struct berth_sandbox *sandbox, struct reply_to to
     actor_reply(place->driver, to, logs);
 }
 
-void berth_lineage_cleared(struct actor *self, const char *lineage)
+void launcher_lineage_cleared(struct actor *self, const char *lineage)
 {
     struct place *place = map_get(&((struct driver *)actor_state(self))->places, lineage);
     if (place != NULL && place->phase == RUN_NONE)
         turn_over(place);
 }
 
-void berth_sandbox_unready(struct berth_sandbox *sandbox, const struct berth_error *cause)
+void launcher_sandbox_unready(struct launcher_sandbox *sandbox, const struct berth_error *cause)
 {
     const struct place *place = CONTAINER_OF(sandbox, struct place, sandbox);
     if (place->phase != RUN_LIVE)
@@ -291,8 +291,8 @@ void berth_sandbox_unready(struct berth_sandbox *sandbox, const struct berth_err
     actor_send(place->driver, place->run->id.owner, report);
 }
 
-void berth_sandbox_ready(struct berth_sandbox *sandbox, const struct addresses *addresses,
-                         const char *channel, const struct conditions *notes)
+void launcher_sandbox_ready(struct launcher_sandbox *sandbox, const struct addresses *addresses,
+                            const char *channel, const struct conditions *notes)
 {
     const struct place *place = CONTAINER_OF(sandbox, struct place, sandbox);
     if (place->phase != RUN_LIVE)
@@ -307,7 +307,7 @@ void berth_sandbox_ready(struct berth_sandbox *sandbox, const struct addresses *
     actor_send(place->driver, place->run->id.owner, report);
 }
 
-void berth_sandbox_ended(struct berth_sandbox *sandbox, const struct berth_error *cause)
+void launcher_sandbox_ended(struct launcher_sandbox *sandbox, const struct berth_error *cause)
 {
     struct place *place = CONTAINER_OF(sandbox, struct place, sandbox);
     place->phase = RUN_ENDED;
@@ -318,7 +318,7 @@ void berth_sandbox_ended(struct berth_sandbox *sandbox, const struct berth_error
     actor_send(place->driver, actor_self(place->driver), vacancy);
 }
 
-void berth_sandbox_log(struct berth_sandbox *sandbox, const char *bytes, size_t length)
+void launcher_sandbox_log(struct launcher_sandbox *sandbox, const char *bytes, size_t length)
 {
     struct place *place = CONTAINER_OF(sandbox, struct place, sandbox);
     buf_add(&place->log, bytes, length);
@@ -340,7 +340,7 @@ static void recover(void *job)
 static void on_recovered(struct actor *self, void *message UNUSED)
 {
     struct driver *driver = actor_state(self);
-    const struct berth_launcher *const *launchers = driver->args->launchers;
+    const struct launcher *const *launchers = driver->args->launchers;
     size_t count = 0;
     while (launchers[count] != NULL)
         count++;
@@ -369,7 +369,7 @@ static void start(struct actor *self, const void *args)
 static void stop(struct actor *self)
 {
     struct driver *driver = actor_state(self);
-    const struct berth_launcher *const *launchers = driver->args->launchers;
+    const struct launcher *const *launchers = driver->args->launchers;
     for (size_t i = 0; driver->states != NULL && launchers[i] != NULL; i++)
         if (launchers[i]->close != NULL)
             launchers[i]->close(driver->states[i]);
@@ -400,9 +400,8 @@ static const struct actor_kind driver_kind = {
     .stop = stop,
 };
 
-struct actor_ref driver_spawn(struct actor_system *system,
-                              const struct berth_launcher *const *launchers,
-                              const struct berth_launcher_env *env)
+struct actor_ref driver_spawn(struct actor_system *system, const struct launcher *const *launchers,
+                              const struct launcher_env *env)
 {
     struct driver_args *args = mem_zalloc(sizeof *args);
     *args = (struct driver_args){launchers, env};

@@ -9,9 +9,8 @@
 #include "runtime/actor/system.h"
 
 /* The launchers, which end in NULL, and `env` must outlive the system. */
-struct actor_ref driver_spawn(struct actor_system *system,
-                              const struct berth_launcher *const *launchers,
-                              const struct berth_launcher_env *env);
+struct actor_ref driver_spawn(struct actor_system *system, const struct launcher *const *launchers,
+                              const struct launcher_env *env);
 
 /* One start of a sandbox: the claim's actor, and how many times it has asked. */
 struct launch_id {
@@ -24,12 +23,12 @@ struct driver_start {
     struct message head;
     char *lineage;
     struct launch_id id;
-    const struct berth_launcher *launcher;
+    const struct launcher *launcher;
     char *namespace, *claim, *workspace;
     const struct sandbox_class *class;
     struct overrides overrides;
     struct sandbox_egress *egress; /* Or NULL. */
-    struct berth_tenancy tenancy;
+    struct launcher_tenancy tenancy;
 };
 extern const struct message_type driver_start_type;
 

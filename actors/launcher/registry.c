@@ -2,6 +2,6 @@
 #include "actors/launcher/gvisor/gvisor.h"
 #include "actors/launcher/kept/kept.h"
 
-const struct berth_launcher *const launcher_registry[] = {
+const struct launcher *const launcher_registry[] = {
     &bwrap_launcher, &gvisor_launcher, &landlock_launcher, &none_launcher, NULL,
 };

@@ -81,7 +81,7 @@ static int check_reach(struct kube_cluster *cluster, struct berth_error *err)
 static struct plane plane_of(struct replica *replica, const struct operator_options *options,
                              struct actor_ref store)
 {
-    static const struct berth_launcher *const launchers[] = {&kubernetes_launcher, NULL};
+    static const struct launcher *const launchers[] = {&kubernetes_launcher, NULL};
     char *const *keys = replica->keys.texts;
     replica->settings = (struct kubernetes_settings){
         .cluster = options->cluster,

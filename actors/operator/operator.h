@@ -32,7 +32,7 @@ struct operator_options {
     int64_t lease_ms;     /* Whole seconds. */
 
     /* Ends in NULL. The first is the default. NULL means `kubernetes` alone. */
-    const struct berth_launcher *const *launchers;
+    const struct launcher *const *launchers;
     /* As in kubernetes_settings. Any may be NULL. */
     const char *agent_name, *proxy_image, *proxy_link;
     struct egress_settings egress;

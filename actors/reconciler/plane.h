@@ -18,17 +18,25 @@ struct provenance {
     void *context;
 };
 
+/* The order of a runtime's queue. The zero value is that of arrival. */
+struct ranking {
+    /* Asked once for each new claim, on its agent's thread. The claim stores the answer. */
+    int32_t (*priority)(void *context, const struct claim_record *claim);
+    void *context;
+};
+
 /* What a control plane is made from. It must outlive the system. */
 struct plane {
     struct actor_ref store, content;
     struct actor_ref audit; /* May be nobody. */
     struct actor_ref hub;   /* The way to other processes (actors/service/hub.h). May be nobody. */
-    const struct berth_launcher *const *launchers; /* Ends in NULL. The first is the default. */
-    struct berth_launcher_env env;
+    const struct launcher *const *launchers; /* Ends in NULL. The first is the default. */
+    struct launcher_env env;
     struct actor_ref secrets; /* Reads them (actors/connection/secrets.h). */
     struct egress_settings egress;
     int64_t ca_lifetime_ms; /* Of a sandbox's CA; 0 for SANDBOX_CA_LIFETIME_MS. */
     struct provenance provenance;
+    struct ranking ranking;
     bool shared_store; /* Others than berth may write its claims. */
     json_t *built_ins; /* Admitted resources that exist until replaced; NULL for berth's own. */
 };

@@ -108,7 +108,11 @@ static int lead(struct service *service, const struct service_options *options,
     debug_spawn(system, fd_take(&service->sockets.debug_fd), service->process);
     AUTO(mem_free) char *audit_path = mem_format("%s/" SERVICE_AUDIT, options->env.state_dir);
     struct plane plane = {
-        .launchers = options->launchers, .env = options->env, .egress = options->egress};
+        .launchers = options->launchers,
+        .env = options->env,
+        .egress = options->egress,
+        .ranking = options->ranking,
+    };
     plane.secrets = local_secrets_spawn(system, options->reads_environment);
     plane.store = service->api.store = sqlite_store_spawn(service->store, system);
     plane.audit = service->api.audit =
@@ -176,6 +180,7 @@ static void start_api(struct service *service, const struct service_options *opt
     api.unix_fd = fd_take(&service->sockets.api_fd);
     api.tcp_fd = fd_take(&service->sockets.tcp_fd);
     api.tls = options->tls;
+    api.hosted = options->hosted;
     api_spawn(service->system, &api);
 }
 

@@ -8,7 +8,7 @@
  * The program ignores SIGPIPE, and decides what other signals do. */
 #pragma once
 
-#include "actors/launcher/launcher.h"
+#include "actors/reconciler/plane.h"
 #include "actors/service/join.h"
 #include "proto/egress/settings.h"
 #include "runtime/actor/system.h"
@@ -17,8 +17,10 @@
 
 struct service_options {
     /* Its state directory exists already. What these two point to must outlast the service. */
-    struct berth_launcher_env env;
-    const struct berth_launcher *const *launchers; /* Ends in NULL. The first is the default. */
+    struct launcher_env env;
+    const struct launcher *const *launchers; /* Ends in NULL. The first is the default. */
+    struct ranking ranking;
+    bool hosted; /* It is a part of another program, so no caller of the API may stop it. */
 
     /* Those of this process; 0 means all. Beside the reconciler, the proxy is a child process, run
      * from SERVICE_PROGRAM in `env.program_dir`. */

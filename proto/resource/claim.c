@@ -83,6 +83,8 @@ static json_t *spec_encode(const struct claim_spec *spec)
                   spec->target_path, "workspaceRef", "name", spec->workspace_ref, "workspace",
                   spec->session_workspace ? "session" : "claim", "arrival",
                   (json_int_t)spec->arrival, "attempt", (json_int_t)spec->attempt);
+    if (spec->priority != 0)
+        json_object_set_new(json, "priority", json_integer(spec->priority));
     json_set_text(json, "replaces", spec->replaces);
     if (spec->mount.role != NULL)
         json_object_set_new(json, "mount", mount_encode(&spec->mount));
@@ -141,6 +143,7 @@ static bool spec_decode(const json_t *json, struct claim_spec *spec)
     spec->workspace_ref = copy_text(json_object_get(json, "workspaceRef"), "name");
     spec->session_workspace = text_equal(json_get_text(json, "workspace"), "session");
     spec->arrival = json_get_int(json, "arrival", 0);
+    spec->priority = (int32_t)json_get_int(json, "priority", 0);
     spec->attempt = json_get_int(json, "attempt", 0);
     spec->replaces = copy_text(json, "replaces");
     grants_decode(json_object_get(json, "connections"), &spec->connections);

@@ -30,6 +30,7 @@ struct claim_spec {
     char *workspace_ref;    /* workspaceRef.name */
     bool session_workspace; /* workspace: "claim" or "session" */
     int64_t arrival;        /* arrival: rises with each claim of a runtime; the queue's order. */
+    int32_t priority;       /* priority: higher goes ahead, whatever its arrival. */
     int64_t attempt;        /* attempt: 0, or one more than that of the claim that it replaces. */
     char *replaces;         /* replaces */
     struct overrides overrides;           /* overrides */

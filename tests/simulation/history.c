@@ -114,7 +114,7 @@ static void on_log(void *world, const char *line)
 
 static void boot(struct world *world, int64_t now_ms)
 {
-    static const struct berth_launcher *const launchers[] = {&fake_launcher, NULL};
+    static const struct launcher *const launchers[] = {&fake_launcher, NULL};
     struct actor_system_options options = {.log = on_log, .log_context = world};
     world->system = actor_sim_new(&options, rng_next(&world->rng), now_ms);
     callers_spawn(world);

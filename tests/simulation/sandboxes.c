@@ -24,14 +24,14 @@ static void on_ready(struct actor *self UNUSED, struct actor_timer *timer)
     AUTO(addresses_free) struct addresses addresses = {0};
     addresses_add(&addresses, "mcp", fake->sandbox->workspace);
     fake->ready = true;
-    berth_sandbox_ready(fake->sandbox, &addresses, NULL, NULL);
+    launcher_sandbox_ready(fake->sandbox, &addresses, NULL, NULL);
 }
 
 static void on_end(struct actor *self UNUSED, struct actor_timer *timer)
 {
     AUTO(mem_free) struct fake_sandbox *fake = CONTAINER_OF(timer, struct fake_sandbox, timer);
     list_remove(&((struct world *)fake->sandbox->data)->sandboxes, &fake->link);
-    berth_sandbox_ended(fake->sandbox, fake->fate);
+    launcher_sandbox_ended(fake->sandbox, fake->fate);
 }
 
 static void soon(struct world *world, struct fake_sandbox *fake, actor_timer_fn *fire)
@@ -40,12 +40,12 @@ static void soon(struct world *world, struct fake_sandbox *fake, actor_timer_fn 
     actor_timer_start(world->driver, &fake->timer, actor_now(world->driver) + delay_ms, fire);
 }
 
-static bool is_steady(const struct berth_sandbox *sandbox)
+static bool is_steady(const struct launcher_sandbox *sandbox)
 {
     return text_starts_with(sandbox->workspace, STEADY_RUNTIME "/");
 }
 
-static void check_start(struct world *world, const struct berth_sandbox *sandbox)
+static void check_start(struct world *world, const struct launcher_sandbox *sandbox)
 {
     int64_t running = 1;
     list_each(node, &world->sandboxes)
@@ -56,7 +56,7 @@ static void check_start(struct world *world, const struct berth_sandbox *sandbox
                   "two sandboxes write %s", sandbox->workspace);
 }
 
-static void launch(void *state, struct berth_sandbox *sandbox)
+static void launch(void *state, struct launcher_sandbox *sandbox)
 {
     struct world *world = sandbox->data = state;
     check_start(world, sandbox);
@@ -72,7 +72,7 @@ static void launch(void *state, struct berth_sandbox *sandbox)
     }
 }
 
-static void destroy(void *state, struct berth_sandbox *sandbox)
+static void destroy(void *state, struct launcher_sandbox *sandbox)
 {
     struct fake_sandbox *fake = (struct fake_sandbox *)sandboxes_find(state, sandbox->workspace);
     fake->fate = NULL;
@@ -94,7 +94,7 @@ void sandboxes_kill_one(struct world *world)
     soon(world, fake, on_end);
 }
 
-static void *open_launcher(struct actor *self, const struct berth_launcher_env *env)
+static void *open_launcher(struct actor *self, const struct launcher_env *env)
 {
     ((struct world *)env->context)->driver = self;
     return env->context;
@@ -108,7 +108,7 @@ static void close_launcher(void *state)
     world->sandboxes = (struct list){0};
 }
 
-const struct berth_launcher fake_launcher = {
+const struct launcher fake_launcher = {
     .name = "fake",
     .open = open_launcher,
     .close = close_launcher,

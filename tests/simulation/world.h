@@ -31,7 +31,7 @@ struct known {
 
 struct fake_sandbox {
     struct list_node link;
-    struct berth_sandbox *sandbox;
+    struct launcher_sandbox *sandbox;
     struct actor_timer timer;
     const struct berth_error *fate;
     bool ready;
@@ -86,7 +86,7 @@ void callers_ask(struct world *world, enum sandbox_verb verb, const struct sandb
                  int64_t wait_ms);
 
 /* sandboxes.c */
-extern const struct berth_launcher fake_launcher;
+extern const struct launcher fake_launcher;
 const struct fake_sandbox *sandboxes_find(const struct world *world, const char *directory);
 void sandboxes_kill_one(struct world *world);
 

@@ -28,23 +28,23 @@ struct rig {
     atomic_int launches;
 };
 
-static void *open_launcher(struct actor *self UNUSED, const struct berth_launcher_env *env)
+static void *open_launcher(struct actor *self UNUSED, const struct launcher_env *env)
 {
     return env->context;
 }
 
-static void launch(void *context, struct berth_sandbox *sandbox)
+static void launch(void *context, struct launcher_sandbox *sandbox)
 {
     struct rig *rig = context;
     if (sandbox->egress != NULL && rig->launches < (int)COUNT(rig->cas))
         rig->cas[rig->launches] = mem_strdup(sandbox->egress->identity.certificate);
     rig->launches++;
-    berth_sandbox_ready(sandbox, &(struct addresses){0}, NULL, NULL);
+    launcher_sandbox_ready(sandbox, &(struct addresses){0}, NULL, NULL);
 }
 
-static void destroy(void *rig UNUSED, struct berth_sandbox *sandbox)
+static void destroy(void *rig UNUSED, struct launcher_sandbox *sandbox)
 {
-    berth_sandbox_ended(sandbox, NULL);
+    launcher_sandbox_ended(sandbox, NULL);
 }
 
 static int vouch(void *rig, const struct claim_record *claim UNUSED, struct berth_error *err)
@@ -59,12 +59,12 @@ static int64_t no_delay(void *rig UNUSED)
 
 static void rig_start(struct rig *rig)
 {
-    static const struct berth_launcher proxied = {"proxied", .caps = BERTH_CAP_PROXIES,
-                                                  .open = open_launcher, .launch = launch,
-                                                  .destroy = destroy};
-    static const struct berth_launcher leaky = {"leaky", .open = open_launcher, .launch = launch,
-                                                .destroy = destroy};
-    static const struct berth_launcher *const launchers[] = {&proxied, &leaky, NULL};
+    static const struct launcher proxied = {"proxied", .caps = LAUNCHER_CAP_PROXIES,
+                                            .open = open_launcher, .launch = launch,
+                                            .destroy = destroy};
+    static const struct launcher leaky = {"leaky", .open = open_launcher, .launch = launch,
+                                          .destroy = destroy};
+    static const struct launcher *const launchers[] = {&proxied, &leaky, NULL};
     rig->folder = mem_strdup("/tmp/berth-grants-XXXXXX");
     assert_non_null(mkdtemp(rig->folder));
     rig->store = sqlite_store_open(":memory:", NULL);

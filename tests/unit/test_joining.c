@@ -48,7 +48,7 @@ static void quiet(void *context UNUSED, const char *line UNUSED)
 
 static void replica_open(struct replica *replica, enum role role)
 {
-    static const struct berth_launcher *const no_launchers[] = {NULL};
+    static const struct launcher *const no_launchers[] = {NULL};
     *replica = (struct replica){.dir = "/tmp/berth-join-XXXXXX"};
     assert_non_null(mkdtemp(replica->dir));
     replica->url = mem_format("ipc://%s/link.sock", replica->dir);

@@ -22,14 +22,14 @@ struct doctor {
     bool failed;
 };
 
-static void report(void *context, enum berth_check_result result, const char *subject,
+static void report(void *context, enum launcher_check_result result, const char *subject,
                    const char *detail)
 {
-    static const char *const words[] = {[BERTH_CHECK_OK] = "ok",
-                                        [BERTH_CHECK_WARNING] = "warning",
-                                        [BERTH_CHECK_FAILED] = "failed"};
+    static const char *const words[] = {[LAUNCHER_CHECK_OK] = "ok",
+                                        [LAUNCHER_CHECK_WARNING] = "warning",
+                                        [LAUNCHER_CHECK_FAILED] = "failed"};
     struct doctor *doctor = context;
-    doctor->failed |= result == BERTH_CHECK_FAILED;
+    doctor->failed |= result == LAUNCHER_CHECK_FAILED;
     if (doctor->items == NULL)
         output_line("%-8s %-16s %s", words[result], subject, detail);
     else
@@ -38,8 +38,8 @@ static void report(void *context, enum berth_check_result result, const char *su
                                         words[result], "detail", json_text(detail)));
 }
 
-static void report_path(struct doctor *doctor, enum berth_check_result result, const char *subject,
-                        const char *path, const char *remark)
+static void report_path(struct doctor *doctor, enum launcher_check_result result,
+                        const char *subject, const char *path, const char *remark)
 {
     AUTO(mem_free) char *detail = mem_format("%s%s%s", path, remark[0] != '\0' ? ": " : "", remark);
     report(doctor, result, subject, detail);
@@ -50,15 +50,15 @@ static void check_state_dir(struct doctor *doctor, const char *dir)
     const char *subject = "state directory";
     struct statvfs disk;
     if (access(dir, R_OK | W_OK | X_OK) < 0 || statvfs(dir, &disk) < 0)
-        report_path(doctor, BERTH_CHECK_FAILED, subject, dir, strerror(errno));
+        report_path(doctor, LAUNCHER_CHECK_FAILED, subject, dir, strerror(errno));
     else if (disk.f_blocks > 0 && disk.f_bavail * disk.f_frsize / MIB < LITTLE_ROOM_MIB)
-        report_path(doctor, BERTH_CHECK_WARNING, subject, dir,
+        report_path(doctor, LAUNCHER_CHECK_WARNING, subject, dir,
                     "under 1 GiB is free for workspaces; make room, or set $BERTH_STATE");
     else if ((disk.f_flag & ST_NOEXEC) != 0)
-        report_path(doctor, BERTH_CHECK_WARNING, subject, dir,
+        report_path(doctor, LAUNCHER_CHECK_WARNING, subject, dir,
                     "it is mounted noexec, so no program in a workspace can run; set $BERTH_STATE");
     else
-        report_path(doctor, BERTH_CHECK_OK, subject, dir, "");
+        report_path(doctor, LAUNCHER_CHECK_OK, subject, dir, "");
 }
 
 /* Says nothing of a service that is one process, or is not running. */
@@ -78,7 +78,7 @@ static void check_roles(struct doctor *doctor, const char *dir)
                             : mem_format("no process here has it; unless it runs elsewhere, start "
                                          "`berth serve --roles %s`",
                                          role_name(role));
-        report(doctor, held ? BERTH_CHECK_OK : BERTH_CHECK_WARNING, subject, detail);
+        report(doctor, held ? LAUNCHER_CHECK_OK : LAUNCHER_CHECK_WARNING, subject, detail);
     }
 }
 
@@ -86,9 +86,9 @@ static void check_program(struct doctor *doctor, const char *dir, const char *na
 {
     AUTO(mem_free) char *path = mem_format("%s/%s", dir, name);
     if (access(path, X_OK) == 0)
-        report_path(doctor, BERTH_CHECK_OK, name, path, "");
+        report_path(doctor, LAUNCHER_CHECK_OK, name, path, "");
     else
-        report_path(doctor, BERTH_CHECK_FAILED, name, path,
+        report_path(doctor, LAUNCHER_CHECK_FAILED, name, path,
                     "it is missing or cannot run; build or install it beside berth");
 }
 
@@ -98,11 +98,11 @@ static void check_ripgrep(struct doctor *doctor)
     static const char *const usual[] = {"/usr/local/bin/rg", "/usr/bin/rg", "/bin/rg"};
     for (size_t i = 0; i < COUNT(usual); i++) {
         if (access(usual[i], X_OK) == 0) {
-            report(doctor, BERTH_CHECK_OK, "ripgrep", usual[i]);
+            report(doctor, LAUNCHER_CHECK_OK, "ripgrep", usual[i]);
             return;
         }
     }
-    report(doctor, BERTH_CHECK_WARNING, "ripgrep",
+    report(doctor, LAUNCHER_CHECK_WARNING, "ripgrep",
            "the Grep tool needs rg in /usr/bin or /usr/local/bin; install the package ripgrep");
 }
 
@@ -112,7 +112,7 @@ static void check_for_browser(struct doctor *doctor, const char *name, const cha
     AUTO(mem_free)
     char *remark = mem_format("it is missing, and the sandbox `browser` needs it; %s", remedy);
     bool found = access(path, X_OK) == 0;
-    report_path(doctor, found ? BERTH_CHECK_OK : BERTH_CHECK_WARNING, name, path,
+    report_path(doctor, found ? LAUNCHER_CHECK_OK : LAUNCHER_CHECK_WARNING, name, path,
                 found ? "" : remark);
 }
 
@@ -138,7 +138,7 @@ static int run(const struct args *args, struct berth_error *err)
     if (state_dir != NULL)
         check_state_dir(&doctor, state_dir);
     else
-        report(&doctor, BERTH_CHECK_FAILED, "state directory", no_state.message);
+        report(&doctor, LAUNCHER_CHECK_FAILED, "state directory", no_state.message);
     check_program(&doctor, program_dir, "berth-service");
     check_program(&doctor, program_dir, "berth-spawner");
     check_program(&doctor, program_dir, "berth-codegen");
@@ -147,7 +147,7 @@ static int run(const struct args *args, struct berth_error *err)
     if (state_dir != NULL)
         check_roles(&doctor, state_dir);
 
-    struct berth_launcher_env env = {.state_dir = state_dir, .program_dir = program_dir};
+    struct launcher_env env = {.state_dir = state_dir, .program_dir = program_dir};
     for (size_t i = 0; state_dir != NULL && launcher_registry[i] != NULL; i++) {
         if (launcher_registry[i]->diagnose != NULL)
             launcher_registry[i]->diagnose(&env, report, &doctor);

@@ -4,20 +4,20 @@
 #include "tools/service/commands.h"
 
 static const struct capability {
-    enum berth_launcher_cap flag;
+    enum launcher_cap flag;
     const char *name;
 } capabilities[] = {
-    {BERTH_CAP_CONFINES_NETWORK, "confines-network"},
-    {BERTH_CAP_LIMITS_RESOURCES, "limits-resources"},
-    {BERTH_CAP_FORWARDS_PORTS, "forwards-ports"},
-    {BERTH_CAP_BOOTSTRAPS, "bootstraps"},
-    {BERTH_CAP_RESUMES, "resumes"},
-    {BERTH_CAP_HOST_PATHS, "host-paths"},
-    {BERTH_CAP_LOGS, "logs"},
-    {BERTH_CAP_PROXIES, "proxies"},
+    {LAUNCHER_CAP_CONFINES_NETWORK, "confines-network"},
+    {LAUNCHER_CAP_LIMITS_RESOURCES, "limits-resources"},
+    {LAUNCHER_CAP_FORWARDS_PORTS, "forwards-ports"},
+    {LAUNCHER_CAP_BOOTSTRAPS, "bootstraps"},
+    {LAUNCHER_CAP_RESUMES, "resumes"},
+    {LAUNCHER_CAP_HOST_PATHS, "host-paths"},
+    {LAUNCHER_CAP_LOGS, "logs"},
+    {LAUNCHER_CAP_PROXIES, "proxies"},
 };
 
-static struct strlist capability_names(const struct berth_launcher *launcher)
+static struct strlist capability_names(const struct launcher *launcher)
 {
     struct strlist names = {0};
     for (size_t i = 0; i < COUNT(capabilities); i++) {
@@ -27,11 +27,11 @@ static struct strlist capability_names(const struct berth_launcher *launcher)
     return names;
 }
 
-static void print_json(const struct berth_launcher *const *launchers)
+static void print_json(const struct launcher *const *launchers)
 {
     json_t *items = json_array();
     for (size_t i = 0; launchers[i] != NULL; i++) {
-        const struct berth_launcher *launcher = launchers[i];
+        const struct launcher *launcher = launchers[i];
         AUTO(strlist_free) struct strlist names = capability_names(launcher);
         json_array_append_new(items, json_pack("{s:s, s:b, s:s, s:s*, s:o}", "name", launcher->name,
                                                "default", i == 0, "summary", launcher->summary,
@@ -42,7 +42,7 @@ static void print_json(const struct berth_launcher *const *launchers)
     output_json(listing);
 }
 
-static void print_table(const struct berth_launcher *const *launchers)
+static void print_table(const struct launcher *const *launchers)
 {
     AUTO(table_free) struct table table = {0};
     table_header(&table, "NAME\tDEFAULT\tTESTED\tCAPABILITIES");

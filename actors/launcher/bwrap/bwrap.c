@@ -19,7 +19,7 @@ static void note_capped_scratch(const struct sandbox_class *class, struct condit
     }
 }
 
-int bwrap_check(const struct berth_launcher *launcher, const struct sandbox_class *class,
+int bwrap_check(const struct launcher *launcher, const struct sandbox_class *class,
                 struct conditions *notes, struct berth_error *err)
 {
     if (local_check(launcher, class, notes, err) < 0)
@@ -44,35 +44,35 @@ static int check(const struct sandbox_class *class, struct conditions *notes,
     return bwrap_check(&bwrap_launcher, class, notes, err);
 }
 
-static void diagnose(const struct berth_launcher_env *env, berth_check_fn *report, void *context)
+static void diagnose(const struct launcher_env *env, launcher_check_fn *report, void *context)
 {
     AUTO(berth_error_clear) struct berth_error err = {0};
     const char *program = bwrap_find(&err);
     if (program == NULL) {
-        report(context, BERTH_CHECK_FAILED, "bubblewrap", err.message);
+        report(context, LAUNCHER_CHECK_FAILED, "bubblewrap", err.message);
         return;
     }
-    report(context, BERTH_CHECK_OK, "bubblewrap", program);
+    report(context, LAUNCHER_CHECK_OK, "bubblewrap", program);
     local_trial(&kind, env, report, context);
 }
 
-static void recover(const struct berth_launcher_env *env)
+static void recover(const struct launcher_env *env)
 {
     local_recover(&kind, env);
 }
 
-static void *open_launcher(struct actor *self, const struct berth_launcher_env *env)
+static void *open_launcher(struct actor *self, const struct launcher_env *env)
 {
     return local_open(&kind, self, env);
 }
 
-const struct berth_launcher bwrap_launcher = {
+const struct launcher bwrap_launcher = {
     .name = "bwrap",
     .summary = "Linux namespaces by bubblewrap, with a seccomp filter and cgroups",
     .tested = "for real",
-    .caps = BERTH_CAP_CONFINES_NETWORK | BERTH_CAP_LIMITS_RESOURCES | BERTH_CAP_FORWARDS_PORTS |
-            BERTH_CAP_BOOTSTRAPS | BERTH_CAP_RESUMES | BERTH_CAP_HOST_PATHS | BERTH_CAP_LOGS |
-            BERTH_CAP_PROXIES,
+    .caps = LAUNCHER_CAP_CONFINES_NETWORK | LAUNCHER_CAP_LIMITS_RESOURCES |
+            LAUNCHER_CAP_FORWARDS_PORTS | LAUNCHER_CAP_BOOTSTRAPS | LAUNCHER_CAP_RESUMES |
+            LAUNCHER_CAP_HOST_PATHS | LAUNCHER_CAP_LOGS | LAUNCHER_CAP_PROXIES,
     .check = check,
     .diagnose = diagnose,
     .recover = recover,

@@ -4,8 +4,8 @@
 
 #include "actors/launcher/launcher.h"
 
-extern const struct berth_launcher bwrap_launcher;
+extern const struct launcher bwrap_launcher;
 
 /* The `check` of a launcher that gives this one's view. */
-int bwrap_check(const struct berth_launcher *launcher, const struct sandbox_class *class,
+int bwrap_check(const struct launcher *launcher, const struct sandbox_class *class,
                 struct conditions *notes, struct berth_error *err);

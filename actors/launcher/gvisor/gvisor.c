@@ -20,34 +20,34 @@ static int check(const struct sandbox_class *class, struct conditions *notes,
     return bwrap_check(&gvisor_launcher, class, notes, err);
 }
 
-static void diagnose(UNUSED const struct berth_launcher_env *env, berth_check_fn *report,
+static void diagnose(UNUSED const struct launcher_env *env, launcher_check_fn *report,
                      void *context)
 {
     AUTO(berth_error_clear) struct berth_error err = {0};
     const char *program = runsc_find(&err);
     if (program == NULL)
         berth_fail_context(&err, "only the launcher gvisor needs it");
-    report(context, program != NULL ? BERTH_CHECK_OK : BERTH_CHECK_WARNING, "runsc",
+    report(context, program != NULL ? LAUNCHER_CHECK_OK : LAUNCHER_CHECK_WARNING, "runsc",
            program != NULL ? program : err.message);
 }
 
-static void recover(const struct berth_launcher_env *env)
+static void recover(const struct launcher_env *env)
 {
     local_recover(&kind, env);
 }
 
-static void *open_launcher(struct actor *self, const struct berth_launcher_env *env)
+static void *open_launcher(struct actor *self, const struct launcher_env *env)
 {
     return local_open(&kind, self, env);
 }
 
-const struct berth_launcher gvisor_launcher = {
+const struct launcher gvisor_launcher = {
     .name = "gvisor",
     .summary = "gVisor's kernel, inside all that bwrap gives",
     .tested = "for real",
-    .caps = BERTH_CAP_CONFINES_NETWORK | BERTH_CAP_LIMITS_RESOURCES | BERTH_CAP_FORWARDS_PORTS |
-            BERTH_CAP_BOOTSTRAPS | BERTH_CAP_RESUMES | BERTH_CAP_HOST_PATHS | BERTH_CAP_LOGS |
-            BERTH_CAP_PROXIES,
+    .caps = LAUNCHER_CAP_CONFINES_NETWORK | LAUNCHER_CAP_LIMITS_RESOURCES |
+            LAUNCHER_CAP_FORWARDS_PORTS | LAUNCHER_CAP_BOOTSTRAPS | LAUNCHER_CAP_RESUMES |
+            LAUNCHER_CAP_HOST_PATHS | LAUNCHER_CAP_LOGS | LAUNCHER_CAP_PROXIES,
     .runtime_class = "gvisor",
     .check = check,
     .diagnose = diagnose,

@@ -10,4 +10,4 @@ enum {
     GVISOR_SERVER_PORT = 61001
 };
 
-extern const struct berth_launcher gvisor_launcher;
+extern const struct launcher gvisor_launcher;

@@ -2,7 +2,7 @@
 #include "actors/launcher/local/local.h"
 #include "proto/reasons.h"
 
-int kept_check(const struct berth_launcher *launcher, const struct sandbox_class *class,
+int kept_check(const struct launcher *launcher, const struct sandbox_class *class,
                struct conditions *notes, struct berth_error *err)
 {
     if (local_check(launcher, class, notes, err) < 0)

@@ -4,10 +4,10 @@
 
 #include "actors/launcher/launcher.h"
 
-extern const struct berth_launcher landlock_launcher, none_launcher;
+extern const struct launcher landlock_launcher, none_launcher;
 
 /* The `check` of both. */
-int kept_check(const struct berth_launcher *launcher, const struct sandbox_class *class,
+int kept_check(const struct launcher *launcher, const struct sandbox_class *class,
                struct conditions *notes, struct berth_error *err);
 
 /* Fails as LaunchFailed unless this kernel's Landlock can do all that the launcher promises. */

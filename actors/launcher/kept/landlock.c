@@ -34,32 +34,33 @@ static int check(const struct sandbox_class *class, struct conditions *notes,
     return kept_check(&landlock_launcher, class, notes, err);
 }
 
-static void diagnose(UNUSED const struct berth_launcher_env *env, berth_check_fn *report,
+static void diagnose(UNUSED const struct launcher_env *env, launcher_check_fn *report,
                      void *context)
 {
     AUTO(berth_error_clear) struct berth_error err = {0};
     if (landlock_check_kernel(&err) < 0)
-        report(context, BERTH_CHECK_WARNING, "Landlock", err.message);
+        report(context, LAUNCHER_CHECK_WARNING, "Landlock", err.message);
     else
-        report(context, BERTH_CHECK_OK, "Landlock", "new enough for the launcher landlock");
+        report(context, LAUNCHER_CHECK_OK, "Landlock", "new enough for the launcher landlock");
 }
 
-static void recover(const struct berth_launcher_env *env)
+static void recover(const struct launcher_env *env)
 {
     local_recover(&kind, env);
 }
 
-static void *open_launcher(struct actor *self, const struct berth_launcher_env *env)
+static void *open_launcher(struct actor *self, const struct launcher_env *env)
 {
     return local_open(&kind, self, env);
 }
 
-const struct berth_launcher landlock_launcher = {
+const struct launcher landlock_launcher = {
     .name = "landlock",
     .summary = "Landlock and a seccomp filter, for machines without user namespaces",
     .tested = "for real",
-    .caps = BERTH_CAP_CONFINES_NETWORK | BERTH_CAP_LIMITS_RESOURCES | BERTH_CAP_BOOTSTRAPS |
-            BERTH_CAP_RESUMES | BERTH_CAP_HOST_PATHS | BERTH_CAP_LOGS,
+    .caps = LAUNCHER_CAP_CONFINES_NETWORK | LAUNCHER_CAP_LIMITS_RESOURCES |
+            LAUNCHER_CAP_BOOTSTRAPS | LAUNCHER_CAP_RESUMES | LAUNCHER_CAP_HOST_PATHS |
+            LAUNCHER_CAP_LOGS,
     .check = check,
     .diagnose = diagnose,
     .recover = recover,

@@ -14,12 +14,12 @@ static int check(const struct sandbox_class *class, struct conditions *notes,
     return kept_check(&none_launcher, class, notes, err);
 }
 
-static void recover(const struct berth_launcher_env *env)
+static void recover(const struct launcher_env *env)
 {
     local_recover(&kind, env);
 }
 
-static void *open_launcher(struct actor *self, const struct berth_launcher_env *env)
+static void *open_launcher(struct actor *self, const struct launcher_env *env)
 {
     return env->allow_unconfined ? local_open(&kind, self, env) : NULL;
 }
@@ -30,7 +30,7 @@ static void close_launcher(void *state)
         local_close(state);
 }
 
-static void launch(void *state, struct berth_sandbox *sandbox)
+static void launch(void *state, struct launcher_sandbox *sandbox)
 {
     if (state != NULL) {
         local_launch(state, sandbox);
@@ -40,15 +40,15 @@ static void launch(void *state, struct berth_sandbox *sandbox)
     berth_fail(&err, BERTH_REASON_CLASS_REFUSED,
                "the launcher none confines nothing, so it runs only under `berth serve "
                "--allow-unconfined`");
-    berth_sandbox_ended(sandbox, &err);
+    launcher_sandbox_ended(sandbox, &err);
 }
 
-const struct berth_launcher none_launcher = {
+const struct launcher none_launcher = {
     .name = "none",
     .summary = "No isolation; only under `berth serve --allow-unconfined`",
     .tested = "for real",
-    .caps = BERTH_CAP_FORWARDS_PORTS | BERTH_CAP_BOOTSTRAPS | BERTH_CAP_RESUMES |
-            BERTH_CAP_HOST_PATHS | BERTH_CAP_LOGS,
+    .caps = LAUNCHER_CAP_FORWARDS_PORTS | LAUNCHER_CAP_BOOTSTRAPS | LAUNCHER_CAP_RESUMES |
+            LAUNCHER_CAP_HOST_PATHS | LAUNCHER_CAP_LOGS,
     .check = check,
     .recover = recover,
     .open = open_launcher,

@@ -33,7 +33,7 @@ static bool build_proxy(struct site *site, const char *authority)
 
 static bool build_policy(struct site *site)
 {
-    const struct berth_sandbox *sandbox = site->stay.sandbox;
+    const struct launcher_sandbox *sandbox = site->stay.sandbox;
     const char *agent_name = site->fleet->settings->agent_name;
     AUTO(json_drop) json_t *services = peers_rules(site);
     const struct kube_sandbox_network network = {
@@ -59,8 +59,8 @@ static char *find_proxy(const struct site *site, struct strlist *env)
 
 static json_t *deployment_of(const struct site *site, const char *authority)
 {
-    const struct berth_sandbox *sandbox = site->stay.sandbox;
-    const struct berth_tenancy *tenancy = sandbox->tenancy;
+    const struct launcher_sandbox *sandbox = site->stay.sandbox;
+    const struct launcher_tenancy *tenancy = sandbox->tenancy;
     struct utsname system;
     uname(&system);
     AUTO(pod_files_free) struct pod_files files = {0};

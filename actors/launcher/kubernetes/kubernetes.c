@@ -60,12 +60,12 @@ static void on_troubled(void *user, const struct berth_error *err)
     actor_log(((struct feed *)user)->fleet->self, "%s", err->message);
 }
 
-static void recover(const struct berth_launcher_env *env)
+static void recover(const struct launcher_env *env)
 {
     pod_files_sweep(((const struct kubernetes_settings *)env->context)->content_root);
 }
 
-static void *open_fleet(struct actor *self, const struct berth_launcher_env *env)
+static void *open_fleet(struct actor *self, const struct launcher_env *env)
 {
     static const struct kube_mirror_events events = {on_changed, on_synced, on_troubled};
     struct fleet *fleet = mem_zalloc(sizeof *fleet);
@@ -98,20 +98,20 @@ static void close_fleet(void *state)
 
 /* What is wanted. */
 
-static void launch(void *state, struct berth_sandbox *sandbox)
+static void launch(void *state, struct launcher_sandbox *sandbox)
 {
     sandbox->data = site_get(state, sandbox->namespace, sandbox->tenancy->lineage);
     site_occupy(sandbox->data, sandbox);
 }
 
-static void destroy(void *state UNUSED, struct berth_sandbox *sandbox)
+static void destroy(void *state UNUSED, struct launcher_sandbox *sandbox)
 {
     struct site *site = sandbox->data;
     site->ending = true;
     site_wake(site);
 }
 
-static void leave(void *state UNUSED, struct berth_sandbox *sandbox)
+static void leave(void *state UNUSED, struct launcher_sandbox *sandbox)
 {
     site_vacate(sandbox->data);
 }
@@ -127,16 +127,17 @@ static bool clear(void *state, const char *namespace, const char *lineage)
     return false;
 }
 
-static void read_log(void *state UNUSED, struct berth_sandbox *sandbox, struct reply_to to)
+static void read_log(void *state UNUSED, struct launcher_sandbox *sandbox, struct reply_to to)
 {
     logs_read(sandbox->data, to);
 }
 
-const struct berth_launcher kubernetes_launcher = {
+const struct launcher kubernetes_launcher = {
     .name = "kubernetes",
     .summary = "A pod, with a Deployment, a Service and a NetworkPolicy of its own",
-    .caps = BERTH_CAP_CONFINES_NETWORK | BERTH_CAP_LIMITS_RESOURCES | BERTH_CAP_FORWARDS_PORTS |
-            BERTH_CAP_RESUMES | BERTH_CAP_LOGS | BERTH_CAP_PROXIES,
+    .caps = LAUNCHER_CAP_CONFINES_NETWORK | LAUNCHER_CAP_LIMITS_RESOURCES |
+            LAUNCHER_CAP_FORWARDS_PORTS | LAUNCHER_CAP_RESUMES | LAUNCHER_CAP_LOGS |
+            LAUNCHER_CAP_PROXIES,
     .check = check,
     .recover = recover,
     .open = open_fleet,

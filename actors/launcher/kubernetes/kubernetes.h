@@ -13,7 +13,7 @@ struct kubernetes_proxies {
     const char *secret;                 /* That passes are made from. */
 };
 
-/* What berth_launcher_env.context points to. It must outlive the plane. */
+/* What launcher_env.context points to. It must outlive the plane. */
 struct kubernetes_settings {
     struct kube_cluster *cluster;
     const char *namespace;    /* The one that it serves; NULL for all. */
@@ -22,4 +22,4 @@ struct kubernetes_settings {
     struct kubernetes_proxies proxies;
 };
 
-extern const struct berth_launcher kubernetes_launcher;
+extern const struct launcher kubernetes_launcher;

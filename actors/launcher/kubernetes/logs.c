@@ -29,7 +29,7 @@ static int request_log(const struct site *site, struct kube_request *out)
 static void finish(struct log_read *read, const struct buf *text)
 {
     struct stay *stay = &read->site->stay;
-    berth_sandbox_answer_logs(stay->sandbox, read->to, buf_text(text), text->length);
+    launcher_sandbox_answer_logs(stay->sandbox, read->to, buf_text(text), text->length);
     list_remove(&stay->log_reads, &read->node);
     free(read);
 }
@@ -68,7 +68,7 @@ static void on_kept(void *user, struct kube_answer *answer, const struct berth_e
     struct site *site = user;
     step_end(site);
     if (err == NULL)
-        berth_sandbox_log(site->stay.sandbox, buf_text(&answer->text), answer->text.length);
+        launcher_sandbox_log(site->stay.sandbox, buf_text(&answer->text), answer->text.length);
 }
 
 bool step_keep_log(struct site *site)

@@ -118,7 +118,7 @@ static void report_ready(struct site *site, const json_t *pod)
     stay->was_ready = true;
     stay->renote = false;
     stay->inquiries = 0;
-    berth_sandbox_ready(stay->sandbox, &addresses, channel, &stay->notes);
+    launcher_sandbox_ready(stay->sandbox, &addresses, channel, &stay->notes);
 }
 
 /* Deaths. */
@@ -128,7 +128,7 @@ static void report_death(struct site *site, const struct kube_health *health)
     struct stay *stay = &site->stay;
     stay->deaths = health->deaths;
     if (health->last_words != NULL)
-        berth_sandbox_log(stay->sandbox, health->last_words, strlen(health->last_words));
+        launcher_sandbox_log(stay->sandbox, health->last_words, strlen(health->last_words));
 
     AUTO(berth_error_clear) struct berth_error loop = {0};
     if (health->down && health->deaths >= PROMPT_DEATHS && !stay->was_ready)

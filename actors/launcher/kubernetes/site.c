@@ -57,9 +57,9 @@ static void on_impatient(struct actor *self UNUSED, struct actor_timer *timer)
     site_wake(CONTAINER_OF(timer, struct site, stay.patience));
 }
 
-void site_occupy(struct site *site, struct berth_sandbox *sandbox)
+void site_occupy(struct site *site, struct launcher_sandbox *sandbox)
 {
-    const struct berth_tenancy *tenancy = sandbox->tenancy;
+    const struct launcher_tenancy *tenancy = sandbox->tenancy;
     struct actor *self = site->fleet->self;
     site->ending = false;
     site->stay = (struct stay){
@@ -99,11 +99,11 @@ static void end_stay(struct site *site)
 
 void site_vacate(struct site *site)
 {
-    struct berth_sandbox *sandbox = site->stay.sandbox;
+    struct launcher_sandbox *sandbox = site->stay.sandbox;
     end_stay(site);
     site_wake(site);
     if (sandbox != NULL)
-        berth_sandbox_ended(sandbox, NULL);
+        launcher_sandbox_ended(sandbox, NULL);
 }
 
 void site_free(struct site *site)
@@ -156,7 +156,7 @@ void site_report(struct site *site, const struct berth_error *cause)
         return;
     stay->hopeless = !waits && !berth_error_is(cause, BERTH_REASON_SANDBOX_EXITED);
     mem_free(&stay->told);
-    berth_sandbox_unready(stay->sandbox, cause);
+    launcher_sandbox_unready(stay->sandbox, cause);
 }
 
 void site_pause(struct site *site, const struct berth_error *why)
@@ -178,7 +178,7 @@ static void take_down(struct site *site)
     }
     site->ending = false;
     site_vacate(site);
-    berth_lineage_cleared(site->fleet->self, site->lineage);
+    launcher_lineage_cleared(site->fleet->self, site->lineage);
 }
 
 /* A site that has objects and no sandbox is left alone: its claim may yet adopt it, and if that is

@@ -34,7 +34,7 @@ struct fleet {
 
 /* What is known of one start of a sandbox. */
 struct stay {
-    struct berth_sandbox *sandbox; /* NULL while none is wanted. */
+    struct launcher_sandbox *sandbox; /* NULL while none is wanted. */
     struct kube_owner owner;
     json_t *secret;            /* The proxy's, as it was first found or made. */
     struct actor_timer expiry; /* Of the CA in it. */
@@ -92,7 +92,7 @@ void site_wake(struct site *site);
 void site_pause(struct site *site, const struct berth_error *why);
 /* Tells the claim that its sandbox is not ready. A final cause stops all work but its removal. */
 void site_report(struct site *site, const struct berth_error *cause);
-void site_occupy(struct site *site, struct berth_sandbox *sandbox);
+void site_occupy(struct site *site, struct launcher_sandbox *sandbox);
 void site_vacate(struct site *site); /* Reports the sandbox, if it has one, as ended. */
 
 /* build.c. Takes the next step towards what is wanted. */

@@ -3,7 +3,7 @@
 #include "proto/reasons.h"
 #include "runtime/base/text.h"
 
-int local_check(const struct berth_launcher *launcher, const struct sandbox_class *class,
+int local_check(const struct launcher *launcher, const struct sandbox_class *class,
                 struct conditions *notes, struct berth_error *err)
 {
     const char *name = launcher->name, *own = launcher->runtime_class;

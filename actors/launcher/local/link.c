@@ -28,7 +28,7 @@ static void pass_variable(struct strlist *variables, const char *name)
 }
 
 static pid_t start_spawner(const char *mode, const struct local_kind *kind,
-                           const struct berth_launcher_env *env, int fd, struct berth_error *err)
+                           const struct launcher_env *env, int fd, struct berth_error *err)
 {
     AUTO(strlist_free) struct strlist argv = {0};
     strlist_addf(&argv, "%s/berth-spawner", env->program_dir);
@@ -102,7 +102,7 @@ static void on_reaped(UNUSED void *context, UNUSED int status)
 }
 
 struct link *local_link_open(uv_loop_t *loop, const struct local_kind *kind,
-                             const struct berth_launcher_env *env, const struct link_events *events,
+                             const struct launcher_env *env, const struct link_events *events,
                              void *user, struct berth_error *err)
 {
     int ends[2];
@@ -146,7 +146,7 @@ void local_link_close(struct link *link)
         link_free(link);
 }
 
-void local_link_sweep(const struct local_kind *kind, const struct berth_launcher_env *env)
+void local_link_sweep(const struct local_kind *kind, const struct launcher_env *env)
 {
     pid_t pid = start_spawner("sweep", kind, env, -1, NULL);
     if (pid > 0)

@@ -14,11 +14,11 @@ struct link_events {
 
 /* Starts a spawner. Messages may be sent at once. Fails as LaunchFailed. */
 struct link *local_link_open(uv_loop_t *loop, const struct local_kind *kind,
-                             const struct berth_launcher_env *env, const struct link_events *events,
+                             const struct launcher_env *env, const struct link_events *events,
                              void *user, struct berth_error *err);
 void local_link_send(struct link *link, const struct spawn_message *message);
 /* The spawner then ends its sandboxes and exits. The loop stays alive until it has. */
 void local_link_close(struct link *link);
 
 /* Runs a spawner that has nothing to do but sweep. Blocks. */
-void local_link_sweep(const struct local_kind *kind, const struct berth_launcher_env *env);
+void local_link_sweep(const struct local_kind *kind, const struct launcher_env *env);

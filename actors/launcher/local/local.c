@@ -16,7 +16,7 @@ enum {
 
 struct start {
     struct list_node node; /* In `stranded`, or in no list. */
-    struct berth_sandbox *sandbox;
+    struct launcher_sandbox *sandbox;
     char *id;
     bool destroyed;
 };
@@ -24,7 +24,7 @@ struct start {
 struct local {
     const struct local_kind *kind;
     struct actor *self;
-    struct berth_launcher_env env;
+    struct launcher_env env;
     char *run_dir;
 
     struct link *link;       /* NULL until a sandbox needs it. */
@@ -42,7 +42,7 @@ static void start_free(struct start *start)
 
 static void report_end(struct start *start, const struct berth_error *cause)
 {
-    berth_sandbox_ended(start->sandbox, start->destroyed ? NULL : cause);
+    launcher_sandbox_ended(start->sandbox, start->destroyed ? NULL : cause);
     start_free(start);
 }
 
@@ -69,7 +69,7 @@ static void report_ready(const struct local *local, const struct start *start)
         addresses_add(&addresses, class->ports[i].name, address);
     }
     AUTO(mem_free) char *channel = socket_address(local, start, SPAWN_CHANNEL_PORT);
-    berth_sandbox_ready(start->sandbox, &addresses, channel, &local->notes);
+    launcher_sandbox_ready(start->sandbox, &addresses, channel, &local->notes);
 }
 
 static void on_open(struct local *local, const struct spawn_limits *limits)
@@ -95,7 +95,7 @@ static void on_message(void *user, const struct spawn_message *message)
     else if (start == NULL)
         actor_log(local->self, "%.*s", (int)message->length, message->bytes);
     else if (message->type == SPAWN_LOG)
-        berth_sandbox_log(start->sandbox, message->bytes, message->length);
+        launcher_sandbox_log(start->sandbox, message->bytes, message->length);
     else if (message->type == SPAWN_READY && !start->destroyed)
         report_ready(local, start);
     else if (message->type == SPAWN_ENDED)
@@ -145,7 +145,7 @@ static bool has_port(const struct sandbox_class *class, uint16_t port)
     return false;
 }
 
-static void describe_egress(const struct berth_sandbox *sandbox, struct spawn_job *job)
+static void describe_egress(const struct launcher_sandbox *sandbox, struct spawn_job *job)
 {
     job->trusted = mem_strdup(sandbox->egress->trusted);
     job->proxy_port = PROXY_PORT;
@@ -163,7 +163,7 @@ static void call_proxy(const struct local *local, const struct start *start)
     actor_send(local->self, start->sandbox->egress->actor, channel);
 }
 
-static void describe(const struct berth_sandbox *sandbox, struct spawn_job *job)
+static void describe(const struct launcher_sandbox *sandbox, struct spawn_job *job)
 {
     const struct sandbox_class *class = sandbox->class;
     const struct overrides *overrides = sandbox->overrides;
@@ -191,12 +191,12 @@ static void describe(const struct berth_sandbox *sandbox, struct spawn_job *job)
         spawn_job_add_scratch(job, class->scratch[i].mount_path, class->scratch[i].size_limit);
 }
 
-void local_launch(void *state, struct berth_sandbox *sandbox)
+void local_launch(void *state, struct launcher_sandbox *sandbox)
 {
     struct local *local = state;
     AUTO(berth_error_clear) struct berth_error err = {0};
     if (need_spawner(local, &err) < 0) {
-        berth_sandbox_ended(sandbox, &err);
+        launcher_sandbox_ended(sandbox, &err);
         return;
     }
 
@@ -213,7 +213,7 @@ void local_launch(void *state, struct berth_sandbox *sandbox)
         call_proxy(local, start);
 }
 
-void local_destroy(void *state, struct berth_sandbox *sandbox)
+void local_destroy(void *state, struct launcher_sandbox *sandbox)
 {
     struct local *local = state;
     struct start *start = sandbox->data;
@@ -222,15 +222,14 @@ void local_destroy(void *state, struct berth_sandbox *sandbox)
         local_link_send(local->link, &(struct spawn_message){.type = SPAWN_STOP, .id = start->id});
 }
 
-void local_recover(const struct local_kind *kind, const struct berth_launcher_env *env)
+void local_recover(const struct local_kind *kind, const struct launcher_env *env)
 {
     AUTO(mem_free) char *run_dir = spawn_run_dir(env->state_dir, kind->name);
     if (access(run_dir, F_OK) == 0)
         local_link_sweep(kind, env);
 }
 
-void *local_open(const struct local_kind *kind, struct actor *self,
-                 const struct berth_launcher_env *env)
+void *local_open(const struct local_kind *kind, struct actor *self, const struct launcher_env *env)
 {
     struct local *local = mem_zalloc(sizeof *local);
     *local = (struct local){.kind = kind, .self = self, .env = *env};

@@ -10,17 +10,16 @@ struct local_kind {
 };
 
 /* The part of `check` that holds for them all. */
-int local_check(const struct berth_launcher *launcher, const struct sandbox_class *class,
+int local_check(const struct launcher *launcher, const struct sandbox_class *class,
                 struct conditions *notes, struct berth_error *err);
 
-void local_recover(const struct local_kind *kind, const struct berth_launcher_env *env);
-void *local_open(const struct local_kind *kind, struct actor *self,
-                 const struct berth_launcher_env *env);
+void local_recover(const struct local_kind *kind, const struct launcher_env *env);
+void *local_open(const struct local_kind *kind, struct actor *self, const struct launcher_env *env);
 void local_close(void *state);
-void local_launch(void *state, struct berth_sandbox *sandbox);
-void local_destroy(void *state, struct berth_sandbox *sandbox);
+void local_launch(void *state, struct launcher_sandbox *sandbox);
+void local_destroy(void *state, struct launcher_sandbox *sandbox);
 
 /* Starts and ends a real sandbox, in a directory of its own, and reports on that and on how limits
  * are kept. Blocks. */
-void local_trial(const struct local_kind *kind, const struct berth_launcher_env *env,
-                 berth_check_fn *report, void *context);
+void local_trial(const struct local_kind *kind, const struct launcher_env *env,
+                 launcher_check_fn *report, void *context);

@@ -15,11 +15,11 @@ struct trial {
     struct link *link;
     uv_timer_t deadline;
     char *subject;
-    berth_check_fn *report;
+    launcher_check_fn *report;
     void *context;
 };
 
-static void conclude(struct trial *trial, enum berth_check_result result, const char *detail)
+static void conclude(struct trial *trial, enum launcher_check_result result, const char *detail)
 {
     trial->report(trial->context, result, trial->subject, detail);
     local_link_close(mem_take(&trial->link));
@@ -31,22 +31,22 @@ static void on_message(void *user, const struct spawn_message *message)
     struct trial *trial = user;
     if (message->type == SPAWN_OPEN)
         trial->report(trial->context,
-                      message->limits.complete ? BERTH_CHECK_OK : BERTH_CHECK_WARNING, "limits",
-                      message->limits.summary);
+                      message->limits.complete ? LAUNCHER_CHECK_OK : LAUNCHER_CHECK_WARNING,
+                      "limits", message->limits.summary);
     else if (message->type == SPAWN_READY)
-        conclude(trial, BERTH_CHECK_OK, "a trial sandbox started and answered");
+        conclude(trial, LAUNCHER_CHECK_OK, "a trial sandbox started and answered");
     else if (message->type == SPAWN_ENDED)
-        conclude(trial, BERTH_CHECK_FAILED, message->cause.message);
+        conclude(trial, LAUNCHER_CHECK_FAILED, message->cause.message);
 }
 
 static void on_lost(void *user, const char *why)
 {
-    conclude(user, BERTH_CHECK_FAILED, why);
+    conclude(user, LAUNCHER_CHECK_FAILED, why);
 }
 
 static void on_deadline(uv_timer_t *timer)
 {
-    conclude(timer->data, BERTH_CHECK_FAILED, "a trial sandbox did not answer in 30 s");
+    conclude(timer->data, LAUNCHER_CHECK_FAILED, "a trial sandbox did not answer in 30 s");
 }
 
 static void launch(struct trial *trial, const char *dir)
@@ -73,15 +73,15 @@ static int remove_entry(const char *path, UNUSED const struct stat *info, UNUSED
     return remove(path);
 }
 
-void local_trial(const struct local_kind *kind, const struct berth_launcher_env *env,
-                 berth_check_fn *report, void *context)
+void local_trial(const struct local_kind *kind, const struct launcher_env *env,
+                 launcher_check_fn *report, void *context)
 {
     /* On the filesystem that real workspaces use, yet clear of a running service's spawner. */
     AUTO(mem_free) char *dir = mem_format("%s/trial-XXXXXX", env->state_dir);
     AUTO(mem_free) char *subject = mem_format("launcher %s", kind->name);
     uv_loop_t loop;
     if (mkdtemp(dir) == NULL || uv_loop_init(&loop) < 0) {
-        report(context, BERTH_CHECK_FAILED, subject,
+        report(context, LAUNCHER_CHECK_FAILED, subject,
                "cannot prepare a trial in the state directory");
         return;
     }
@@ -91,13 +91,13 @@ void local_trial(const struct local_kind *kind, const struct berth_launcher_env 
     trial.deadline.data = &trial;
 
     static const struct link_events events = {.message = on_message, .lost = on_lost};
-    struct berth_launcher_env trial_env = {.state_dir = dir, .program_dir = env->program_dir};
+    struct launcher_env trial_env = {.state_dir = dir, .program_dir = env->program_dir};
     AUTO(berth_error_clear) struct berth_error err = {0};
     trial.link = local_link_open(&loop, kind, &trial_env, &events, &trial, &err);
     if (trial.link != NULL)
         launch(&trial, dir);
     else
-        conclude(&trial, BERTH_CHECK_FAILED, err.message);
+        conclude(&trial, LAUNCHER_CHECK_FAILED, err.message);
 
     uv_run(&loop, UV_RUN_DEFAULT);
     uv_loop_close(&loop);
