@@ -9,13 +9,19 @@
 #include "runtime/base/map.h"
 #include "runtime/base/random.h"
 
-/* The list belongs to the actor's thread, which alone writes every count but `inbound` and
- * `dropped`. The counts are atomic so that senders and surveys can read them; none orders
- * anything. */
+enum {
+    TURN_MESSAGES = 64, /* Then the next actor runs. A mailbox that holds more is long. */
+    CACHE_LINE = 64,
+};
+
+/* The list belongs to the actor's thread, which alone writes every count but `posted` and
+ * `dropped`. The counts are atomic so that senders and surveys can read them. */
 struct mailbox {
     struct message *first, *last;
-    atomic_uint depth;
-    atomic_uint inbound; /* On their way, in the thread's inbox. */
+    unsigned length; /* Of the list. */
+    /* These wrap, and add up to what is waiting, here and in the thread's inbox: all that other
+     * threads ever sent, and all that this thread added less all that it took. */
+    atomic_uint posted, balance;
     atomic_uint limit, peak, dropped;
     _Atomic uint64_t processed;
 };
@@ -79,13 +85,20 @@ struct worker {
     struct rng rng;
     struct pool_thread *thread; /* NULL in a simulation. */
     bool awake;                 /* It will look at the run queue without being told. */
+    struct actor *crowded;      /* Whose long mailbox grew last in this turn, or NULL. */
+    unsigned crowding;          /* How many messages joined long mailboxes in it. */
+    struct message *no_mail;    /* What an empty inbox holds: NULL, or `lookout`. */
+    struct message lookout;     /* Tells senders that the thread needs no knock. */
 
     struct list_node link;    /* Under the system's lock. */
     struct list roots;        /* The same. */
     struct actor *free_slots; /* The same. */
 
-    /* A stack that other threads push to, with release; this one takes it whole, with acquire. */
+    /* A stack that other threads push to, with release; this one takes it whole, with acquire.
+     * It has a cache line to itself. */
+    char before_inbox[CACHE_LINE];
     _Atomic(struct message *) inbox;
+    char after_inbox[CACHE_LINE];
 };
 
 enum {
@@ -156,6 +169,14 @@ static inline uint32_t mailbox_limit_of(const struct actor_kind *kind)
     return kind->mailbox_limit > 0 ? kind->mailbox_limit : ACTOR_MAILBOX_LIMIT;
 }
 
+/* From another thread it may be a little behind, but it counts no message twice. */
+static inline unsigned mailbox_depth(const struct mailbox *mailbox)
+{
+    unsigned posted = atomic_load_explicit(&mailbox->posted, memory_order_acquire);
+    int depth = (int)(posted + COUNT_GET(&mailbox->balance));
+    return depth > 0 ? (unsigned)depth : 0;
+}
+
 /* relay.c */
 /* Who gets the message in the actor's place, or the zero address. */
 struct actor_ref alias_host(struct actor *actor, const struct message *message);
@@ -168,7 +189,10 @@ void mail_bounce(struct actor_system *system, struct worker *from, struct messag
                  enum actor_delivery why);
 /* On the actor's thread, whatever the limit. */
 void mail_enqueue(struct actor *actor, struct message *message);
+bool mail_has_come(const struct worker *worker);
 void mail_collect(struct worker *worker);
+/* Says whether the thread will collect without being knocked, and collects. */
+void mail_watch(struct worker *worker, bool watching);
 struct message *mail_next(struct actor *actor);
 
 /* schedule.c */
@@ -176,6 +200,9 @@ void schedule(struct actor *actor);
 struct actor *schedule_take(struct worker *worker, size_t position);
 /* Gives an actor that was just taken its turn. Returns how many messages it handled. */
 unsigned schedule_turn(struct actor *actor, unsigned most);
+/* After a turn that crowded a mailbox, lets its actor handle as many as were added, out of turn.
+ * So a sender pays for what it sends, and many senders do not outrun one receiver. */
+unsigned schedule_relieve(struct worker *worker, unsigned most);
 
 /* life.c */
 extern const struct message_type life_wake_type, life_monitor_type;

@@ -5,7 +5,7 @@
 
 static bool is_full(struct mailbox *mailbox)
 {
-    return COUNT_GET(&mailbox->depth) + COUNT_GET(&mailbox->inbound) >= COUNT_GET(&mailbox->limit);
+    return mailbox_depth(mailbox) >= COUNT_GET(&mailbox->limit);
 }
 
 static bool passes_limit(const struct message *message)
@@ -17,25 +17,35 @@ static bool passes_limit(const struct message *message)
     return message->type->urgent || message_is_answer(message);
 }
 
-void mail_enqueue(struct actor *actor, struct message *message)
+static void append(struct actor *actor, struct message *message)
 {
     struct mailbox *mailbox = &actor->mailbox;
     message->next = NULL;
     *(mailbox->first != NULL ? &mailbox->last->next : &mailbox->first) = message;
     mailbox->last = message;
 
-    COUNT_ADD(&mailbox->depth, 1);
-    if (COUNT_GET(&mailbox->depth) > COUNT_GET(&mailbox->peak))
+    if (++mailbox->length > COUNT_GET(&mailbox->peak))
         COUNT_ADD(&mailbox->peak, 1);
+    if (mailbox->length > TURN_MESSAGES) {
+        actor->worker->crowded = actor;
+        actor->worker->crowding++;
+    }
     schedule(actor);
+}
+
+void mail_enqueue(struct actor *actor, struct message *message)
+{
+    COUNT_ADD(&actor->mailbox.balance, 1);
+    append(actor, message);
 }
 
 static void post(struct actor *actor, struct message *message)
 {
     struct worker *worker = actor->worker;
-    atomic_fetch_add_explicit(&actor->mailbox.inbound, 1, memory_order_relaxed);
+    atomic_fetch_add_explicit(&actor->mailbox.posted, 1, memory_order_relaxed);
 
-    struct message *top = atomic_load_explicit(&worker->inbox, memory_order_relaxed);
+    /* A guess, since to read it first would fetch its cache line twice. */
+    struct message *top = &worker->lookout;
     do
         message->next = top;
     while (!atomic_compare_exchange_weak_explicit(&worker->inbox, &top, message,
@@ -64,8 +74,8 @@ enum actor_delivery mail_send(struct actor_system *system, struct worker *from, 
         mail_bounce(system, from, message, ACTOR_GONE);
         return ACTOR_GONE;
     }
-    if (is_full(
-            &actor->mailbox)) { /* As an alias's always is, so that nobody else pays for them. */
+    /* An alias's mailbox is always full, so that nobody else pays for them. */
+    if (is_full(&actor->mailbox)) {
         struct actor_ref host = alias_host(actor, message);
         if (host.id != 0)
             return mail_send(system, from, host, alias_wrap(to, message));
@@ -114,29 +124,46 @@ void mail_bounce(struct actor_system *system, struct worker *from, struct messag
     message_free(message);
 }
 
-void mail_collect(struct worker *worker)
+bool mail_has_come(const struct worker *worker)
 {
-    if (atomic_load_explicit(&worker->inbox, memory_order_relaxed) == NULL)
-        return;
-    struct message *newest = atomic_exchange_explicit(&worker->inbox, NULL, memory_order_acquire);
+    return atomic_load_explicit(&worker->inbox, memory_order_relaxed) != worker->no_mail;
+}
+
+/* Empties the inbox. Returns its messages, oldest first. */
+static struct message *take_inbox(struct worker *worker)
+{
+    struct message *newest =
+        atomic_exchange_explicit(&worker->inbox, worker->no_mail, memory_order_acquire);
     struct message *oldest = NULL;
-    while (newest != NULL) {
+    while (newest != NULL && newest != &worker->lookout) {
         struct message *message = newest;
         newest = message->next;
         message->next = oldest;
         oldest = message;
     }
+    return oldest;
+}
 
-    while (oldest != NULL) {
-        struct message *message = oldest;
-        oldest = message->next;
+void mail_collect(struct worker *worker)
+{
+    struct message *next = mail_has_come(worker) ? take_inbox(worker) : NULL;
+    while (next != NULL) {
+        struct message *message = next;
+        next = message->next;
         struct actor *actor = slot_of(worker->system, message->to);
-        if (atomic_load_explicit(&actor->id, memory_order_acquire) == message->to.id)
-            mail_enqueue(actor, message);
-        else
+        if (atomic_load_explicit(&actor->id, memory_order_acquire) == message->to.id) {
+            append(actor, message);
+        } else {
+            COUNT_ADD(&actor->mailbox.balance, -1U);
             mail_bounce(worker->system, worker, message, ACTOR_GONE);
-        atomic_fetch_sub_explicit(&actor->mailbox.inbound, 1, memory_order_relaxed);
+        }
     }
+}
+
+void mail_watch(struct worker *worker, bool watching)
+{
+    worker->no_mail = watching ? &worker->lookout : NULL;
+    mail_collect(worker);
 }
 
 struct message *mail_next(struct actor *actor)
@@ -145,7 +172,8 @@ struct message *mail_next(struct actor *actor)
     if (message != NULL) {
         actor->mailbox.first = message->next;
         message->next = NULL;
-        COUNT_ADD(&actor->mailbox.depth, -1U);
+        actor->mailbox.length--;
+        COUNT_ADD(&actor->mailbox.balance, -1U);
     }
     return message;
 }

@@ -5,8 +5,12 @@
 #include "runtime/actor/internal.h"
 
 enum {
-    TURN_MESSAGES = 64,    /* Then the next actor runs. */
     ROUND_MESSAGES = 2048, /* Then the loop looks at I/O and timers. */
+    /* Waking a thread takes far longer than a message. One that has been woken this soon, this
+     * many times running, waits that long for the next message before it sleeps. */
+    BRIEF_SLEEP_NS = 40000,
+    BRIEF_SLEEPS = 16,
+    LOOKS_A_MESSAGE = 4, /* So many looks at the inbox count as one message of a round. */
 };
 
 struct pool_thread {
@@ -15,18 +19,42 @@ struct pool_thread {
     uv_idle_t runner;
     uv_timer_t alarm;
     int64_t alarm_ms;
+    uint64_t asleep_since_ns;
+    unsigned brief_sleeps;
     pthread_t id;
 };
+
+/* Returns how much of a round it took. */
+static unsigned linger(struct worker *worker)
+{
+    uint64_t until_ns = uv_hrtime() + BRIEF_SLEEP_NS;
+    unsigned looks = 0;
+    for (; !mail_has_come(worker); looks++) {
+        if (uv_hrtime() > until_ns) {
+            worker->thread->brief_sleeps = 0;
+            break;
+        }
+    }
+    mail_collect(worker);
+    return looks / LOOKS_A_MESSAGE;
+}
 
 static void on_round(uv_idle_t *runner)
 {
     struct worker *worker = runner->data;
+    mail_watch(worker, true);
     for (unsigned spent = 0; worker->first != NULL && spent < ROUND_MESSAGES; spent++) {
         spent += schedule_turn(schedule_take(worker, 0), TURN_MESSAGES);
         mail_collect(worker);
+        spent += schedule_relieve(worker, ROUND_MESSAGES);
+        if (worker->first == NULL && worker->thread->brief_sleeps == BRIEF_SLEEPS)
+            spent += linger(worker);
     }
+    if (worker->first == NULL)
+        mail_watch(worker, false);
     if (worker->first == NULL) {
         worker->awake = false;
+        worker->thread->asleep_since_ns = uv_hrtime();
         uv_idle_stop(runner);
     }
 }
@@ -81,9 +109,19 @@ static void close_handles(struct worker *worker)
     uv_close((uv_handle_t *)&worker->thread->alarm, NULL);
 }
 
+static void count_sleep(struct pool_thread *thread)
+{
+    if (uv_hrtime() - thread->asleep_since_ns > BRIEF_SLEEP_NS)
+        thread->brief_sleeps = 0;
+    else if (thread->brief_sleeps < BRIEF_SLEEPS)
+        thread->brief_sleeps++;
+}
+
 static void on_knock(uv_async_t *knock)
 {
     struct worker *worker = knock->data;
+    if (!worker->awake)
+        count_sleep(worker->thread);
     mail_collect(worker);
     if (!atomic_load(&worker->system->closing))
         return;

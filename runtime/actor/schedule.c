@@ -66,12 +66,19 @@ static void dispatch(struct actor *actor, struct message *message)
     worker->current = NULL;
 }
 
+static bool can_handle(const struct actor *actor)
+{
+    return actor->life == LIFE_RUNNING && actor->mailbox.first != NULL;
+}
+
 unsigned schedule_turn(struct actor *actor, unsigned most)
 {
+    struct worker *worker = actor->worker;
     unsigned handled = 0;
+    worker->crowding = 0;
     if (actor->life == LIFE_NEW)
         life_start(actor);
-    for (; handled < most && actor->life == LIFE_RUNNING && actor->mailbox.first != NULL; handled++)
+    for (; handled < most && worker->crowding < TURN_MESSAGES && can_handle(actor); handled++)
         dispatch(actor, mail_next(actor));
     if (actor->life != LIFE_RUNNING)
         life_settle(actor);
@@ -81,6 +88,17 @@ unsigned schedule_turn(struct actor *actor, unsigned most)
         slot_release(actor);
     else if (actor->mailbox.first != NULL)
         schedule(actor);
+    return handled;
+}
+
+/* The actor keeps its place in the run queue, and an exit or failure is settled there. */
+unsigned schedule_relieve(struct worker *worker, unsigned most)
+{
+    struct actor *actor = worker->crowded;
+    unsigned owed = worker->crowding < most ? worker->crowding : most;
+    unsigned handled = 0;
+    for (; actor != NULL && handled < owed && can_handle(actor); handled++)
+        dispatch(actor, mail_next(actor));
     return handled;
 }
 

@@ -32,6 +32,8 @@ struct actor *slot_take(struct worker *worker)
 void slot_release(struct actor *actor)
 {
     struct worker *worker = actor->worker;
+    if (worker->crowded == actor)
+        worker->crowded = NULL;
     if (actor->generation == UINT32_MAX)
         return; /* Another use would repeat an address. */
     pthread_mutex_lock(&worker->system->lock);

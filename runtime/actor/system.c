@@ -142,7 +142,7 @@ static struct actor_report report_on(struct actor *actor)
         .label = COUNT_GET(&actor->label),
         .thread = actor->worker->number,
         .restarts = COUNT_GET(&actor->restarts),
-        .depth = COUNT_GET(&mailbox->depth) + COUNT_GET(&mailbox->inbound),
+        .depth = mailbox_depth(mailbox),
         .peak = COUNT_GET(&mailbox->peak),
         .processed = COUNT_GET(&mailbox->processed),
         .dropped = COUNT_GET(&mailbox->dropped),

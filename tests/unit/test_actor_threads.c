@@ -9,6 +9,7 @@
 enum {
     SENDERS = 4,
     EACH = 20000,
+    BURST = 100,
     PATIENCE_MS = 120000
 };
 
@@ -97,6 +98,87 @@ static void test_each_senders_order_holds_across_threads_and_the_bound_too(void 
     uint32_t peak = 0;
     actor_system_survey(system, note_peak, &peak);
     assert_in_range(peak, 1, 2 * sink_kind.mailbox_limit);
+    actor_system_free(system);
+}
+
+/* Sends a burst, and then itself a message to send another. */
+static void on_burst(struct actor *self, void *message UNUSED)
+{
+    struct source *source = actor_state(self);
+    for (int end = source->sent + BURST; source->sent < end; source->sent++) {
+        struct item *item = message_new(&item_type);
+        item->sender = source->sender;
+        item->number = source->sent;
+        if (actor_send(self, source->sink, item) != ACTOR_SENT)
+            actor_system_quit(actor_system_of(self), 2);
+    }
+    if (source->sent < EACH)
+        actor_send(self, actor_self(self), message_new(&go_type));
+}
+
+static void burster_start(struct actor *self, const void *args)
+{
+    *(struct source *)actor_state(self) = *(const struct source *)args;
+    actor_send(self, actor_self(self), message_new(&go_type));
+}
+
+static const struct actor_kind burster_kind = {
+    .name = "burster",
+    .state_size = sizeof(struct source),
+    .start = burster_start,
+    .handlers = (const struct actor_handler[]){{&go_type, on_burst}, {0}},
+};
+
+static void test_neighbours_that_never_pause_do_not_outrun_their_receiver(void **state UNUSED)
+{
+    struct actor_system *system = actor_system_new(&three_threads, NULL);
+    struct actor_ref sink = actor_system_spawn(system, &sink_kind, NULL);
+    struct source sources[SENDERS];
+    for (int i = 0; i < SENDERS; i++) {
+        sources[i] = (struct source){sink, .sender = i};
+        actor_system_spawn(system, &burster_kind, &(struct actor_options){.args = &sources[i]});
+    }
+    assert_int_equal(actor_system_wait(system), 0);
+    actor_system_free(system);
+}
+
+struct ball {
+    struct message head;
+    struct actor_ref from;
+};
+static const struct message_type ball_type = {"ball", .size = sizeof(struct ball)};
+
+static void on_whistle(struct actor *self, struct actor_timer *timer UNUSED)
+{
+    actor_system_quit(actor_system_of(self), 0);
+}
+
+static void on_ball(struct actor *self, void *message UNUSED)
+{
+    struct ball *ball = actor_keep(self);
+    struct actor_ref to = ball->from;
+    ball->from = actor_self(self);
+    actor_send(self, to, ball);
+
+    struct actor_timer *whistle = actor_state(self);
+    if (!actor_timer_running(whistle))
+        actor_timer_start(self, whistle, actor_now(self) + 20, on_whistle);
+}
+
+static const struct actor_kind player_kind = {
+    .name = "player",
+    .state_size = sizeof(struct actor_timer),
+    .handlers = (const struct actor_handler[]){{&ball_type, on_ball}, {0}},
+};
+
+static void test_timers_fire_during_an_endless_rally_across_threads(void **state UNUSED)
+{
+    struct actor_system *system = actor_system_new(&three_threads, NULL);
+    const struct actor_options spread = {.placement = ACTOR_SPREAD};
+    struct ball *ball = message_new(&ball_type);
+    ball->from = actor_system_spawn(system, &player_kind, &spread);
+    actor_system_send(system, actor_system_spawn(system, &player_kind, &spread), ball);
+    assert_int_equal(actor_system_wait(system), 0);
     actor_system_free(system);
 }
 
@@ -190,6 +272,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_each_senders_order_holds_across_threads_and_the_bound_too),
+        cmocka_unit_test(test_neighbours_that_never_pause_do_not_outrun_their_receiver),
+        cmocka_unit_test(test_timers_fire_during_an_endless_rally_across_threads),
         cmocka_unit_test(test_two_systems_share_a_process_and_work_leaves_the_thread),
         cmocka_unit_test(test_an_ended_actors_thread_serves_the_next),
         cmocka_unit_test(test_a_busy_system_can_be_freed),
