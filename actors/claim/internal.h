@@ -48,10 +48,19 @@ struct claim_actor {
     bool slot_freed, gone;
 };
 
-/* claim.c */
-void claim_feed(struct actor *self, struct claim_event event);
+/* effects.c */
+struct claim_effects claim_take_in(struct actor *self, struct claim_event event);
+void claim_carry_out(struct actor *self, const struct claim_effects *effects);
+void claim_feed(struct actor *self, struct claim_event event); /* Both of those. */
+void claim_audit(struct actor *self);                          /* Records its phase. */
 void claim_leave(struct actor *self);
+
+/* sandbox.c */
+void claim_read_terms(struct claim_actor *actor);
+void claim_start_sandbox(struct actor *self);
 void claim_stop_sandbox(struct actor *self, bool leaving);
+void claim_fetch_logs(struct actor *self, const struct sandbox_request *request);
+void claim_on_report(struct actor *self, void *message);
 
 /* connect.c */
 int connect_check_launcher(const struct claim_actor *actor, struct berth_error *err);

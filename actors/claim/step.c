@@ -1,7 +1,5 @@
-#include "actors/claim/step.h"
-
-#include <assert.h>
-
+/* What each event means to a claim, in each phase. */
+#include "actors/claim/moves.h"
 #include "proto/reasons.h"
 #include "runtime/base/backoff.h"
 #include "runtime/base/text.h"
@@ -13,101 +11,12 @@ enum {
     RESYNC_MOST_MS = 60000
 };
 
-bool claim_is_stored(const struct claim *claim)
-{
-    return claim->stored_edits == claim->edits;
-}
-
-bool claim_frees_slot(const struct claim *claim)
-{
-    enum claim_phase phase = claim->record.status.phase;
-    return (phase == CLAIM_FAILED || phase == CLAIM_REAPING) && claim_is_stored(claim) &&
-           claim->sandbox == CLAIM_SANDBOX_DOWN;
-}
-
-bool claim_ends_as(const struct claim *claim, const char *reason)
-{
-    return claim->record.status.phase == CLAIM_REAPING &&
-           text_equal(claim->record.status.reason, reason);
-}
-
-int64_t claim_idle_at(const struct claim *claim)
-{
-    int64_t patience_ms = claim->terms.idle_timeout_ms;
-    if (claim->record.status.phase == CLAIM_QUEUED && patience_ms < CLAIM_QUEUE_PATIENCE_MS)
-        patience_ms = CLAIM_QUEUE_PATIENCE_MS;
-    return claim->last_use_ms + patience_ms;
-}
-
-/* Changes of phase. */
-
-static void move(struct claim *claim, enum claim_phase phase, int64_t now_ms, const char *reason,
-                 const char *message)
-{
-    static const unsigned allowed[CLAIM_PHASE_COUNT] = {
-        [CLAIM_QUEUED] = 1U << CLAIM_PROVISIONING,
-        [CLAIM_PROVISIONING] = 1U << CLAIM_PROVISIONING | 1U << CLAIM_BOUND | 1U << CLAIM_FAILED,
-        [CLAIM_BOUND] = 1U << CLAIM_PROVISIONING | 1U << CLAIM_FAILED,
-    };
-    struct claim_status *status = &claim->record.status;
-    assert(phase == CLAIM_REAPING || (allowed[status->phase] & 1U << phase) != 0);
-
-    if (status->phase != phase)
-        status->since_ms = now_ms;
-    status->phase = phase;
-    mem_set(&status->reason, reason);
-    mem_set(&status->message, message);
-    addresses_free(&status->addresses);
-    claim->edits++;
-}
-
-static void start_clock(struct claim *claim, int64_t now_ms)
-{
-    claim->deadline_ms = now_ms + claim->terms.startup_timeout_ms;
-    mem_set(&claim->record.status.revision, claim->terms.revision);
-}
-
-static void provision(struct claim *claim, int64_t now_ms, const char *reason, const char *message)
-{
-    move(claim, CLAIM_PROVISIONING, now_ms, reason, message);
-    start_clock(claim, now_ms);
-}
-
-/* Each write of a use also covers the half idle timeout after it, so the uses in that time need
- * no write and still hold after a crash. */
-static void use(struct claim *claim, int64_t now_ms)
-{
-    struct claim_status *status = &claim->record.status;
-    claim->last_use_ms = now_ms;
-    if (now_ms <= status->used_until_ms)
-        return;
-    status->last_used_ms = now_ms;
-    status->used_until_ms = now_ms + claim->terms.idle_timeout_ms / 2;
-    claim->edits++;
-}
-
-static void fail(struct claim *claim, const struct claim_event *event, const char *reason,
-                 const char *message)
-{
-    move(claim, CLAIM_FAILED, event->now_ms, reason, message);
-    if (event->awaited)
-        use(claim, event->now_ms);
-}
-
-static void reap(struct claim *claim, int64_t now_ms, const char *reason)
-{
-    move(claim, CLAIM_REAPING, now_ms, reason, NULL);
-    claim->syncs_asked++;
-}
-
-/* What each event means. */
-
 typedef void claim_handler(struct claim *claim, const struct claim_event *event);
 
 static void on_created(struct claim *claim, const struct claim_event *event)
 {
     claim->record.status.since_ms = event->now_ms;
-    use(claim, event->now_ms);
+    claim_use(claim, event->now_ms);
 }
 
 static void on_loaded(struct claim *claim, const struct claim_event *event)
@@ -121,21 +30,22 @@ static void on_loaded(struct claim *claim, const struct claim_event *event)
         claim->syncs_asked++;
 
     if (status->phase == CLAIM_PROVISIONING)
-        start_clock(claim, event->now_ms);
+        claim_start_clock(claim, event->now_ms);
     else if (status->phase == CLAIM_BOUND && event->now_ms >= claim_idle_at(claim))
-        reap(claim, event->now_ms, CLAIM_REASON_IDLE);
+        claim_reap(claim, event->now_ms, CLAIM_REASON_IDLE);
     else if (status->phase == CLAIM_BOUND && !claim->terms.outlives)
-        provision(claim, event->now_ms, CLAIM_REASON_RESTARTED, "its sandbox is starting again");
+        claim_provision(claim, event->now_ms, CLAIM_REASON_RESTARTED,
+                        "its sandbox is starting again");
 }
 
 static void on_admitted(struct claim *claim, const struct claim_event *event)
 {
-    provision(claim, event->now_ms, NULL, NULL);
+    claim_provision(claim, event->now_ms, NULL, NULL);
 }
 
 static void on_use(struct claim *claim, const struct claim_event *event)
 {
-    use(claim, event->now_ms);
+    claim_use(claim, event->now_ms);
 }
 
 static void on_acquire_failed(struct claim *claim, const struct claim_event *event)
@@ -146,14 +56,14 @@ static void on_acquire_failed(struct claim *claim, const struct claim_event *eve
                   event->now_ms < record->status.since_ms + CLAIM_RETRY_AFTER_MS;
     /* One that failed at birth first tells those who made it. */
     if (!stands && record->uid != NULL)
-        reap(claim, event->now_ms, CLAIM_REASON_REPLACED);
+        claim_reap(claim, event->now_ms, CLAIM_REASON_REPLACED);
     else
-        use(claim, event->now_ms);
+        claim_use(claim, event->now_ms);
 }
 
 static void on_promote(struct claim *claim, const struct claim_event *event)
 {
-    use(claim, event->now_ms);
+    claim_use(claim, event->now_ms);
     claim->syncs_asked++;
     claim->resync_ms = 0;
 }
@@ -162,7 +72,7 @@ static void on_release(struct claim *claim, const struct claim_event *event)
 {
     claim->resync_ms = 0;
     if (claim->removal == CLAIM_NOT_BEGUN && !claim_ends_as(claim, CLAIM_REASON_RELEASED))
-        reap(claim, event->now_ms, CLAIM_REASON_RELEASED);
+        claim_reap(claim, event->now_ms, CLAIM_REASON_RELEASED);
 }
 
 static void on_idle_check(struct claim *claim, const struct claim_event *event)
@@ -170,9 +80,9 @@ static void on_idle_check(struct claim *claim, const struct claim_event *event)
     if (event->now_ms < claim_idle_at(claim))
         return;
     if (event->awaited)
-        use(claim, event->now_ms);
+        claim_use(claim, event->now_ms);
     else
-        reap(claim, event->now_ms, CLAIM_REASON_IDLE);
+        claim_reap(claim, event->now_ms, CLAIM_REASON_IDLE);
 }
 
 static void on_stored(struct claim *claim, const struct claim_event *event)
@@ -197,12 +107,12 @@ static void on_unprepared(struct claim *claim, const struct claim_event *event)
     claim->preparation = CLAIM_NOT_BEGUN;
     enum claim_phase phase = claim->record.status.phase;
     if (phase == CLAIM_PROVISIONING || phase == CLAIM_BOUND)
-        fail(claim, event, event->cause->reason, event->cause->message);
+        claim_fail(claim, event, event->cause->reason, event->cause->message);
 }
 
 static void on_over_limit(struct claim *claim, const struct claim_event *event)
 {
-    fail(claim, event, event->cause->reason, event->cause->message);
+    claim_fail(claim, event, event->cause->reason, event->cause->message);
 }
 
 static void on_ready(struct claim *claim, const struct claim_event *event)
@@ -212,9 +122,9 @@ static void on_ready(struct claim *claim, const struct claim_event *event)
         return;
     /* Starting again is no use, or a claim whose sandbox keeps dying would never be reaped. */
     if (event->awaited || status->reason == NULL)
-        use(claim, event->now_ms);
+        claim_use(claim, event->now_ms);
     claim->sandbox = CLAIM_SANDBOX_UP;
-    move(claim, CLAIM_BOUND, event->now_ms, NULL, NULL);
+    claim_move(claim, CLAIM_BOUND, event->now_ms, NULL, NULL);
     addresses_add_all(&status->addresses, event->addresses);
     conditions_merge(&status->conditions, event->notes, event->now_ms);
 }
@@ -265,16 +175,16 @@ static void count_death(struct claim *claim, const struct claim_event *event)
         claim->deaths = 0;
 
     if (!text_equal(reason, BERTH_REASON_SANDBOX_EXITED)) {
-        fail(claim, event, reason, message);
+        claim_fail(claim, event, reason, message);
     } else if (++claim->deaths >= CLAIM_MOST_DEATHS) {
         AUTO(mem_free)
         char *story =
             mem_format("its sandbox died %u times in a row; last, %s", claim->deaths, message);
-        fail(claim, event, BERTH_REASON_CRASH_LOOP, story);
+        claim_fail(claim, event, BERTH_REASON_CRASH_LOOP, story);
     } else {
         if (status->phase == CLAIM_BOUND)
-            start_clock(claim, event->now_ms);
-        move(claim, CLAIM_PROVISIONING, event->now_ms, reason, message);
+            claim_start_clock(claim, event->now_ms);
+        claim_move(claim, CLAIM_PROVISIONING, event->now_ms, reason, message);
         claim->relaunch_ms = event->now_ms;
         if (claim->deaths > 1)
             claim->relaunch_ms +=
@@ -299,9 +209,9 @@ static void on_unready(struct claim *claim, const struct claim_event *event)
     if (!berth_error_is(cause, BERTH_REASON_NOT_READY))
         count_death(claim, event);
     else if (status->phase == CLAIM_BOUND)
-        provision(claim, event->now_ms, cause->reason, cause->message);
+        claim_provision(claim, event->now_ms, cause->reason, cause->message);
     else if (!text_equal(status->message, cause->message))
-        move(claim, CLAIM_PROVISIONING, event->now_ms, cause->reason, cause->message);
+        claim_move(claim, CLAIM_PROVISIONING, event->now_ms, cause->reason, cause->message);
 }
 
 static void on_launch_timer(struct claim *claim, const struct claim_event *event)
@@ -318,7 +228,7 @@ static void on_launch_timer(struct claim *claim, const struct claim_event *event
                                                          : "not every port of its sandbox answered",
                    (double)claim->terms.startup_timeout_ms / 1000,
                    last != NULL ? "; earlier, " : "", last != NULL ? last : "");
-    fail(claim, event, BERTH_REASON_LAUNCH_TIMEOUT, story);
+    claim_fail(claim, event, BERTH_REASON_LAUNCH_TIMEOUT, story);
 }
 
 static void on_synced(struct claim *claim, const struct claim_event *event UNUSED)
@@ -382,110 +292,6 @@ static claim_handler *const handlers[CLAIM_PHASE_COUNT][CLAIM_MSG_COUNT] = {
     [CLAIM_FAILED][CLAIM_MSG_IDLE_CHECK] = on_idle_check, /* -> Reaping */
 };
 
-/* What to do next. */
-
-static void wake_by(struct claim_effects *effects, int64_t at_ms)
-{
-    if (effects->wake_at_ms == 0 || at_ms < effects->wake_at_ms)
-        effects->wake_at_ms = at_ms;
-}
-
-static bool can_launch(const struct claim *claim)
-{
-    enum claim_phase phase = claim->record.status.phase;
-    bool adopting = phase == CLAIM_BOUND && claim->sandbox == CLAIM_SANDBOX_UNKNOWN;
-    return (phase == CLAIM_PROVISIONING || adopting) && claim->sandbox != CLAIM_SANDBOX_STARTING &&
-           claim->preparation != CLAIM_UNDER_WAY;
-}
-
-static void bring_up(struct claim *claim, int64_t now_ms, struct claim_effects *effects)
-{
-    bool adopting = claim->record.status.phase == CLAIM_BOUND;
-    if (!adopting)
-        wake_by(effects, claim->deadline_ms);
-    if (!can_launch(claim) || claim->record.uid == NULL)
-        return;
-
-    if (claim->preparation == CLAIM_NOT_BEGUN && claim->record.spec.overrides.dir == NULL) {
-        claim->preparation = CLAIM_UNDER_WAY;
-        effects->prepare = true;
-    } else if (now_ms < claim->relaunch_ms) {
-        wake_by(effects, claim->relaunch_ms);
-    } else {
-        if (!adopting)
-            mem_set(&claim->record.status.revision, claim->terms.revision);
-        claim->sandbox = CLAIM_SANDBOX_STARTING;
-        claim->launch++;
-        effects->launch = true;
-    }
-}
-
-static void bring_down(struct claim *claim, struct claim_effects *effects)
-{
-    if (claim->sandbox == CLAIM_SANDBOX_DOWN || claim->sandbox == CLAIM_SANDBOX_STOPPING)
-        return;
-    claim->sandbox = CLAIM_SANDBOX_STOPPING;
-    effects->stop = true;
-}
-
-/* A directory that the claim never prepared is not its own, unless it is its session's. */
-static bool has_work(const struct claim *claim)
-{
-    const struct claim_record *record = &claim->record;
-    bool ends_session =
-        record->spec.session_workspace && claim_ends_as(claim, CLAIM_REASON_RELEASED);
-    bool borrowed = record->spec.overrides.dir != NULL || record->spec.mount.role != NULL;
-    return !borrowed && (record->status.directory != NULL || ends_session);
-}
-
-/* The last sync waits until nothing runs, and until a restart would come back to it. */
-static void sync_back(struct claim *claim, int64_t now_ms, struct claim_effects *effects)
-{
-    bool last = claim->record.status.phase == CLAIM_REAPING;
-    if (claim->syncs_done == claim->syncs_asked || claim->syncs_begun > claim->syncs_done ||
-        claim->preparation == CLAIM_UNDER_WAY || (last && !claim_frees_slot(claim)))
-        return;
-
-    if (!has_work(claim)) {
-        claim->syncs_done = claim->syncs_begun = claim->syncs_asked;
-    } else if (now_ms < claim->resync_ms) {
-        wake_by(effects, claim->resync_ms);
-    } else {
-        claim->syncs_begun = claim->syncs_asked;
-        effects->sync = true;
-        effects->discard = last && (!claim->record.spec.session_workspace ||
-                                    claim_ends_as(claim, CLAIM_REASON_RELEASED));
-    }
-}
-
-static struct claim_effects pursue(struct claim *claim, const struct claim_event *event)
-{
-    struct claim_status *status = &claim->record.status;
-    const struct berth_error *problem = &claim->terms.problem;
-    if (event->doubt != NULL &&
-        (status->phase == CLAIM_PROVISIONING || status->phase == CLAIM_BOUND))
-        fail(claim, event, event->doubt->reason, event->doubt->message);
-    if (problem->reason != NULL && can_launch(claim)) {
-        mem_set(&status->revision, claim->terms.revision);
-        fail(claim, event, problem->reason, problem->message);
-    }
-
-    struct claim_effects effects = {0};
-    if (status->phase == CLAIM_PROVISIONING || status->phase == CLAIM_BOUND)
-        bring_up(claim, event->now_ms, &effects);
-    else if (status->phase == CLAIM_FAILED || status->phase == CLAIM_REAPING)
-        bring_down(claim, &effects);
-    sync_back(claim, event->now_ms, &effects);
-
-    if (status->phase == CLAIM_REAPING && claim->removal == CLAIM_NOT_BEGUN &&
-        claim->syncs_done == claim->syncs_asked && claim_is_stored(claim)) {
-        claim->removal = CLAIM_UNDER_WAY;
-        effects.remove = true;
-    }
-    effects.write = !claim_is_stored(claim);
-    return effects;
-}
-
 struct claim_effects claim_step(struct claim *claim, const struct claim_event *event)
 {
     claim_handler *handler = handlers[claim->record.status.phase][event->msg];
@@ -493,5 +299,5 @@ struct claim_effects claim_step(struct claim *claim, const struct claim_event *e
         handler = usual_handlers[event->msg];
     if (handler != NULL)
         handler(claim, event);
-    return pursue(claim, event);
+    return claim_pursue(claim, event);
 }
