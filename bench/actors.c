@@ -8,7 +8,7 @@
 #define ERLANG_GAMES "escript", (BENCH_SOURCE_DIR "/games.escript")
 
 enum {
-    ROUND_TRIP_DIVISOR = 100 /* They take so much longer that fewer are made. */
+    ROUND_TRIP_DIVISOR = 200 /* They take so much longer that fewer are made. */
 };
 
 static const struct match {
@@ -52,7 +52,7 @@ static void measure_match(struct bench *bench, const struct match *match, bool h
     report_add(&bench->report, &apart, "%s, every message across threads", match->title);
 }
 
-static void measure_link(struct bench *bench)
+void bench_link(struct bench *bench)
 {
     const struct sizes *sizes = &bench->sizes;
     struct comparison link = {
@@ -68,16 +68,28 @@ static void measure_link(struct bench *bench)
     report_add(&bench->report, &link, "Pipelined messages between processes");
 }
 
-void bench_actors(struct bench *bench)
+static bool find_erlang(struct report *report)
 {
-    bool has_erlang =
-        command_try_peer(&bench->report, ERLANG, (char *[]){ERLANG_GAMES, "ring", "2", "2", NULL});
-    if (has_erlang)
-        report_note(&bench->report,
-                    "berth pins an actor to a thread, while Erlang moves its "
-                    "processes as it sees fit; its one figure is beside both of berth's");
+    return command_try_peer(report, ERLANG, (char *[]){ERLANG_GAMES, "ring", "2", "2", NULL});
+}
 
-    /* First, while the heap has no freed memory for the actors to move into. */
+void bench_games(struct bench *bench)
+{
+    struct report *report = &bench->report;
+    bool has_erlang = find_erlang(report);
+    if (has_erlang)
+        report_note(report, "berth pins an actor to a thread, while Erlang moves its processes as "
+                            "it sees fit; its one figure is beside both of berth's");
+    for (const struct match *match = matches; match < matches + COUNT(matches); match++) {
+        if (report_wants(report, match->ids[SEATED_TOGETHER]) ||
+            report_wants(report, match->ids[SEATED_APART]))
+            measure_match(bench, match, has_erlang);
+    }
+}
+
+void bench_idle_actors(struct bench *bench)
+{
+    bool has_erlang = find_erlang(&bench->report);
     size_t alive = bench->sizes.alive;
     struct comparison idle = {"idle-actor",          "bytes",
                               TARGET_AT_MOST,        256,
@@ -87,8 +99,4 @@ void bench_actors(struct bench *bench)
     if (has_erlang)
         series_add(&idle.peers[0], erlang_plays("idle", alive, alive));
     report_add(&bench->report, &idle, "Memory of an idle actor, %zu alive", alive);
-
-    for (size_t i = 0; i < COUNT(matches); i++)
-        measure_match(bench, &matches[i], has_erlang);
-    measure_link(bench);
 }

@@ -6,18 +6,22 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "actors/content/tree.h"
+#include "runtime/base/fd.h"
 #include "runtime/base/text.h"
 #include "runtime/io/process.h"
 
 #define CLEAR_LINE "\r\033[K"
 
 enum {
-    STRAGGLER_SECONDS = 60
+    EXIT_USAGE = 2,
+    STRAGGLER_SECONDS = 60,
+    PAUSE_MS = 50,
 };
 
 void bench_progress(const char *format, ...)
@@ -45,6 +49,22 @@ void bench_fail(const char *format, ...)
     bench_progress_end();
     fprintf(stderr, "berth-bench: %s\n", text_printable(message, TEXT_MANY_LINES));
     _exit(EXIT_FAILURE);
+}
+
+void bench_refuse(const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    const char *message = mem_vformat(format, args);
+    va_end(args);
+    fprintf(stderr, "berth-bench: %s\nSee `berth-bench --help`.\n",
+            text_printable(message, TEXT_ONE_LINE));
+    _exit(EXIT_USAGE);
+}
+
+void bench_pause(void)
+{
+    uv_sleep(PAUSE_MS);
 }
 
 double bench_seconds(void)
@@ -76,7 +96,7 @@ static int await_descendants(pid_t worker, const sigset_t *signals)
 }
 
 static _Noreturn void work(void (*run)(struct bench *bench), struct bench *bench,
-                           const char *scratch)
+                           const char *scratch, int output)
 {
     prctl(PR_SET_PDEATHSIG, SIGTERM);
     signal(SIGPIPE, SIG_IGN);
@@ -86,13 +106,13 @@ static _Noreturn void work(void (*run)(struct bench *bench), struct bench *bench
     unsetenv("BERTH_URL");
     setenv("HOME", scratch, true);
     run(bench);
-    report_print(&bench->report);
-    if (fflush(stdout) != 0 || ferror(stdout))
-        bench_fail("write the report: %s", strerror(errno));
+    if (json_dumpfd(report_encode(&bench->report), output, 0) < 0)
+        bench_fail("a row has a figure that is not a number");
     _exit(EXIT_SUCCESS);
 }
 
-int bench_supervise(void (*run)(struct bench *bench), struct bench *bench, const char *parent)
+int bench_supervise(void (*run)(struct bench *bench), struct bench *bench, const char *parent,
+                    json_t **found)
 {
     sigset_t signals, usual;
     sigemptyset(&signals);
@@ -109,12 +129,13 @@ int bench_supervise(void (*run)(struct bench *bench), struct bench *bench, const
     if (scratch == NULL || mkdtemp(scratch) == NULL)
         bench_fail("make a directory in %s: %s; choose another with --scratch", parent,
                    strerror(errno));
-    pid_t worker = fork();
+    AUTO(fd_close) int output = memfd_create("report", MFD_CLOEXEC);
+    pid_t worker = output >= 0 ? fork() : -1;
     if (worker < 0)
         bench_fail("start a process: %s", strerror(errno));
     if (worker == 0) {
         sigprocmask(SIG_SETMASK, &usual, NULL);
-        work(run, bench, scratch);
+        work(run, bench, scratch, output);
     }
 
     int status = await_descendants(worker, &signals);
@@ -122,5 +143,8 @@ int bench_supervise(void (*run)(struct bench *bench), struct bench *bench, const
     AUTO(berth_error_clear) struct berth_error err = {0};
     if (tree_remove(AT_FDCWD, scratch, &err) < 0)
         bench_fail("remove %s: %s", scratch, err.message);
+    sigprocmask(SIG_SETMASK, &usual, NULL);
+    if (status == 0 && lseek(output, 0, SEEK_SET) == 0)
+        *found = json_loadfd(output, 0, NULL);
     return status;
 }

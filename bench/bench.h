@@ -1,6 +1,6 @@
-/* One run of berth-bench.
+/* One part of a run of berth-bench. Start at parts.c, which lists them all.
  *
- * A benchmark works in a process of its own, in a scratch directory that is its working directory.
+ * A part works in a process of its own, in a scratch directory that is its working directory.
  * Its parent clears up after it, so a fault or a wrong answer simply ends it. */
 #pragma once
 
@@ -19,20 +19,30 @@ struct bench {
     const char *kubeconfig; /* Absolute; or NULL. */
 };
 
-void bench_start(struct bench *bench);
-void bench_churn(struct bench *bench);
-void bench_cluster_churn(struct bench *bench);
-void bench_policy(struct bench *bench);
-void bench_actors(struct bench *bench);
+void bench_starts(struct bench *bench);
+void bench_idle_sandboxes(struct bench *bench);
+void bench_sandbox_churn(struct bench *bench);
+void bench_control_plane_churn(struct bench *bench);
+void bench_holdings(struct bench *bench);
+void bench_idle_actors(struct bench *bench);
+void bench_games(struct bench *bench);
+void bench_link(struct bench *bench);
 void bench_proxy(struct bench *bench);
+void bench_policy(struct bench *bench);
+void bench_cluster_churn(struct bench *bench);
 
-/* Runs a benchmark in a new directory under `parent`, and returns its exit status once its
- * processes have ended and the directory is gone. */
-int bench_supervise(void (*run)(struct bench *bench), struct bench *bench, const char *parent);
+/* Runs a part in a new directory under `parent`, and returns its exit status once its processes
+ * have ended and the directory is gone. After a success, *found is its report_encode. */
+int bench_supervise(void (*run)(struct bench *bench), struct bench *bench, const char *parent,
+                    json_t **found);
 
 _Noreturn void bench_fail(const char *format, ...) PRINTF(1, 2);
+/* The same for a wrong command line. */
+_Noreturn void bench_refuse(const char *format, ...) PRINTF(1, 2);
 /* Rewrites the line that says what is going on, if stderr is a terminal. */
 void bench_progress(const char *format, ...) PRINTF(1, 2);
 void bench_progress_end(void);
 
 double bench_seconds(void); /* By a clock that never jumps. */
+/* Between turns, so that no contender pays for what the one before is still clearing up. */
+void bench_pause(void);

@@ -13,6 +13,8 @@ enum {
     HOLLOW_FACTOR = 5, /* A turn with no sandboxes is this much longer, to last about as long. */
     FEWER_FACTOR = 10,
     MOST_RESTARTS = 3,
+    RESTARTS_SECONDS = 60, /* After which no further one begins. */
+    WAL_PAGES = 1000,      /* What SQLite's log grows to before it starts again from the top. */
 };
 
 /* A hollow service and the claims that it holds. */
@@ -49,7 +51,7 @@ static double churn(const struct subject *subject, size_t round, size_t count, c
     return crowd_run(subject->address, count, cycle, group);
 }
 
-static void measure_sandboxes(struct bench *bench)
+void bench_sandbox_churn(struct bench *bench)
 {
     const struct sizes *sizes = &bench->sizes;
     struct comparison rate = {"sandbox-churn",       "per second",
@@ -59,49 +61,70 @@ static void measure_sandboxes(struct bench *bench)
     for (size_t round = 1; round <= sizes->rounds; round++) {
         bench_progress("Churning sandboxes: round %zu of %zu", round, sizes->rounds);
         series_add(&rate.berth, churn(&subject, round, sizes->count, cycle_sandbox));
+        bench_pause();
         series_add(&rate.peers[0], crowd_run(NULL, sizes->count, cycle_bwrap, NULL));
+        bench_pause();
     }
     subject_stop(&subject);
     report_add(&bench->report, &rate,
                "Acquire, Bash call and release of real sandboxes, %d callers", CROWD_SIZE);
 }
 
-/* Commits a second, each of one row about the size of a claim. */
-static double commit_rows(size_t count)
-{
-    static const char setup[] = "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;"
-                                "CREATE TABLE IF NOT EXISTS rows (id INTEGER PRIMARY KEY, body)";
+/* The floor for the control plane: a table, and the statement that commits one row about the size
+ * of a claim. It stays open between rounds, as the service's store does. */
+struct floor {
     sqlite3 *db;
     sqlite3_stmt *insert;
-    if (sqlite3_open("floor.db", &db) != SQLITE_OK ||
-        sqlite3_exec(db, setup, NULL, NULL, NULL) != SQLITE_OK ||
-        sqlite3_prepare_v2(db, "INSERT INTO rows (body) VALUES (zeroblob(512))", -1, &insert,
-                           NULL) != SQLITE_OK)
-        bench_fail("SQLite: %s", sqlite3_errmsg(db));
+};
 
-    double began = bench_seconds();
-    for (size_t i = 0; i < count; i++) {
-        if (sqlite3_step(insert) != SQLITE_DONE || sqlite3_changes(db) != 1)
-            bench_fail("SQLite: %s", sqlite3_errmsg(db));
-        sqlite3_reset(insert);
-    }
-    double seconds = bench_seconds() - began;
-    sqlite3_finalize(insert);
-    sqlite3_close(db);
-    return (double)count / seconds;
+static struct floor floor_open(void)
+{
+    static const char setup[] = "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;"
+                                "CREATE TABLE rows (id INTEGER PRIMARY KEY, body)";
+    struct floor floor;
+    if (sqlite3_open("floor.db", &floor.db) != SQLITE_OK ||
+        sqlite3_exec(floor.db, setup, NULL, NULL, NULL) != SQLITE_OK ||
+        sqlite3_prepare_v2(floor.db, "INSERT INTO rows (body) VALUES (zeroblob(512))", -1,
+                           &floor.insert, NULL) != SQLITE_OK)
+        bench_fail("SQLite: %s", sqlite3_errmsg(floor.db));
+    return floor;
 }
 
-static void measure_control_plane(struct bench *bench)
+static void floor_close(struct floor *floor)
+{
+    sqlite3_finalize(floor->insert);
+    sqlite3_close(floor->db);
+}
+
+/* Commits a second. */
+static double commit_rows(const struct floor *floor, size_t count)
+{
+    double began = bench_seconds();
+    for (size_t i = 0; i < count; i++) {
+        if (sqlite3_step(floor->insert) != SQLITE_DONE || sqlite3_changes(floor->db) != 1)
+            bench_fail("SQLite: %s", sqlite3_errmsg(floor->db));
+        sqlite3_reset(floor->insert);
+    }
+    return (double)count / (bench_seconds() - began);
+}
+
+void bench_control_plane_churn(struct bench *bench)
 {
     size_t count = bench->sizes.count * HOLLOW_FACTOR;
     struct comparison rate = {"control-plane-churn", "per second",
                               TARGET_RATIO_AT_LEAST, 1,
                               .berth.name = "berth", .peers = {{.name = "SQLite commits"}}};
     struct subject subject = subject_start_hollow("hollow");
+    AUTO(floor_close) struct floor floor = floor_open();
+    /* Neither is timed while its log still grows, which makes each flush dearer. */
+    size_t warm_up = count < WAL_PAGES ? count : WAL_PAGES;
+    churn(&subject, 0, warm_up, cycle_claim);
+    commit_rows(&floor, warm_up);
     for (size_t round = 1; round <= bench->sizes.rounds; round++) {
         bench_progress("Churning claims: round %zu of %zu", round, bench->sizes.rounds);
         series_add(&rate.berth, churn(&subject, round, count, cycle_claim));
-        series_add(&rate.peers[0], commit_rows(count));
+        bench_pause();
+        series_add(&rate.peers[0], commit_rows(&floor, count));
     }
     subject_stop(&subject);
     report_add(&bench->report, &rate, "Acquire and release, control plane alone, %d callers",
@@ -157,40 +180,55 @@ static double time_restart(struct holding *holding)
     return seconds * MICROSECONDS / (double)holding->count;
 }
 
-static void measure_holdings(struct bench *bench)
+static struct comparison compare_holdings(const char *id, const struct holding *many,
+                                          const struct holding *few)
+{
+    return (struct comparison){.id = id,
+                               .unit = "microseconds",
+                               .kind = TARGET_RATIO_AT_MOST,
+                               .target = 1.5,
+                               .berth.name = many->label,
+                               .peers = {{.name = few->label}}};
+}
+
+static void measure_cost(struct bench *bench, const struct holding *many, const struct holding *few)
 {
     const struct sizes *sizes = &bench->sizes;
-    struct comparison memory = {"held-memory", "KiB", TARGET_AT_MOST, .target = 4};
-    AUTO(holding_stop) struct holding many = {0};
-    AUTO(holding_stop) struct holding few = {0};
-    holding_start(&many, "many", sizes->alive, &memory.berth);
-    holding_start(&few, "few", sizes->alive / FEWER_FACTOR, &memory.peers[0]);
-    report_add(&bench->report, &memory, "The service's memory for each claim held");
-
-    struct comparison cost = {
-        "held-cost", "microseconds",           TARGET_RATIO_AT_MOST,
-        1.5,         .berth.name = many.label, .peers = {{.name = few.label}}};
-    struct comparison restart = cost;
-    restart.id = "held-restart";
+    struct comparison cost = compare_holdings("held-cost", many, few);
     size_t count = sizes->count * HOLLOW_FACTOR;
     for (size_t round = 1; round <= sizes->rounds; round++) {
         bench_progress("Churning beside held claims: round %zu of %zu", round, sizes->rounds);
-        series_add(&cost.berth, MICROSECONDS / churn(&many.subject, round, count, cycle_claim));
-        series_add(&cost.peers[0], MICROSECONDS / churn(&few.subject, round, count, cycle_claim));
+        series_add(&cost.berth, MICROSECONDS / churn(&many->subject, round, count, cycle_claim));
+        series_add(&cost.peers[0], MICROSECONDS / churn(&few->subject, round, count, cycle_claim));
     }
-    report_add(&bench->report, &cost, "Cost of an acquire and release while other claims are held");
-
-    for (size_t round = 1; round <= sizes->rounds && round <= MOST_RESTARTS; round++) {
-        bench_progress("Restarting: round %zu", round);
-        series_add(&restart.berth, time_restart(&many));
-        series_add(&restart.peers[0], time_restart(&few));
-    }
-    report_add(&bench->report, &restart, "Restart after kill -9, for each claim held");
+    report_add(&bench->report, &cost, "An acquire and a release, %s", many->label);
 }
 
-void bench_churn(struct bench *bench)
+static void measure_restarts(struct bench *bench, struct holding *many, struct holding *few)
 {
-    measure_sandboxes(bench);
-    measure_control_plane(bench);
-    measure_holdings(bench);
+    struct comparison restart = compare_holdings("held-restart", many, few);
+    double began = bench_seconds();
+    for (size_t round = 1; round <= bench->sizes.rounds && round <= MOST_RESTARTS; round++) {
+        bench_progress("Restarting: round %zu", round);
+        series_add(&restart.berth, time_restart(many));
+        series_add(&restart.peers[0], time_restart(few));
+        if (bench_seconds() - began > RESTARTS_SECONDS)
+            break;
+    }
+    report_add(&bench->report, &restart, "Restart after kill -9, for each claim, %s", many->label);
+}
+
+void bench_holdings(struct bench *bench)
+{
+    size_t alive = bench->sizes.alive;
+    struct comparison memory = {"held-memory", "KiB", TARGET_AT_MOST, .target = 4};
+    AUTO(holding_stop) struct holding many = {0};
+    AUTO(holding_stop) struct holding few = {0};
+    holding_start(&many, "many", alive, &memory.berth);
+    holding_start(&few, "few", alive / FEWER_FACTOR, &memory.peers[0]);
+    report_add(&bench->report, &memory, "The service's memory for each claim, %s", many.label);
+    if (report_wants(&bench->report, "held-cost"))
+        measure_cost(bench, &many, &few);
+    if (report_wants(&bench->report, "held-restart"))
+        measure_restarts(bench, &many, &few);
 }

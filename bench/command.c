@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
+#include <spawn.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
@@ -77,11 +78,24 @@ pid_t command_start(char *const *argv, int input)
     return pid;
 }
 
+/* Not by process_spawn, whose fork copies this process's page tables. The same cost on both sides
+ * would draw a ratio towards 1. */
 double command_time(char *const *argv)
 {
+    posix_spawn_file_actions_t files;
+    posix_spawn_file_actions_init(&files);
+    posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDWR, 0);
+    posix_spawn_file_actions_adddup2(&files, STDIN_FILENO, STDOUT_FILENO);
+
     double began = bench_seconds();
-    expect_success(spawn(argv, -1, NULL), argv[0]);
-    return bench_seconds() - began;
+    pid_t pid;
+    int error = posix_spawnp(&pid, argv[0], &files, NULL, argv, environ);
+    if (error != 0)
+        bench_fail("run %s: %s", argv[0], strerror(error));
+    expect_success(pid, argv[0]);
+    double seconds = bench_seconds() - began;
+    posix_spawn_file_actions_destroy(&files);
+    return seconds;
 }
 
 char *command_output(char *const *argv)

@@ -1,4 +1,5 @@
-/* Running other programs. Each is sent SIGTERM if the thread that started it ends first. */
+/* Running other programs. All but those of command_time are sent SIGTERM if the thread that
+ * started them ends first. */
 #pragma once
 
 #include <sys/types.h>

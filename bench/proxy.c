@@ -126,6 +126,9 @@ static void measure(const struct course *course, const struct contest *contest, 
     const char *kind = bulk ? "bulk" : "requests";
     AUTO(mem_free) char *wall_id = mem_format("%s-%s", contest->id, kind);
     AUTO(mem_free) char *processor_id = mem_format("%s-processor", wall_id);
+    struct report *report = &course->bench->report;
+    if (!report_wants(report, wall_id) && !report_wants(report, processor_id))
+        return;
     struct rows rows = {.wall = {wall_id, bulk ? "MB a second" : "requests a second",
                                  TARGET_RATIO_AT_LEAST, contest->target, .berth.name = "berth",
                                  .peers = {{.name = contest->rival_name}}}};
@@ -135,7 +138,6 @@ static void measure(const struct course *course, const struct contest *contest, 
         bench_progress("%s, %s: round %zu of %zu", contest->title, kind, round, sizes->rounds);
         take_turns(course, contest, &work, &rows);
     }
-    struct report *report = &course->bench->report;
     report_add(report, &rows.wall, "%s: %s", contest->title, kind);
     report_add(report, &rows.processor, "%s: %s, by the proxy's processor time", contest->title,
                kind);

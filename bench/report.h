@@ -1,7 +1,7 @@
-/* Figures, and how they compare with their peers and targets. */
+/* What a part finds: samples of berth and its peers, which become rows (row.h), and notes. */
 #pragma once
 
-#include "runtime/base/json.h"
+#include "bench/row.h"
 
 /* The samples of one contender. One with none did not run, and is left out. */
 struct series {
@@ -12,29 +12,23 @@ struct series {
 
 void series_add(struct series *series, double value);
 
-enum target_kind {
-    TARGET_RATIO_AT_MOST, /* Of the medians: berth's, over its first peer's. */
-    TARGET_RATIO_AT_LEAST,
-    TARGET_AT_MOST, /* berth's median, in the comparison's unit. */
-};
-
 struct comparison {
     const char *id, *unit;
     enum target_kind kind;
     double target;
-    struct series berth, peers[2];
+    struct series berth, peers[ROW_MOST_PEERS];
 };
 
 struct report {
-    const char *benchmark;
-    bool as_json; /* Otherwise each part is printed as it comes. */
+    struct strlist wanted; /* The ids of the rows that were asked for. */
     json_t *items;
     struct strlist notes;
 };
 
-/* Frees the comparison's samples. */
+/* A part may skip the work for a row that nobody wants. */
+bool report_wants(const struct report *report, const char *id);
+/* Adds the row if it is wanted, and frees the comparison's samples. */
 void report_add(struct report *report, struct comparison *comparison, const char *title_format, ...)
     PRINTF(3, 4);
 void report_note(struct report *report, const char *format, ...) PRINTF(2, 3);
-/* Prints what has not been printed yet. */
-void report_print(const struct report *report);
+json_t *report_encode(const struct report *report); /* {items, notes} */

@@ -40,36 +40,63 @@ static double time_first_result(struct caller *caller, size_t number)
     return seconds;
 }
 
-static void measure_starts(struct bench *bench, const struct subject *subject, char *srt)
+/* One turn of a program. */
+static void time_program(struct series *series, char *const *argv, size_t count)
 {
-    struct comparison cold = {"cold-start",          "ms",
-                              TARGET_RATIO_AT_MOST,  3,
-                              .berth.name = "berth", .peers = {{.name = "bwrap"}}};
-    struct comparison run = {"run",
-                             "ms",
-                             TARGET_RATIO_AT_MOST,
-                             5,
-                             .berth.name = "berth",
-                             .peers = {{.name = "bwrap"}, {.name = "srt"}}};
-    char *const bwrap[] = {BARE_BWRAP, "true", NULL};
-    char *const berth_run[] = {bench->berth, "run", "--", "true", NULL};
-    AUTO(caller_close) struct caller *caller = caller_open(subject->address);
-    size_t number = 0;
-    time_first_result(caller, number++); /* Loads the programs from disk. */
+    bench_pause();
+    for (size_t i = 0; i < count; i++)
+        series_add(series, command_time(argv) * MS);
+}
 
-    for (size_t round = 1; round <= bench->sizes.rounds; round++) {
-        bench_progress("Starting sandboxes: round %zu of %zu", round, bench->sizes.rounds);
-        for (size_t i = 0; i < bench->sizes.count; i++) {
-            series_add(&cold.berth, time_first_result(caller, number++) * MS);
-            series_add(&cold.peers[0], command_time(bwrap) * MS);
-            series_add(&run.berth, command_time(berth_run) * MS);
-            series_add(&run.peers[0], command_time(bwrap) * MS);
-        }
-        if (srt != NULL)
-            series_add(&run.peers[1], command_time((char *[]){srt, "true", NULL}) * MS);
+static struct comparison compare_with_bwrap(const char *id, double most)
+{
+    return (struct comparison){.id = id,
+                               .unit = "ms",
+                               .kind = TARGET_RATIO_AT_MOST,
+                               .target = most,
+                               .berth.name = "berth",
+                               .peers = {{.name = "bwrap"}, {.name = "srt"}}};
+}
+
+static void measure_cold_start(struct bench *bench, struct caller *caller)
+{
+    const struct sizes *sizes = &bench->sizes;
+    struct comparison cold = compare_with_bwrap("cold-start", 3);
+    for (size_t round = 1; round <= sizes->rounds; round++) {
+        bench_progress("Starting sandboxes: round %zu of %zu", round, sizes->rounds);
+        bench_pause();
+        for (size_t i = 0; i < sizes->count; i++)
+            series_add(&cold.berth, time_first_result(caller, round * sizes->count + i) * MS);
+        time_program(&cold.peers[0], (char *[]){BARE_BWRAP, "true", NULL}, sizes->count);
     }
     report_add(&bench->report, &cold, "Cold acquire to first Bash result, service running");
+}
+
+static void measure_run(struct bench *bench)
+{
+    const struct sizes *sizes = &bench->sizes;
+    struct comparison run = compare_with_bwrap("run", 5);
+    char *srt = find_srt(&bench->report);
+    for (size_t round = 1; round <= sizes->rounds; round++) {
+        bench_progress("Running commands: round %zu of %zu", round, sizes->rounds);
+        time_program(&run.berth, (char *[]){bench->berth, "run", "--", "true", NULL}, sizes->count);
+        time_program(&run.peers[0], (char *[]){BARE_BWRAP, "true", NULL}, sizes->count);
+        if (srt != NULL)
+            time_program(&run.peers[1], (char *[]){srt, "true", NULL}, 1);
+    }
     report_add(&bench->report, &run, "`berth run -- true`, whole process, service running");
+}
+
+void bench_starts(struct bench *bench)
+{
+    struct subject subject = subject_start_real(bench);
+    AUTO(caller_close) struct caller *caller = caller_open(subject.address);
+    time_first_result(caller, 0); /* Loads the programs from disk. */
+    if (report_wants(&bench->report, "cold-start"))
+        measure_cold_start(bench, caller);
+    if (report_wants(&bench->report, "run"))
+        measure_run(bench);
+    subject_stop(&subject);
 }
 
 static double weigh_sandboxes(const struct subject *subject, size_t count)
@@ -103,12 +130,10 @@ static double weigh_peers(char *const *argv, size_t count)
     return memory.bytes / (double)count;
 }
 
-void bench_start(struct bench *bench)
+void bench_idle_sandboxes(struct bench *bench)
 {
     char *srt = find_srt(&bench->report);
     struct subject subject = subject_start_real(bench);
-    measure_starts(bench, &subject, srt);
-
     size_t alive = bench->sizes.alive;
     struct comparison idle = {"idle-sandbox",        "MiB",
                               TARGET_AT_MOST,        2,
