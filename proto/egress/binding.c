@@ -83,15 +83,6 @@ void egress_bindings_free(struct egress_bindings *bindings)
     bindings->count = 0;
 }
 
-struct egress_binding *egress_bindings_find(const struct egress_bindings *bindings,
-                                            const char *name)
-{
-    for (size_t i = 0; i < bindings->count; i++)
-        if (text_equal(bindings->items[i].name, name))
-            return &bindings->items[i];
-    return NULL;
-}
-
 bool egress_binding_has_host(const struct egress_binding *binding, const struct egress_host *host)
 {
     for (size_t i = 0; i < binding->host_count; i++)

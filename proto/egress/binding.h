@@ -35,8 +35,6 @@ int egress_binding_add_rule(struct egress_binding *binding, const struct strlist
 int egress_bindings_check(const struct egress_bindings *bindings, struct berth_error *err);
 void egress_bindings_free(struct egress_bindings *bindings);
 
-struct egress_binding *egress_bindings_find(const struct egress_bindings *bindings,
-                                            const char *name);
 bool egress_binding_has_host(const struct egress_binding *binding, const struct egress_host *host);
 /* `path` is normalised, or NULL for one that cannot be, which no rule matches. */
 bool egress_binding_allows(const struct egress_binding *binding, const struct egress_host *host,

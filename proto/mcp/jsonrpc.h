@@ -12,7 +12,6 @@ enum jsonrpc_code {
     JSONRPC_INTERNAL_ERROR = -32603,
     JSONRPC_SERVER_ERROR = -32000, /* A limit, or a refusal by the transport. */
     MCP_HEADER_MISMATCH = -32020,
-    MCP_MISSING_CAPABILITY = -32021,
     MCP_UNSUPPORTED_VERSION = -32022,
 };
 

@@ -369,11 +369,6 @@ void mcp_session_close(struct mcp_session *session)
     session_drop(session);
 }
 
-enum mcp_revision mcp_session_revision(const struct mcp_session *session)
-{
-    return session->revision;
-}
-
 bool mcp_session_is_busy(const struct mcp_session *session)
 {
     return session->awaited.count > 0;

@@ -61,8 +61,6 @@ void mcp_session_receive(struct mcp_session *session, const char *bytes, size_t 
                          struct mcp_sink *sink);
 void mcp_session_receive_json(struct mcp_session *session, json_t *value, struct mcp_sink *sink);
 
-/* What initialize settled on; MCP_REVISION_UNKNOWN before that. */
-enum mcp_revision mcp_session_revision(const struct mcp_session *session);
 bool mcp_session_is_busy(const struct mcp_session *session);
 
 /* Reports progress, if the client asked for it. `total` is 0 if unknown; `message` may be NULL. A

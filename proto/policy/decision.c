@@ -7,7 +7,7 @@
 #include "proto/omnia.h"
 #include "runtime/base/text.h"
 
-bool policy_selects(const struct tool_policy *policy, const struct tool_call *call)
+static bool selects(const struct tool_policy *policy, const struct tool_call *call)
 {
     if (!text_equal(policy->registry, tool_call_header(call, OMNIA_HEADER_REGISTRY)))
         return false;
@@ -220,7 +220,7 @@ void decision_make(const struct tool_policy *const *policies, size_t count,
                    const struct tool_call *call, struct decision *decision)
 {
     for (size_t i = 0; i < count && !decision->denies; i++) {
-        if (!policy_selects(policies[i], call))
+        if (!selects(policies[i], call))
             continue;
         struct decision verdict = judge(policies[i], call);
         if (verdict.denies || decision->policy == NULL) {
@@ -232,7 +232,7 @@ void decision_make(const struct tool_policy *const *policies, size_t count,
     }
     decision->headers = decision->denies ? NULL : json_object();
     for (size_t i = 0; i < count && decision->headers != NULL; i++)
-        if (policy_selects(policies[i], call) && !inject(policies[i], call, decision->headers))
+        if (selects(policies[i], call) && !inject(policies[i], call, decision->headers))
             json_drop(&decision->headers);
 }
 

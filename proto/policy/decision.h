@@ -14,8 +14,6 @@ struct decision {
     json_t *headers; /* To inject. NULL after a denial or a failure to make them. */
 };
 
-bool policy_selects(const struct tool_policy *policy, const struct tool_call *call);
-
 /* Fills a zeroed decision by the policies that select the call. */
 void decision_make(const struct tool_policy *const *policies, size_t count,
                    const struct tool_call *call, struct decision *decision);
