@@ -86,18 +86,18 @@ def children(pid):
     return [int(each) for listed in lists for each in listed.split()]
 
 
-def _descendants(pid):
-    return [each for child in children(pid) for each in (child, *_descendants(child))]
+def descendants(pid):
+    return [each for child in children(pid) for each in (child, *descendants(child))]
 
 
-def _cgroups(pid):
+def cgroups(pid):
     """Those inside a spawner's pool. A process that is starting or ending may be in none."""
     lines = (line.split(":", 2) for line in read_process(pid, "cgroup").splitlines())
     paths = (Path("/sys/fs/cgroup", controllers, path[1:]) for _, controllers, path in lines)
     return {path for path in paths if path.parent.name.startswith("berth-")}
 
 
-def _files(folder):
+def files(folder):
     return [Path(parent, name) for parent, _, names in os.walk(folder) for name in names]
 
 
@@ -151,7 +151,7 @@ class Embedded(Deployment):
         kill(pids)
 
     def _sandbox_processes(self):
-        return [pid for child in children(self._berth.pid) for pid in _descendants(child)]
+        return [pid for child in children(self._berth.pid) for pid in descendants(child)]
 
     def crash_sandbox(self, session="s"):
         directory = self.claim(session)["status"]["directory"]
@@ -164,8 +164,8 @@ class Embedded(Deployment):
         folders = [each for each in state.iterdir() if each.is_dir() and each != self.content]
         return Footprint(
             processes=processes,
-            cgroups={each for pid in processes for each in _cgroups(pid)},
-            sockets=[path for folder in folders for path in _files(folder) if path.is_socket()],
+            cgroups={each for pid in processes for each in cgroups(pid)},
+            sockets=[path for folder in folders for path in files(folder) if path.is_socket()],
             mounts=[line for line in read_process("self", "mountinfo").splitlines()
                     if str(state) in line])
 
