@@ -33,15 +33,26 @@ static size_t fd_queued(const struct stream *stream)
     return self->queue.length - self->sent;
 }
 
+static void poll_for(struct fd_stream *self, int events)
+{
+    if (self->fd >= 0 && events != self->polled)
+        uv_poll_start(&self->poll, events, on_poll);
+    self->polled = events;
+}
+
+/* Most pauses end before more input comes, and each change costs system calls. So a paused stream
+ * is polled until some does, though that alone keeps no loop running. */
 static void fd_pace(struct stream *stream)
 {
     struct fd_stream *self = (struct fd_stream *)stream;
     bool reading = !stream->paused && !stream->input_over;
     bool writing = fd_queued(stream) > 0 || (reading && self->write_errno != 0);
-    int wanted = (reading ? UV_READABLE : 0) | (writing ? UV_WRITABLE : 0);
-    if (self->fd >= 0 && wanted != self->polled)
-        uv_poll_start(&self->poll, wanted, on_poll);
-    self->polled = wanted;
+    bool listening = reading || (!stream->input_over && (self->polled & UV_READABLE) != 0);
+    poll_for(self, (listening ? UV_READABLE : 0) | (writing ? UV_WRITABLE : 0));
+    if (reading || writing)
+        uv_ref((uv_handle_t *)&self->poll);
+    else
+        uv_unref((uv_handle_t *)&self->poll);
 }
 
 static void drop_queue(struct fd_stream *self)
@@ -164,6 +175,8 @@ static void on_poll(uv_poll_t *poll, int status, int events)
         self->polled = 0;
         events = UV_READABLE | UV_WRITABLE;
     }
+    if ((events & UV_READABLE) != 0 && stream->paused)
+        poll_for(self, self->polled & ~UV_READABLE);
     if ((events & UV_WRITABLE) != 0 && fd_queued(stream) > 0)
         on_writable(self);
     bool readable = (events & UV_READABLE) != 0 || self->write_errno != 0;
