@@ -189,6 +189,9 @@ spec:
               directory:
                 description: Its working directory, relative to the content root.
                 type: string
+              sandbox:
+                description: The name of the warm sandbox that it adopted, if it did.
+                type: string
               previousWork:
                 description: Where this handle's earlier files went, relative to the content root.
                 type: string

@@ -9,6 +9,7 @@
 #include "proto/kubeapi/answer.h"
 #include "proto/names.h"
 #include "proto/reasons.h"
+#include "proto/resource/warm.h"
 #include "runtime/actor/system.h"
 #include "runtime/base/text.h"
 
@@ -82,6 +83,9 @@ static int decode(const struct intake *intake, const struct object *claim, struc
 {
     if (!intake->links->plane->shared_store)
         return claim_decode(claim, out, err);
+    if (warm_is_name(claim->name))
+        return berth_fail(err, BERTH_REASON_BAD_REQUEST, "%s is a name for a warm sandbox",
+                          claim->name);
     json_t *json = json_deep_copy(claim->json);
     amend_spec(intake, claim, json_object_get(json, "spec"));
     if (!is_started(claim))

@@ -186,6 +186,7 @@ static void stop(struct actor *self)
     message_free(actor->synced);
     free(actor->lineage);
     free(actor->user);
+    free(actor->offer);
     free(actor->workspace);
     free(actor->channel);
 }

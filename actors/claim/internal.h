@@ -39,6 +39,9 @@ struct claim_actor {
     struct content_synced *synced; /* The latest sync's answer. */
     bool had_directory;
 
+    struct actor_ref pool; /* The class that it has asked for a warm sandbox... */
+    char *offer;           /* ...and the one that it was offered, if any. */
+
     char *channel;
     struct actor_ref egress;   /* Of the sandbox that was started last, if it has Connections. */
     struct actor_timer expiry; /* Of that one's CA. */
@@ -61,6 +64,15 @@ void claim_start_sandbox(struct actor *self);
 void claim_stop_sandbox(struct actor *self, bool leaving);
 void claim_fetch_logs(struct actor *self, const struct sandbox_request *request);
 void claim_on_report(struct actor *self, void *message);
+
+/* adopt.c */
+/* Where the driver keeps its sandbox: under its lineage, or the name of the one that it adopted. */
+const char *claim_place(const struct claim_actor *actor);
+/* Returns whether it has asked for a warm sandbox, in which case tend_prepare is called again. */
+bool adopt_ask(struct actor *self);
+void adopt_amend(const struct claim_actor *actor, struct content_prepare *request);
+void adopt_decline(struct actor *self);
+char *adopt_home(const struct claim_actor *actor); /* For a `content_sync` that begins now. */
 
 /* connect.c */
 int connect_check_launcher(const struct claim_actor *actor, struct berth_error *err);

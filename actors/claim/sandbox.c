@@ -43,7 +43,7 @@ static struct launcher_tenancy tenancy_of(const struct claim_actor *actor)
     const json_t *spec = workspace != NULL ? workspace->spec : NULL;
     return (struct launcher_tenancy){
         .uid = mem_strdup(record->uid),
-        .lineage = mem_strdup(actor->lineage),
+        .lineage = mem_strdup(claim_place(actor)),
         .runtime = mem_strdup(record->spec.runtime),
         .session = mem_strdup(record->spec.session),
         .handle = mem_strdup(record->spec.handle),
@@ -60,7 +60,7 @@ void claim_start_sandbox(struct actor *self)
     const struct claim_record *record = &actor->claim.record;
     const char *mounted = record->spec.overrides.dir;
     struct driver_start *start = message_new(&driver_start_type);
-    start->lineage = mem_strdup(actor->lineage);
+    start->lineage = mem_strdup(claim_place(actor));
     start->id = (struct launch_id){actor_self(self), actor->claim.launch};
     start->launcher = actor->launcher;
     actor->works_elsewhere = actor->launcher->fetch != NULL;
@@ -79,7 +79,7 @@ void claim_stop_sandbox(struct actor *self, bool leaving)
     const struct claim_actor *actor = actor_state(self);
     struct driver_stop *stop = message_new(&driver_stop_type);
     stop->namespace = mem_strdup(actor->claim.record.namespace);
-    stop->lineage = mem_strdup(actor->lineage);
+    stop->lineage = mem_strdup(claim_place(actor));
     stop->id = (struct launch_id){actor_self(self), actor->claim.launch};
     stop->leaving = leaving;
     actor_send(self, actor->links->driver, stop);
@@ -91,7 +91,7 @@ void claim_fetch_logs(struct actor *self, const struct sandbox_request *request)
     const struct claim_actor *actor = actor_state(self);
     struct driver_logs *logs = message_new(&driver_logs_type);
     logs->head.reply_to = request->head.reply_to;
-    logs->lineage = mem_strdup(actor->lineage);
+    logs->lineage = mem_strdup(claim_place(actor));
     actor_send(self, actor->links->driver, logs);
 }
 

@@ -98,6 +98,9 @@ static void on_prepared(struct claim *claim, const struct claim_event *event)
     claim->preparation = CLAIM_DONE;
     if (status->directory != NULL)
         return;
+    mem_set(&status->sandbox, event->sandbox);
+    if (event->sandbox != NULL)
+        claim->sandbox = CLAIM_SANDBOX_UNKNOWN; /* It runs already, so it must be stopped. */
     status->directory = claim_directory(&claim->record);
     mem_set(&status->previous_work, event->previous_work);
 }

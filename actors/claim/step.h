@@ -76,7 +76,7 @@ enum claim_msg {
     CLAIM_MSG_RELEASE,
     CLAIM_MSG_IDLE_CHECK,
     CLAIM_MSG_STORED,     /* edits */
-    CLAIM_MSG_PREPARED,   /* previous_work */
+    CLAIM_MSG_PREPARED,   /* previous_work, sandbox */
     CLAIM_MSG_UNPREPARED, /* cause */
     CLAIM_MSG_OVER_LIMIT, /* cause */
     CLAIM_MSG_READY,      /* launch, addresses, notes */
@@ -95,6 +95,7 @@ struct claim_event {
     const struct berth_error *doubt; /* Why what its record grants does not count, or NULL. */
     uint64_t edits, launch;
     const char *previous_work;
+    const char *sandbox; /* The warm one whose directory it is, or NULL. */
     const struct addresses *addresses;
     const struct conditions *notes;
     const struct berth_error *cause;

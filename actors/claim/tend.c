@@ -50,15 +50,23 @@ static void on_prepared(struct actor *self, void *context UNUSED, void *reply,
         claim_feed(self, (struct claim_event){CLAIM_MSG_UNPREPARED, .cause = err});
         return;
     }
+    if (prepared->declined) {
+        adopt_decline(self);
+        tend_prepare(self);
+        return;
+    }
     actor->workspace = mem_take(&prepared->path);
     claim_feed(self,
-               (struct claim_event){CLAIM_MSG_PREPARED, .previous_work = prepared->previous_work});
+               (struct claim_event){CLAIM_MSG_PREPARED, .previous_work = prepared->previous_work,
+                                    .sandbox = actor->offer});
 }
 
 void tend_prepare(struct actor *self)
 {
     const struct claim_actor *actor = actor_state(self);
     const struct claim_record *record = &actor->claim.record;
+    if (adopt_ask(self))
+        return;
     struct content_prepare *request = message_new(&content_prepare_type);
     request->directory = claim_directory(record);
     request->mounted = record->spec.mount.role != NULL;
@@ -68,6 +76,7 @@ void tend_prepare(struct actor *self)
     request->lineage = request->mounted ? NULL : mem_strdup(actor->lineage);
     request->owner = actor_self(self);
     request->size_limit = actor->size_limit;
+    adopt_amend(actor, request);
     ask_content(self, request, on_prepared);
 }
 
@@ -117,6 +126,7 @@ static void publish(struct actor *self)
     request->directory = claim_directory(&actor->claim.record);
     request->destination = claim_destination(&actor->claim.record);
     request->discard = actor->discarding;
+    request->home = adopt_home(actor);
     request->lineage = mem_strdup(actor->lineage);
     ask_content(self, request, on_synced);
 }

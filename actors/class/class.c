@@ -46,6 +46,10 @@ static void on_review(struct actor *self, void *message)
     actor_reply(self, review->head.reply_to, reviewed);
 }
 
+static void on_users(struct actor *self UNUSED, void *message UNUSED)
+{
+}
+
 static void start(struct actor *self, const void *args)
 {
     ((struct class_actor *)actor_state(self))->plane = ((const struct plane_links *)args)->plane;
@@ -57,9 +61,11 @@ static void stop(struct actor *self)
 }
 
 const struct actor_kind class_kind = {
-    .name = "class",
+    .name = CLASS_KIND,
     .state_size = sizeof(struct class_actor),
-    .handlers = (const struct actor_handler[]){{&review_type, on_review}, {0}},
+    .handlers = (const struct actor_handler[]){{&review_type, on_review},
+                                               {&class_users_type, on_users},
+                                               {0}},
     .start = start,
     .stop = stop,
 };

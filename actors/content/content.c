@@ -79,6 +79,7 @@ static const struct actor_handler handlers[] = {
     {&content_resolve_type, content_on_resolve},
     {&content_prepare_type, content_on_prepare},
     {&content_sync_type, content_on_sync},
+    {&content_discard_type, content_on_discard},
     {&content_sweep_type, content_on_sweep},
     {&task_type, on_task},
     {&actor_down_type, on_down},

@@ -38,6 +38,9 @@ struct content_prepare {
     bool mounted;  /* It lies among the results, and is neither fresh nor ever discarded. */
     char *from;    /* Or NULL. An absolute path that is copied in, if the directory is made. */
     char *lineage; /* Names the session and handle, for `previous_work`. */
+    /* Or NULL. The directory is a warm sandbox's, and stands in for this one, which `fresh` is
+     * about. It counts as newly made; but if this one would be used as it is, nothing is done. */
+    char *in_place_of;
     /* Until it stops, `owner` is sent `content_over_limit` when the directory passes the limit. */
     struct actor_ref owner;
     int64_t size_limit;
@@ -50,14 +53,24 @@ struct content_prepared {
     /* If the directory was made: where the last discarded directory of this lineage was
      * published, if it was. */
     char *previous_work;
+    bool declined; /* `in_place_of` is there, and is to be used. */
 };
 extern const struct message_type content_prepared_type;
 
 struct content_over_limit {
     struct message head;
+    char *directory;
     int64_t size;
 };
 extern const struct message_type content_over_limit_type;
+
+/* Removes a directory, if `owner` was the last to prepare it. It is not answered. */
+struct content_discard {
+    struct message head;
+    char *directory;
+    struct actor_ref owner;
+};
+extern const struct message_type content_discard_type;
 
 /* Publishes a copy of a directory as `destination`, atomically and durably, in place of any
  * earlier copy there. Answered by `content_synced`; refused as SyncFailed, with nothing lost. */
@@ -67,6 +80,9 @@ struct content_sync {
     char *destination;
     bool discard; /* Then removes the directory, in which nothing is running. */
     char *lineage;
+    /* Or NULL. Nothing runs in the directory, which stood in for this session's one. Unless it is
+     * discarded, it is then given that name. */
+    char *home;
 };
 extern const struct message_type content_sync_type;
 
@@ -87,7 +103,8 @@ enum {
 
 /* Removes the directories of claims and sessions that have been out of use for `keep_ms`, and
  * what interrupted work left behind; never results. A directory's time out of use counts from the
- * first sweep that finds it so, and any prepare starts it anew. Answered by `content_swept`. */
+ * first sweep that finds it so, and any prepare starts it anew. A warm sandbox's does not wait, if
+ * it is empty. Answered by `content_swept`. */
 struct content_sweep {
     struct message head;
     struct strlist in_use;

@@ -201,6 +201,7 @@ static void judge(struct actor *self, const struct round *round, const struct pr
         return;
     if (probe->size > watch->limit) {
         struct content_over_limit *notice = message_new(&content_over_limit_type);
+        notice->directory = mem_strdup(watch->directory);
         notice->size = probe->size;
         actor_send(self, watch->owner->actor, notice);
         drop_limit(guard, watch);
@@ -292,6 +293,12 @@ void guard_forget_owner(struct guard *guard, struct actor_ref actor)
 bool guard_has(const struct guard *guard, const char *directory)
 {
     return map_get(&guard->watches, directory) != NULL;
+}
+
+struct actor_ref guard_owner(const struct guard *guard, const char *directory)
+{
+    const struct watch *watch = map_get(&guard->watches, directory);
+    return watch != NULL ? watch->owner->actor : (struct actor_ref){0};
 }
 
 int64_t guard_limit(const struct guard *guard, const char *directory)

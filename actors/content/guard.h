@@ -31,7 +31,8 @@ void guard_forget(struct guard *guard, const char *directory);
 void guard_forget_owner(struct guard *guard, struct actor_ref actor);
 
 bool guard_has(const struct guard *guard, const char *directory);
-int64_t guard_limit(const struct guard *guard, const char *directory); /* Or 0. */
+struct actor_ref guard_owner(const struct guard *guard, const char *directory); /* Or nobody. */
+int64_t guard_limit(const struct guard *guard, const char *directory);          /* Or 0. */
 
 /* After a restart of the actor, which ends its timers and monitors. */
 void guard_resume(struct actor *self, struct guard *guard);

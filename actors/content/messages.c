@@ -18,6 +18,7 @@ static void prepare_clear(struct message *message)
     mem_free(&prepare->directory);
     mem_free(&prepare->from);
     mem_free(&prepare->lineage);
+    mem_free(&prepare->in_place_of);
 }
 
 static void prepared_clear(struct message *message)
@@ -27,12 +28,29 @@ static void prepared_clear(struct message *message)
     mem_free(&prepared->previous_work);
 }
 
+static void over_limit_clear(struct message *message)
+{
+    mem_free(&((struct content_over_limit *)message)->directory);
+}
+
+static void over_limit_repeat(struct message *message)
+{
+    struct content_over_limit *copy = (struct content_over_limit *)message;
+    copy->directory = mem_strdup(copy->directory);
+}
+
+static void discard_clear(struct message *message)
+{
+    mem_free(&((struct content_discard *)message)->directory);
+}
+
 static void sync_clear(struct message *message)
 {
     struct content_sync *request = (struct content_sync *)message;
     mem_free(&request->directory);
     mem_free(&request->destination);
     mem_free(&request->lineage);
+    mem_free(&request->home);
 }
 
 static void synced_clear(struct message *message)
@@ -72,7 +90,15 @@ const struct message_type content_prepared_type = {
 const struct message_type content_over_limit_type = {
     .name = "content.over-limit",
     .size = sizeof(struct content_over_limit),
-    .repeat = message_repeat_plain,
+    .clear = over_limit_clear,
+    .repeat = over_limit_repeat,
+    .urgent = true,
+};
+
+const struct message_type content_discard_type = {
+    .name = "content.discard",
+    .size = sizeof(struct content_discard),
+    .clear = discard_clear,
     .urgent = true,
 };
 

@@ -72,9 +72,38 @@ static int make(struct preparation *preparation, int parent, const char *name)
     return 0;
 }
 
+static void recall_previous_work(struct preparation *preparation)
+{
+    if (preparation->request->lineage == NULL)
+        return;
+    AUTO(mem_free) char *note = layout_note_path(LAYOUT_LINEAGE, preparation->request->lineage);
+    preparation->reply->previous_work = layout_read_note(&preparation->task.layout, note);
+}
+
+/* The warm sandbox's directory is missing if its pool has just given up on it. */
+static int stand_in(struct preparation *preparation)
+{
+    struct task *task = &preparation->task;
+    const struct content_prepare *request = preparation->request;
+    struct stat status;
+    preparation->reply->declined =
+        !request->fresh &&
+        (fstatat(task->layout.root, request->in_place_of, &status, AT_SYMLINK_NOFOLLOW) == 0 ||
+         errno != ENOENT);
+    if (preparation->reply->declined)
+        return 0;
+    recall_previous_work(preparation);
+    preparation->made = true;
+    AUTO(fd_close)
+    int directory = layout_open_directory(&task->layout, task->directory, LAYOUT_MAKE);
+    return directory < 0 ? fail(task, "use") : 0;
+}
+
 static int run(struct task *task)
 {
     struct preparation *preparation = (struct preparation *)task;
+    if (preparation->request->in_place_of != NULL)
+        return stand_in(preparation);
     const char *name = layout_name(task->directory);
     AUTO(mem_free) char *unused = layout_note_path(LAYOUT_UNUSED, task->directory);
     AUTO(fd_close) int parent = layout_open_parent(&task->layout, task->directory, LAYOUT_MAKE);
@@ -91,10 +120,8 @@ static int run(struct task *task)
     }
 
     preparation->made = true;
-    if (preparation->request->lineage != NULL && task->lane == LANE_QUICK) {
-        AUTO(mem_free) char *note = layout_note_path(LAYOUT_LINEAGE, preparation->request->lineage);
-        preparation->reply->previous_work = layout_read_note(&task->layout, note);
-    }
+    if (task->lane == LANE_QUICK)
+        recall_previous_work(preparation);
     return make(preparation, parent, name);
 }
 
@@ -102,7 +129,7 @@ static enum task_next finish(struct actor *self, struct task *task)
 {
     struct preparation *preparation = (struct preparation *)task;
     const struct content_prepare *request = preparation->request;
-    if (task->err.reason == NULL && request->owner.id != 0)
+    if (task->err.reason == NULL && request->owner.id != 0 && !preparation->reply->declined)
         guard_watch(self, &content_of(self)->guard, task->directory, request->owner,
                     request->size_limit, preparation->made && request->from == NULL);
     preparation->reply->path = mem_format("%s/%s", task->layout.path, task->directory);

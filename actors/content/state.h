@@ -24,6 +24,7 @@ void content_answer(struct actor *self, const struct task *task, const char *rea
 void content_on_resolve(struct actor *self, void *message);
 void content_on_prepare(struct actor *self, void *message);
 void content_on_sync(struct actor *self, void *message);
+void content_on_discard(struct actor *self, void *message);
 void content_on_sweep(struct actor *self, void *message);
 void content_empty_trash(struct actor *self);
 

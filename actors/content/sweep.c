@@ -8,6 +8,7 @@
 
 #include "actors/content/state.h"
 #include "proto/reasons.h"
+#include "proto/resource/warm.h"
 #include "runtime/base/fd.h"
 #include "runtime/base/text.h"
 
@@ -146,9 +147,21 @@ static int set_mark(const struct layout *layout, const char *path, int64_t now_m
     return mark < 0 ? -1 : futimens(mark, (struct timespec[]){now, now});
 }
 
+/* Each service leaves those of its pools behind, and nothing is lost with an empty one. */
+static bool remove_if_warm_and_empty(const struct task *task)
+{
+    const char *name = layout_name(task->directory);
+    AUTO(fd_close)
+    int parent =
+        warm_is_name(name) ? layout_open_parent(&task->layout, task->directory, LAYOUT_FIND) : -1;
+    return parent >= 0 && unlinkat(parent, name, AT_REMOVEDIR) == 0;
+}
+
 static int expire(struct sweep *sweep)
 {
     struct task *task = &sweep->task;
+    if (remove_if_warm_and_empty(task))
+        return 0;
     const struct content_sweep *request = sweep->request;
     AUTO(mem_free) char *mark = layout_note_path(LAYOUT_UNUSED, task->directory);
     int64_t expiry_ms = request->now_ms + request->keep_ms;

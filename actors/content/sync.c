@@ -91,7 +91,7 @@ static int look(struct sync *sync, int parent, const char *name)
     return 0;
 }
 
-static int run(struct task *task)
+static int sync_directory(struct task *task)
 {
     struct sync *sync = (struct sync *)task;
     const char *name = layout_name(task->directory);
@@ -114,9 +114,41 @@ static int run(struct task *task)
     return 0;
 }
 
+/* Whatever has the session's name by now is not the session's work, and is set aside. */
+static int move_home(struct task *task, const char *home)
+{
+    const char *name = layout_name(task->directory), *new_name = layout_name(home);
+    AUTO(fd_close) int from = layout_open_parent(&task->layout, task->directory, LAYOUT_FIND);
+    AUTO(fd_close) int into = layout_open_parent(&task->layout, home, LAYOUT_MAKE);
+    if (from < 0 || into < 0 || layout_unlock(from, name) < 0 ||
+        (layout_move_away(&task->layout, into, new_name, LAYOUT_ASIDE) < 0 && errno != ENOENT) ||
+        renameat2(from, name, into, new_name, RENAME_NOREPLACE) < 0 || fsync(into) < 0 ||
+        fsync(from) < 0)
+        return fail(task, "keep the session's files as", home);
+    return 0;
+}
+
+static int run(struct task *task)
+{
+    const struct sync *sync = (struct sync *)task;
+    const struct content_sync *request = sync->request;
+    if (sync_directory(task) < 0)
+        return -1;
+    bool done = task->lane == task->started_in;
+    if (done && request->home != NULL && !request->discard && sync->reply->found)
+        return move_home(task, request->home);
+    return 0;
+}
+
 static enum task_next finish(struct actor *self, struct task *task)
 {
     struct sync *sync = (struct sync *)task;
+    const char *home = sync->request->home;
+    if (task->err.reason == NULL && sync->request->discard && !sync->reply->found && home != NULL &&
+        task->directory != home) {
+        task->directory = home; /* An earlier sync may have moved it there. */
+        return TASK_AGAIN;
+    }
     if (task->err.reason == NULL && sync->request->discard)
         guard_forget(&content_of(self)->guard, task->directory);
     content_answer(self, task, BERTH_REASON_SYNC_FAILED, &sync->reply);

@@ -3,12 +3,10 @@
 #include <stdlib.h>
 
 #include "actors/agent/call.h"
+#include "actors/launcher/place.h"
 #include "proto/reasons.h"
 #include "runtime/base/map.h"
-
-enum {
-    LOG_LIMIT = 64 << 10
-};
+#include "runtime/base/text.h"
 
 struct driver_args {
     const struct launcher *const *launchers;
@@ -19,30 +17,8 @@ struct driver {
     const struct driver_args *args;
     void **states;               /* Of each launcher; NULL until they have recovered. */
     struct message *held, *last; /* The starts and stops that came before that. */
-    struct map places;           /* By lineage. */
-};
-
-enum run_phase {
-    RUN_NONE,
-    RUN_LIVE,
-    RUN_DESTROYED,
-    RUN_ENDED
-};
-
-struct place {
-    struct launcher_sandbox sandbox;
-    struct actor *driver;
-    const char *lineage;
-    char *namespace;        /* Of the latest start or stop. */
-    struct actor_ref owner; /* The latest; nobody once it has left. */
-    enum run_phase phase;
-    struct driver_start *run;  /* What `sandbox` was started from. */
-    struct driver_start *next; /* Waits for that to end. */
-    struct launch_id stopper;  /* The same, to hear of it. */
-    struct berth_error loss;
-    bool keeps_log;
-    struct buf log;
-    uint64_t log_omitted;
+    size_t abandoned;  /* Places that are. No warm sandbox starts until they have emptied. */
+    struct map places; /* By lineage. */
 };
 
 struct recovery {
@@ -50,16 +26,8 @@ struct recovery {
     struct driver_args args;
 };
 
-/* Lets a launcher report an end from inside any call. */
-struct vacancy {
-    struct message head;
-    struct place *place;
-};
-
 static const struct message_type recovery_type = {"launcher.recovered",
                                                   .size = sizeof(struct recovery)};
-static const struct message_type vacancy_type = {"launcher.ended", sizeof(struct vacancy),
-                                                 .urgent = true};
 
 static void *state_of(const struct place *place)
 {
@@ -70,27 +38,18 @@ static void *state_of(const struct place *place)
     return driver->states[index];
 }
 
-static void report_end(struct actor *self, struct launch_id id, const struct berth_error *cause)
-{
-    struct driver_report *report = message_new(&driver_report_type);
-    report->serial = id.serial;
-    report->ended = true;
-    if (cause != NULL)
-        berth_fail_copy(&report->cause, cause);
-    actor_send(self, id.owner, report);
-}
-
 static void place_free(struct place *place)
 {
     message_free(place->run);
     message_free(place->next);
+    message_free(place->readiness);
     buf_free(&place->log);
     berth_error_clear(&place->loss);
     free(place->namespace);
     free(place);
 }
 
-static void launch_next(struct place *place)
+static const struct driver_start *take_next(struct place *place)
 {
     const struct driver_start *run = place->run = mem_take(&place->next);
     place->sandbox = (struct launcher_sandbox){run->namespace,
@@ -100,7 +59,17 @@ static void launch_next(struct place *place)
                                                .workspace = run->workspace,
                                                .egress = run->egress,
                                                .launcher = run->launcher,
-                                               .tenancy = &run->tenancy};
+                                               .tenancy = &run->tenancy,
+                                               .data = place->sandbox.data};
+    return run;
+}
+
+static void launch_next(struct place *place)
+{
+    if (place->next->tenancy.warm && ((struct driver *)actor_state(place->driver))->abandoned > 0)
+        return;
+    const struct driver_start *run = take_next(place);
+    place->sandbox.data = NULL;
     place->phase = RUN_LIVE;
     place->keeps_log = (run->launcher->caps & LAUNCHER_CAP_LOGS) != 0;
     run->launcher->launch(state_of(place), &place->sandbox);
@@ -132,7 +101,7 @@ static void turn_over(struct place *place)
         return;
 
     if (place->stopper.owner.id != 0)
-        report_end(place->driver, place->stopper, NULL);
+        driver_report_end(place->driver, place->stopper, NULL);
     place->stopper = (struct launch_id){0};
     if (place->next != NULL) {
         if (is_clear(place))
@@ -156,12 +125,38 @@ static struct place *take_place(struct actor *self, const char *lineage, struct 
         place->lineage = map_put(&driver->places, lineage, place);
     }
     if (place->next != NULL && place->next->id.owner.id != owner.id)
-        report_end(self, place->next->id, NULL);
+        driver_report_end(self, place->next->id, NULL);
     if (place->stopper.owner.id != 0 && place->stopper.owner.id != owner.id)
-        report_end(self, place->stopper, NULL);
+        driver_report_end(self, place->stopper, NULL);
     message_free(mem_take(&place->next));
     place->owner = owner;
     return place;
+}
+
+static bool can_adopt(const struct place *place)
+{
+    return place->phase == RUN_LIVE && place->readiness != NULL &&
+           place->run->launcher == place->next->launcher &&
+           text_equal(place->run->class->revision, place->next->class->revision);
+}
+
+static void adopt_next(struct place *place)
+{
+    struct driver_report *farewell = message_new(&driver_report_type);
+    farewell->serial = place->run->id.serial;
+    farewell->adopted = true;
+    actor_send(place->driver, place->run->id.owner, farewell);
+    message_free(place->run);
+
+    const struct driver_start *run = take_next(place);
+    struct driver_report *readiness = mem_take(&place->readiness);
+    if (run->launcher->adopt != NULL) {
+        message_free(readiness);
+        run->launcher->adopt(state_of(place), &place->sandbox);
+        return;
+    }
+    readiness->serial = run->id.serial;
+    actor_send(place->driver, run->id.owner, readiness);
 }
 
 static void start_sandbox(struct actor *self, struct driver_start *start)
@@ -169,14 +164,18 @@ static void start_sandbox(struct actor *self, struct driver_start *start)
     struct place *place = take_place(self, start->lineage, start->id.owner);
     place->next = start;
     mem_set(&place->namespace, start->namespace);
-    turn_over(place);
+    if (can_adopt(place))
+        adopt_next(place);
+    else
+        turn_over(place);
 }
 
 static void stop_sandbox(struct actor *self, const struct driver_stop *stop)
 {
-    const struct driver *driver = actor_state(self);
+    struct driver *driver = actor_state(self);
     const struct place *known = map_get(&driver->places, stop->lineage);
-    if (stop->leaving && (known == NULL || known->owner.id != stop->id.owner.id))
+    if ((stop->leaving || stop->unless_adopted) &&
+        (known == NULL || known->owner.id != stop->id.owner.id))
         return;
 
     struct place *place =
@@ -187,6 +186,11 @@ static void stop_sandbox(struct actor *self, const struct driver_stop *stop)
     if (!stop->leaving && !own_run)
         place->stopper = stop->id;
     mem_set(&place->namespace, stop->namespace);
+    if (stop->leaving && place->phase != RUN_NONE && place->run->tenancy.warm &&
+        !place->abandoned) {
+        place->abandoned = true;
+        driver->abandoned++;
+    }
     if (stop->leaving && place->phase == RUN_LIVE && place->run->launcher->leave != NULL) {
         place->phase = RUN_DESTROYED;
         place->run->launcher->leave(state_of(place), &place->sandbox);
@@ -217,12 +221,27 @@ static void on_order(struct actor *self, void *message UNUSED)
     driver->last = order;
 }
 
-static void on_vacancy(struct actor *self UNUSED, void *message)
+static void start_warm_ones(const struct driver *driver)
 {
+    map_each(entry, &driver->places) {
+        struct place *place = entry->value;
+        if (place->next != NULL && place->next->tenancy.warm)
+            turn_over(place);
+    }
+}
+
+static void on_vacancy(struct actor *self, void *message)
+{
+    struct driver *driver = actor_state(self);
     struct place *place = ((struct vacancy *)message)->place;
+    bool was_abandoned = place->abandoned;
     message_free(mem_take(&place->run));
+    message_free(mem_take(&place->readiness));
     place->phase = RUN_NONE;
+    place->abandoned = false;
     turn_over(place);
+    if (was_abandoned && --driver->abandoned == 0)
+        start_warm_ones(driver);
 }
 
 static void on_logs(struct actor *self, void *message)
@@ -257,76 +276,11 @@ static void on_fetch(struct actor *self, void *message)
     }
 }
 
-void launcher_sandbox_lost_work(struct launcher_sandbox *sandbox, const struct berth_error *loss)
-{
-    berth_fail_copy(&CONTAINER_OF(sandbox, struct place, sandbox)->loss, loss);
-}
-
-void launcher_sandbox_answer_logs(struct launcher_sandbox *sandbox, struct reply_to to,
-                                  const char *bytes, size_t length)
-{
-    const struct place *place = CONTAINER_OF(sandbox, struct place, sandbox);
-    struct sandbox_logs *logs = message_new(&sandbox_logs_type);
-    buf_add(&logs->text, place->log.data, place->log.length);
-    buf_add(&logs->text, bytes, length);
-    logs->omitted = place->log_omitted;
-    actor_reply(place->driver, to, logs);
-}
-
 void launcher_lineage_cleared(struct actor *self, const char *lineage)
 {
     struct place *place = map_get(&((struct driver *)actor_state(self))->places, lineage);
     if (place != NULL && place->phase == RUN_NONE)
         turn_over(place);
-}
-
-void launcher_sandbox_unready(struct launcher_sandbox *sandbox, const struct berth_error *cause)
-{
-    const struct place *place = CONTAINER_OF(sandbox, struct place, sandbox);
-    if (place->phase != RUN_LIVE)
-        return;
-    struct driver_report *report = message_new(&driver_report_type);
-    report->serial = place->run->id.serial;
-    berth_fail_copy(&report->cause, cause);
-    actor_send(place->driver, place->run->id.owner, report);
-}
-
-void launcher_sandbox_ready(struct launcher_sandbox *sandbox, const struct addresses *addresses,
-                            const char *channel, const struct conditions *notes)
-{
-    const struct place *place = CONTAINER_OF(sandbox, struct place, sandbox);
-    if (place->phase != RUN_LIVE)
-        return;
-    struct driver_report *report = message_new(&driver_report_type);
-    report->serial = place->run->id.serial;
-    report->ready = true;
-    addresses_add_all(&report->addresses, addresses);
-    report->channel = mem_strdup(channel);
-    if (notes != NULL)
-        conditions_merge(&report->notes, notes, 0);
-    actor_send(place->driver, place->run->id.owner, report);
-}
-
-void launcher_sandbox_ended(struct launcher_sandbox *sandbox, const struct berth_error *cause)
-{
-    struct place *place = CONTAINER_OF(sandbox, struct place, sandbox);
-    place->phase = RUN_ENDED;
-    report_end(place->driver, place->run->id, cause);
-
-    struct vacancy *vacancy = message_new(&vacancy_type);
-    vacancy->place = place;
-    actor_send(place->driver, actor_self(place->driver), vacancy);
-}
-
-void launcher_sandbox_log(struct launcher_sandbox *sandbox, const char *bytes, size_t length)
-{
-    struct place *place = CONTAINER_OF(sandbox, struct place, sandbox);
-    buf_add(&place->log, bytes, length);
-    if (place->log.length <= 2 * LOG_LIMIT)
-        return;
-    size_t excess = place->log.length - LOG_LIMIT;
-    buf_consume(&place->log, excess);
-    place->log_omitted += excess;
 }
 
 static void recover(void *job)
@@ -385,7 +339,7 @@ static void stop(struct actor *self)
 static const struct actor_handler handlers[] = {
     {&driver_start_type, on_order},
     {&driver_stop_type, on_order},
-    {&vacancy_type, on_vacancy},
+    {&driver_vacancy_type, on_vacancy},
     {&driver_logs_type, on_logs},
     {&recovery_type, on_recovered},
     {&driver_fetch_type, on_fetch},

@@ -18,7 +18,8 @@ struct launch_id {
     uint64_t serial;
 };
 
-/* Starts a sandbox, in place of any other of that lineage. */
+/* Starts a sandbox, in place of any other of that lineage. If that one is warm, ready and of the
+ * same class, it is adopted instead, and its pool is told so. */
 struct driver_start {
     struct message head;
     char *lineage;
@@ -39,6 +40,7 @@ struct driver_stop {
     struct launch_id id;
     /* The owner is going: it wants no report, and only its own sandbox and log are dropped. */
     bool leaving;
+    bool unless_adopted; /* Nothing is done, or reported, once the place has another owner. */
 };
 extern const struct message_type driver_stop_type;
 
@@ -61,6 +63,7 @@ struct driver_report {
     struct message head;
     uint64_t serial;
     bool ready, ended;
+    bool adopted; /* It is a claim's now, and nothing more is reported. */
     struct addresses addresses;
     char *channel;
     struct conditions notes;

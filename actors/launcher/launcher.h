@@ -20,6 +20,8 @@ enum launcher_cap {
     LAUNCHER_CAP_HOST_PATHS = 1 << 5,     /* --dir and --ro */
     LAUNCHER_CAP_LOGS = 1 << 6,
     LAUNCHER_CAP_PROXIES = 1 << 7, /* It can make a claim's proxy the only way out. */
+    /* It can start a sandbox that has no claim yet, and is the same whichever claim adopts it. */
+    LAUNCHER_CAP_KEEPS_WARM = 1 << 8,
 };
 
 /* The service that a launcher works for. Paths are absolute. */
@@ -38,6 +40,9 @@ struct launcher_tenancy {
     char *volume;    /* ...which is its Workspace's contentClaimName, or NULL. */
     bool mounted;    /* That directory is lent, and others may write around it. */
     bool bound;      /* An earlier service found it ready, and callers still believe so. */
+    /* It is warm, and admits nobody. It has no claim, uid, runtime, session or handle. Its lineage
+     * is its own name, and stays that when it is adopted. */
+    bool warm;
 };
 
 /* One start of one claim's sandbox. The launcher reads it, and keeps its own data in `data`. */
@@ -93,6 +98,10 @@ struct launcher {
     void (*launch)(void *state, struct launcher_sandbox *sandbox);
     /* Ends it, ready or not. Called at most once, before launcher_sandbox_ended. */
     void (*destroy)(void *state, struct launcher_sandbox *sandbox);
+    /* Optional. A warm sandbox has been adopted: `sandbox` now describes its claim, and all that it
+     * pointed to is gone. The launcher lets that claim in, and says again that it is ready. Without
+     * this, the claim is told what the launcher said last. */
+    void (*adopt)(void *state, struct launcher_sandbox *sandbox);
     /* Optional, for a log that is kept elsewhere. Leads to one launcher_sandbox_answer_logs, before
      * launcher_sandbox_ended. */
     void (*read_log)(void *state, struct launcher_sandbox *sandbox, struct reply_to to);

@@ -52,7 +52,7 @@ static void report_repeat(struct message *message)
     struct driver_report *copy = (struct driver_report *)message;
     const struct driver_report original = *copy;
     *copy = (struct driver_report){original.head, original.serial, .ready = original.ready,
-                                   .ended = original.ended};
+                                   .ended = original.ended, .adopted = original.adopted};
     addresses_add_all(&copy->addresses, &original.addresses);
     copy->channel = mem_strdup(original.channel);
     conditions_merge(&copy->notes, &original.notes, 0);

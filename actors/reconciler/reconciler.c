@@ -49,7 +49,8 @@ struct member {
     struct actor_ref actor;
     bool seen; /* By this pass. */
     bool monitored;
-    struct reviewed *reviewed; /* Its actor's latest answer. */
+    struct reviewed *reviewed;         /* Its actor's latest answer. */
+    const struct agent_config *config; /* A runtime's latest. */
 };
 
 struct reconciler {
@@ -85,6 +86,7 @@ static void member_free(struct member *member)
 {
     object_drop(&member->object);
     message_free(member->reviewed);
+    agent_config_drop(&member->config);
     free(member);
 }
 
@@ -323,8 +325,8 @@ static void configure_agent(struct actor *self, struct member *member)
         find(reconciler, KIND_REGISTRY, object->namespace, runtime.registry);
     const struct member *workspace = find(reconciler, KIND_WORKSPACE, "", runtime.workspace);
     const struct catalog *catalog = registry != NULL ? registry->reviewed->catalog : NULL;
-    AUTO(agent_config_drop)
-    const struct agent_config *config =
+    agent_config_drop(&member->config);
+    const struct agent_config *config = member->config =
         agent_config_new(object, &runtime, catalog, reconciler->classes,
                          workspace != NULL ? workspace->object : NULL,
                          gather_connections(reconciler, object->namespace, &runtime, catalog));
@@ -337,6 +339,22 @@ static void configure_agents(struct actor *self)
     map_each(entry, &((struct reconciler *)actor_state(self))->members)
         if (((struct member *)entry->value)->object->kind == KIND_RUNTIME)
             configure_agent(self, entry->value);
+}
+
+static void name_users(struct actor *self)
+{
+    const struct map *members = &((struct reconciler *)actor_state(self))->members;
+    map_each(entry, members) {
+        const struct member *member = entry->value;
+        if (actor_kind_of(member->object->kind) != &class_kind)
+            continue;
+        struct class_users *users = message_new(&class_users_type);
+        if (member->reviewed->class != NULL && member->reviewed->class->warm > 0)
+            map_each(other, members)
+                if (((struct member *)other->value)->config != NULL)
+                    class_users_add(users, ((struct member *)other->value)->config);
+        actor_send(self, member->actor, users);
+    }
 }
 
 /* Stage: policies. */
@@ -370,7 +388,7 @@ static void configure_policies(struct actor *self)
 static void (*const stages[])(struct actor *self) = {
     read_all,           restore_built_ins, staff,
     configure_policies, review_classes,    review_connections,
-    review_registries,  configure_agents,
+    review_registries,  configure_agents,  name_users,
 };
 
 static void answer_settlers(struct actor *self, struct message **settlers,

@@ -6,6 +6,7 @@
 
 #include "proto/digest.h"
 #include "proto/names.h"
+#include "proto/resource/warm.h"
 #include "runtime/base/text.h"
 #include "runtime/base/timestamp.h"
 
@@ -56,7 +57,7 @@ char *claim_name(const char *namespace, const struct claim_spec *spec)
     return mem_format("%s-%" PRId64, lineage, spec->attempt);
 }
 
-char *claim_directory(const struct claim_record *claim)
+char *claim_own_directory(const struct claim_record *claim)
 {
     const struct claim_spec *spec = &claim->spec;
     if (spec->mount.role != NULL)
@@ -66,6 +67,13 @@ char *claim_directory(const struct claim_record *claim)
                           claim->name);
     AUTO(mem_free) char *lineage = claim_lineage(claim->namespace, spec);
     return mem_format("%s/%s/" PATH_SESSIONS "/%s", spec->workspace_ref, claim->namespace, lineage);
+}
+
+char *claim_directory(const struct claim_record *claim)
+{
+    if (claim->status.sandbox != NULL)
+        return warm_directory(claim->spec.workspace_ref, claim->namespace, claim->status.sandbox);
+    return claim_own_directory(claim);
 }
 
 char *claim_destination(const struct claim_record *claim)
@@ -110,6 +118,7 @@ json_t *claim_status_encode(const struct claim_status *status)
     set_time(json, "since", status->since_ms);
     json_object_set_new(json, "addresses", addresses_encode(&status->addresses));
     json_set_text(json, "directory", status->directory);
+    json_set_text(json, "sandbox", status->sandbox);
     json_set_text(json, "previousWork", status->previous_work);
     json_set_text(json, "revision", status->revision);
     set_time(json, "lastUsedAt", status->last_used_ms);
@@ -162,12 +171,14 @@ static bool status_decode(const json_t *json, struct claim_status *status)
     timestamp_parse(json_get_text(json, "since"), &status->since_ms);
     addresses_decode(json_object_get(json, "addresses"), &status->addresses);
     status->directory = copy_text(json, "directory");
+    status->sandbox = copy_text(json, "sandbox");
     status->previous_work = copy_text(json, "previousWork");
     status->revision = copy_text(json, "revision");
     timestamp_parse(json_get_text(json, "lastUsedAt"), &status->last_used_ms);
     timestamp_parse(json_get_text(json, "usedUntil"), &status->used_until_ms);
     conditions_decode(json_object_get(json, "conditions"), &status->conditions);
-    return claim_phase_by_name(json_get_text(json, "phase"), &status->phase);
+    return claim_phase_by_name(json_get_text(json, "phase"), &status->phase) &&
+           (status->sandbox == NULL || warm_is_name(status->sandbox));
 }
 
 int claim_decode(const struct object *object, struct claim_record *out, struct berth_error *err)
@@ -197,7 +208,7 @@ void claim_record_free(struct claim_record *claim)
                      spec->handle,        spec->class_name,  spec->target_path,
                      spec->workspace_ref, spec->replaces,    status->reason,
                      status->message,     status->directory, status->previous_work,
-                     status->revision};
+                     status->revision,    status->sandbox};
     for (size_t i = 0; i < COUNT(texts); i++)
         free(texts[i]);
     overrides_free(&spec->overrides);

@@ -44,6 +44,7 @@ struct claim_status {
     int64_t since_ms;           /* since: when it entered this phase. */
     struct addresses addresses; /* addresses */
     char *directory;            /* directory: relative to the content root, once it is ready. */
+    char *sandbox;              /* sandbox: the name of the warm sandbox that it adopted. */
     char *previous_work;        /* previousWork: where this handle's earlier files went. */
     char *revision;             /* revision: of the class and registry entry that it last tried. */
     int64_t last_used_ms;       /* lastUsedAt */
@@ -68,6 +69,8 @@ char *claim_lineage(const char *namespace, const struct claim_spec *spec);
  * published as, which needs its uid. The caller frees them. */
 char *claim_directory(const struct claim_record *claim);
 char *claim_destination(const struct claim_record *claim);
+/* The directory that it would work in, had it adopted no warm sandbox. */
+char *claim_own_directory(const struct claim_record *claim);
 
 json_t *claim_encode(const struct claim_record *claim);
 json_t *claim_status_encode(const struct claim_status *status);

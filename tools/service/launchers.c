@@ -15,6 +15,7 @@ static const struct capability {
     {LAUNCHER_CAP_HOST_PATHS, "host-paths"},
     {LAUNCHER_CAP_LOGS, "logs"},
     {LAUNCHER_CAP_PROXIES, "proxies"},
+    {LAUNCHER_CAP_KEEPS_WARM, "keeps-warm"},
 };
 
 static struct strlist capability_names(const struct launcher *launcher)

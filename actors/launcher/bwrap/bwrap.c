@@ -72,7 +72,8 @@ const struct launcher bwrap_launcher = {
     .tested = "for real",
     .caps = LAUNCHER_CAP_CONFINES_NETWORK | LAUNCHER_CAP_LIMITS_RESOURCES |
             LAUNCHER_CAP_FORWARDS_PORTS | LAUNCHER_CAP_BOOTSTRAPS | LAUNCHER_CAP_RESUMES |
-            LAUNCHER_CAP_HOST_PATHS | LAUNCHER_CAP_LOGS | LAUNCHER_CAP_PROXIES,
+            LAUNCHER_CAP_HOST_PATHS | LAUNCHER_CAP_LOGS | LAUNCHER_CAP_PROXIES |
+            LAUNCHER_CAP_KEEPS_WARM,
     .check = check,
     .diagnose = diagnose,
     .recover = recover,

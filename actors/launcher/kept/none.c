@@ -48,7 +48,7 @@ const struct launcher none_launcher = {
     .summary = "No isolation; only under `berth serve --allow-unconfined`",
     .tested = "for real",
     .caps = LAUNCHER_CAP_FORWARDS_PORTS | LAUNCHER_CAP_BOOTSTRAPS | LAUNCHER_CAP_RESUMES |
-            LAUNCHER_CAP_HOST_PATHS | LAUNCHER_CAP_LOGS,
+            LAUNCHER_CAP_HOST_PATHS | LAUNCHER_CAP_LOGS | LAUNCHER_CAP_KEEPS_WARM,
     .check = check,
     .recover = recover,
     .open = open_launcher,

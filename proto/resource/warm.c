@@ -1,0 +1,42 @@
+#include "proto/resource/warm.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "proto/digest.h"
+#include "proto/names.h"
+#include "runtime/base/text.h"
+
+#define PREFIX "warm-"
+#define HEX "0123456789abcdef"
+
+enum {
+    POOL_DIGITS = 8,
+    NUMBER_DIGITS = 16,
+    POOL_END = sizeof PREFIX - 1 + POOL_DIGITS,
+};
+
+char *warm_name(const struct object *class, uint64_t number)
+{
+    const char *parts[] = {class->namespace, class->name};
+    AUTO(mem_free) char *pool = digest_hex(parts, COUNT(parts), POOL_DIGITS);
+    return mem_format(PREFIX "%s-%0*" PRIx64, pool, NUMBER_DIGITS, number);
+}
+
+char *warm_directory(const char *workspace, const char *namespace, const char *name)
+{
+    return mem_format("%s/%s/" PATH_SANDBOXES "/%s", workspace, namespace, name);
+}
+
+bool warm_is_name(const char *text)
+{
+    return text != NULL && text_starts_with(text, PREFIX) &&
+           strspn(text + strlen(PREFIX), HEX) == POOL_DIGITS && text[POOL_END] == '-' &&
+           strspn(text + POOL_END + 1, HEX) == NUMBER_DIGITS &&
+           text[POOL_END + 1 + NUMBER_DIGITS] == '\0';
+}
+
+bool warm_same_pool(const char *name, const char *other)
+{
+    return strncmp(name, other, POOL_END) == 0 && warm_is_name(other);
+}
