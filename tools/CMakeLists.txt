@@ -7,6 +7,7 @@ add_executable(berth berth/main.c)
 target_link_libraries(berth PRIVATE berth_commands)
 
 berth_program(berth-service service)
+target_sources(berth-service PRIVATE spawner/scope.c spawner/kernel.c)
 target_link_libraries(berth-service PRIVATE berth_commands)
 add_dependencies(berth berth-service)
 berth_program(berth-spawner spawner)

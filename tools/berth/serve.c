@@ -21,6 +21,8 @@ const struct flag public_ca_flag = {"public-ca", .value = "FILE",
     .help = "The authority that they trust there, if not a public one"};
 const struct flag roles_flag = {"roles", .value = "LIST", .repeats = true,
     .help = "Run only some of api,reconciler,reaper,proxy in this process"};
+const struct flag systemd_flag = {"systemd",
+    .help = "Run as a systemd unit that has Type=notify and Delegate=yes"};
 // clang-format on
 
 const struct command serve_command = {
@@ -37,5 +39,6 @@ const struct command serve_command = {
                 "berth serve --roles reconciler,reaper,proxy & berth serve --roles api\n",
     .flags = (const struct flag *const[]){&filename_flag, LISTEN_FLAGS, EGRESS_FLAGS, &jwks_flag,
                                           &public_url_flag, &public_ca_flag, &allow_unconfined_flag,
-                                          &background_flag, &roles_flag, JOIN_FLAGS, NULL},
+                                          &background_flag, &systemd_flag, &roles_flag, JOIN_FLAGS,
+                                          NULL},
 };

@@ -12,10 +12,4 @@ target_link_libraries(berth-host PRIVATE ${HOST_ARCHIVES})
 # Each launch uploads it.
 target_link_options(berth-host PRIVATE LINKER:--strip-debug)
 add_dependencies(berth-service berth-host)
-
-# glibc warns of every call that might load a library. main.c sees to it that none does.
-include(CheckLinkerFlag)
-check_linker_flag(C LINKER:--no-warnings LINKER_CAN_BE_QUIET)
-if(LINKER_CAN_BE_QUIET AND NOT BERTH_WERROR)
-  target_link_options(berth-host PRIVATE LINKER:--no-warnings)
-endif()
+set_target_properties(berth-host PROPERTIES RULE_LAUNCH_LINK "\"${CMAKE_CURRENT_SOURCE_DIR}/link\"")

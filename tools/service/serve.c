@@ -5,6 +5,7 @@
 #include "actors/proxy/resolver.h"
 #include "actors/service/files.h"
 #include "actors/service/service.h"
+#include "runtime/base/fd.h"
 #include "tools/berth/autostart.h"
 #include "tools/berth/egress_flags.h"
 #include "tools/berth/join.h"
@@ -18,6 +19,7 @@
 #include "tools/service/jwks.h"
 #include "tools/service/public.h"
 #include "tools/service/signals.h"
+#include "tools/service/systemd.h"
 
 /* What the command line asks for, read and checked before anything is changed. */
 struct setup {
@@ -29,6 +31,7 @@ struct setup {
     unsigned roles;
     bool allow_unconfined;
     struct join join;
+    int systemd; /* A socket, or -1. */
 };
 
 static int roles_read(const struct args *args, unsigned *roles, struct berth_error *err)
@@ -61,6 +64,10 @@ static int roles_read(const struct args *args, unsigned *roles, struct berth_err
 
 static int setup_read(const struct args *args, struct setup *setup, struct berth_error *err)
 {
+    if (args_has(args, &systemd_flag) && args_has(args, &background_flag))
+        return usage_fail(err, "--systemd stays in the foreground, so leave out --background");
+    if (args_has(args, &systemd_flag) && (setup->systemd = systemd_begin(err)) < 0)
+        return -1;
     if (roles_read(args, &setup->roles, err) < 0 ||
         join_options_parse(args, &setup->join, err) < 0 ||
         listen_options_parse(args, &setup->listen, err) < 0 ||
@@ -89,6 +96,7 @@ static void setup_free(struct setup *setup)
     fleet_free(&setup->fleet);
     json_drop(&setup->resources);
     join_free(&setup->join);
+    fd_close(&setup->systemd);
 }
 
 static json_t *news_of(const struct service *service)
@@ -110,7 +118,9 @@ static int announce(const struct setup *setup, const json_t *news, struct berth_
         output_line("joining %s", json_get_text(news, "join"));
     else if (setup->roles != ROLES_ALL || setup->join.url != NULL)
         output_line("other roles join at %s", json_get_text(news, "join"));
-    return output_flush(err);
+    if (output_flush(err) < 0)
+        return -1;
+    return setup->systemd >= 0 ? systemd_ready(setup->systemd, err) : 0;
 }
 
 /* `background` is NULL in the foreground. */
@@ -153,7 +163,7 @@ static int serve(const struct setup *setup, struct background *background, struc
 int serve_run(const struct args *args, struct berth_error *err)
 {
     umask(022);
-    AUTO(setup_free) struct setup setup = {0};
+    AUTO(setup_free) struct setup setup = {.systemd = -1};
     if (setup_read(args, &setup, err) < 0)
         return -1;
     if (!args_has(args, &background_flag))

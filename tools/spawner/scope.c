@@ -48,6 +48,14 @@ void scope_exec(char *const *argv)
     execvp(command.items[0], command.items);
 }
 
+static bool is_alone_in(const char *cgroup)
+{
+    AUTO(mem_free) char *path = mem_format("%s/cgroup.procs", cgroup);
+    AUTO(mem_free) char *members = kernel_read(AT_FDCWD, path);
+    AUTO(mem_free) char *own = mem_format("%d\n", getpid());
+    return strcmp(members, own) == 0;
+}
+
 void scope_settle(void)
 {
     AUTO(mem_free) char *table = kernel_read(AT_FDCWD, "/proc/self/cgroup");
@@ -56,7 +64,9 @@ void scope_settle(void)
         return;
     own += strlen("0::");
     AUTO(mem_free) char *scope = mem_format("/sys/fs/cgroup%.*s", (int)strcspn(own, "\n"), own);
-    AUTO(mem_free) char *leaf = mem_format("%s/spawner", scope);
+    if (!is_alone_in(scope))
+        return;
+    AUTO(mem_free) char *leaf = mem_format("%s/main", scope);
     AUTO(mem_free) char *procs = mem_format("%s/cgroup.procs", leaf);
     AUTO(mem_free) char *control = mem_format("%s/cgroup.subtree_control", scope);
     if (mkdir(leaf, 0755) < 0 || kernel_write(procs, "0") < 0)

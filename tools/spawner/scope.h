@@ -8,5 +8,6 @@
 bool scope_available(void);
 /* Runs this program again in a delegated scope, with `argv`. Returns only on failure. */
 void scope_exec(char *const *argv);
-/* In that scope: moves down into a leaf, which lets the scope hand its controllers down. */
+/* In that scope, or any delegated unit: moves down into a leaf, which lets the unit hand its
+ * controllers down. It leaves alone a cgroup that holds other processes. */
 void scope_settle(void);
