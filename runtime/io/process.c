@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -140,30 +141,55 @@ pid_t process_spawn(const struct process_options *options, struct berth_error *e
 }
 
 struct watch {
-    uv_signal_t child_ended;
+    union {
+        uv_poll_t poll;
+        uv_signal_t signal;
+    } handle;
+    int pidfd; /* -1 if it waits for SIGCHLD. */
     pid_t pid;
     process_exit_fn *on_exit;
     void *context;
 };
 
-static void on_child_ended(uv_signal_t *handle, UNUSED int number)
+/* If another part of the program has reaped the child, its status is lost, and counts as failure.
+ */
+static void reap(struct watch *watch)
 {
-    struct watch *watch = handle->data;
-    int status;
-    if (waitpid(watch->pid, &status, WNOHANG) != watch->pid)
+    int status = W_EXITCODE(EXIT_FAILURE, 0);
+    if (waitpid(watch->pid, &status, WNOHANG) == 0)
         return;
-    handle_close(handle, watch);
+    handle_close(&watch->handle, watch);
+    fd_close(&watch->pidfd);
     watch->on_exit(watch->context, status);
 }
 
+static void on_readable(uv_poll_t *handle, UNUSED int status, UNUSED int events)
+{
+    reap(handle->data);
+}
+
+static void on_signal(uv_signal_t *handle, UNUSED int number)
+{
+    reap(handle->data);
+}
+
+/* By a pidfd, which leaves the process's signals to a program that embeds berth. SIGCHLD is for
+ * where there is none: under gVisor, or before Linux 5.3. */
 void process_watch(uv_loop_t *loop, pid_t pid, process_exit_fn *on_exit, void *context)
 {
     struct watch *watch = mem_zalloc(sizeof *watch);
     *watch = (struct watch){.pid = pid, .on_exit = on_exit, .context = context};
-    uv_signal_init(loop, &watch->child_ended);
-    watch->child_ended.data = watch;
-    uv_signal_start(&watch->child_ended, on_child_ended, SIGCHLD);
-    raise(SIGCHLD); /* It may have ended already. */
+    watch->pidfd = (int)syscall(SYS_pidfd_open, pid, 0);
+    if (watch->pidfd >= 0 && uv_poll_init(loop, &watch->handle.poll, watch->pidfd) == 0) {
+        watch->handle.poll.data = watch;
+        uv_poll_start(&watch->handle.poll, UV_READABLE, on_readable);
+        return;
+    }
+    fd_close(&watch->pidfd);
+    uv_signal_init(loop, &watch->handle.signal);
+    watch->handle.signal.data = watch;
+    uv_signal_start(&watch->handle.signal, on_signal, SIGCHLD);
+    kill(getpid(), SIGCHLD); /* It may have ended already. */
 }
 
 int process_exit_code(int status)
