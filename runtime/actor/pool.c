@@ -1,5 +1,7 @@
 /* A worker's thread and its libuv loop. With nothing to run and no timer due, it sleeps in the
  * loop. In a simulation there is no thread, and these calls do nothing. */
+#include "runtime/actor/pool.h"
+
 #include <stdlib.h>
 
 #include "runtime/actor/internal.h"
@@ -190,6 +192,18 @@ void pool_stop(struct actor_system *system)
         uv_loop_close(&worker->thread->loop);
         mem_free(&worker->thread);
     }
+}
+
+bool pool_runs_caller(struct actor_system *system)
+{
+    bool found = false;
+    pthread_mutex_lock(&system->lock);
+    list_each(node, &system->workers) {
+        const struct pool_thread *thread = CONTAINER_OF(node, struct worker, link)->thread;
+        found |= thread != NULL && pthread_equal(thread->id, pthread_self());
+    }
+    pthread_mutex_unlock(&system->lock);
+    return found;
 }
 
 uv_loop_t *actor_loop(const struct actor *self)

@@ -40,7 +40,11 @@ static void handle(struct actor *actor, struct message *message)
             return;
         }
     }
-    if (!life_handle(actor, message))
+    if (life_handle(actor, message))
+        return;
+    if (handler != NULL && handler->handle != NULL) /* The table's end takes any other type. */
+        handler->handle(actor, message);
+    else
         actor_refuse(actor, message->reply_to, BERTH_REASON_INTERNAL, "a %s actor takes no %s",
                      actor->kind->name, message->type->name);
 }
