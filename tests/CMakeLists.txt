@@ -36,7 +36,8 @@ berth_sources(sources simulation)
 add_executable(test_simulation ${sources})
 target_link_libraries(test_simulation PRIVATE test_support)
 target_link_options(test_simulation PRIVATE
-                    LINKER:--wrap=table_begin,--wrap=table_put,--wrap=table_delete,--wrap=table_commit)
+                    LINKER:--wrap=table_begin,--wrap=table_put,--wrap=table_delete
+                    LINKER:--wrap=table_set_status,--wrap=table_commit)
 add_test(NAME test_simulation COMMAND test_simulation)
 
 # The black-box tests of the proxy talk to its actor through this program.

@@ -5,10 +5,16 @@
 #include "actors/agent/request.h"
 #include "actors/agent/roster.h"
 #include "actors/claim/claim.h"
+#include "actors/launcher/driver.h"
 #include "actors/reaper/reaper.h"
 #include "actors/store/store.h"
 #include "proto/api/listing.h"
 #include "proto/reasons.h"
+
+enum {
+    VACATE_POLL_MS = 50,
+    VACATE_MOST_MS = 45 * 1000,
+};
 
 struct agent {
     const struct plane_links *links;
@@ -16,6 +22,8 @@ struct agent {
     struct roster roster;
     struct list pending_mounts;
     bool hinted; /* Of newcomers, which it has yet to read. */
+    struct actor_timer vacating;
+    int64_t started_ms;
     bool loaded;
     struct reply_to configurer; /* Waits for that. */
 };
@@ -270,6 +278,30 @@ static void read_claims(struct actor *self, const struct object *last)
     actor_ask(self, agent->links->plane->store, read, STORE_TIMEOUT_MS, on_claims, NULL);
 }
 
+static void await_vacancy(struct actor *self, struct actor_timer *timer);
+
+static void on_vacated(struct actor *self, void *context UNUSED, void *reply UNUSED,
+                       const struct berth_error *err)
+{
+    struct agent *agent = actor_state(self);
+    int64_t now_ms = actor_now(self);
+    if (err != NULL && now_ms < agent->started_ms + VACATE_MOST_MS)
+        actor_timer_start(self, &agent->vacating, now_ms + VACATE_POLL_MS, await_vacancy);
+    else
+        read_claims(self, NULL);
+}
+
+/* An agent that failed may have had claims that were not stored yet. Their sandboxes keep their
+ * slots until they have ended. */
+static void await_vacancy(struct actor *self, struct actor_timer *timer UNUSED)
+{
+    const struct agent *agent = actor_state(self);
+    struct driver_vacated *request = message_new(&driver_vacated_type);
+    request->namespace = mem_strdup(agent->config->object->namespace);
+    request->runtime = mem_strdup(agent->config->object->name);
+    actor_ask(self, agent->links->driver, request, STORE_TIMEOUT_MS, on_vacated, NULL);
+}
+
 static void spread_config(struct actor *self, const struct agent_config *old)
 {
     struct agent *agent = actor_state(self);
@@ -287,7 +319,7 @@ static void on_configure(struct actor *self, void *message)
     AUTO(agent_config_drop) const struct agent_config *old = agent->config;
     agent->config = mem_take(&configure->config);
     if (old == NULL)
-        read_claims(self, NULL);
+        await_vacancy(self, NULL);
     else if (!agent_config_equal(old, agent->config))
         spread_config(self, old);
 
@@ -298,7 +330,9 @@ static void on_configure(struct actor *self, void *message)
 
 static void start(struct actor *self, const void *args)
 {
-    ((struct agent *)actor_state(self))->links = args;
+    struct agent *agent = actor_state(self);
+    agent->links = args;
+    agent->started_ms = actor_now(self);
     actor_set_label(self, "loading");
 }
 

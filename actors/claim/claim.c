@@ -5,6 +5,7 @@
 #include "actors/agent/mounts.h"
 #include "actors/claim/internal.h"
 #include "actors/launcher/driver.h"
+#include "actors/store/uid.h"
 #include "proto/reasons.h"
 #include "runtime/base/text.h"
 
@@ -17,7 +18,7 @@ struct claim_args {
     const struct plane_links *links;
     struct actor_ref agent;
     const struct agent_config *config;
-    struct claim_record record;
+    struct claim_record *record; /* Until it has started. */
     enum claim_origin origin;
 };
 
@@ -88,8 +89,8 @@ static void on_request(struct actor *self, void *message)
             &(struct berth_error){BERTH_REASON_UNKNOWN_CLAIM,
                                   "the claim was released while this call waited for it"});
 
-    struct claim_effects effects =
-        claim_take_in(self, (struct claim_event){.msg = events[request->verb]});
+    struct claim_effects effects = claim_take_in(
+        self, (struct claim_event){events[request->verb], .wait_ms = request->wait_ms});
     waiters_add(self, request);
     claim_carry_out(self, &effects);
 }
@@ -152,8 +153,8 @@ static void start(struct actor *self, const void *args)
     actor->agent = given->agent;
     actor->origin = given->origin;
     actor->config = mem_take(&given->config);
-    actor->claim.record = given->record;
-    given->record = (struct claim_record){0};
+    actor->claim.record = *given->record;
+    mem_free(&given->record);
     actor->lineage = claim_lineage(actor->claim.record.namespace, &actor->claim.record.spec);
     claim_read_terms(actor);
 
@@ -161,6 +162,8 @@ static void start(struct actor *self, const void *args)
         claim_feed(self, (struct claim_event){.msg = CLAIM_MSG_LOADED});
         return;
     }
+    if (actor->origin == CLAIM_NEW_ADMITTED && actor->claim.terms.defers)
+        actor->claim.record.uid = store_uid_new(self);
     /* Its first write is of the phase that it begins in. */
     struct claim_effects effects =
         claim_take_in(self, (struct claim_event){.msg = CLAIM_MSG_CREATED});
@@ -195,7 +198,9 @@ static void args_free(void *args)
 {
     struct claim_args *given = args;
     agent_config_drop(&given->config);
-    claim_record_free(&given->record);
+    if (given->record != NULL)
+        claim_record_free(given->record);
+    free(given->record);
     free(given);
 }
 
@@ -224,8 +229,9 @@ struct actor_ref claim_spawn(struct actor *agent, const struct plane_links *link
 {
     AUTO(mem_free) char *name = object_path(record->namespace, record->name);
     struct claim_args *args = mem_zalloc(sizeof *args);
-    *args =
-        (struct claim_args){links, actor_self(agent), agent_config_hold(config), *record, origin};
+    *args = (struct claim_args){links, actor_self(agent), agent_config_hold(config),
+                                mem_zalloc(sizeof *record), origin};
+    *args->record = *record;
     *record = (struct claim_record){0};
     struct actor_options options = {name, .child = true, .args = args, .free_args = args_free};
     return actor_spawn(agent, &claim_kind, &options);

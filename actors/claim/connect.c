@@ -6,7 +6,7 @@
 #include "proto/reasons.h"
 #include "runtime/base/text.h"
 
-static bool is_wanted(const struct claim_spec *spec)
+bool connect_is_wanted(const struct claim_spec *spec)
 {
     return spec->connections.count > 0 || spec->overrides.allow.count > 0 ||
            spec->overrides.secrets.count > 0;
@@ -14,7 +14,7 @@ static bool is_wanted(const struct claim_spec *spec)
 
 int connect_check_launcher(const struct claim_actor *actor, struct berth_error *err)
 {
-    if (!is_wanted(&actor->claim.record.spec) ||
+    if (!connect_is_wanted(&actor->claim.record.spec) ||
         (actor->launcher->caps & LAUNCHER_CAP_PROXIES) != 0)
         return 0;
     return berth_fail(err, BERTH_REASON_CONNECTIONS_NOT_GRANTED,
@@ -27,7 +27,7 @@ static bool needs_proof(const struct claim_actor *actor)
 {
     const struct claim_spec *spec = &actor->claim.record.spec;
     return actor->links->plane->provenance.vouch != NULL &&
-           (is_wanted(spec) || spec->mount.role != NULL || spec->session_workspace);
+           (connect_is_wanted(spec) || spec->mount.role != NULL || spec->session_workspace);
 }
 
 int64_t connect_creation_delay_ms(const struct claim_actor *actor)
@@ -42,7 +42,7 @@ int connect_check_author(const struct claim_actor *actor, struct berth_error *er
 {
     const struct provenance *provenance = &actor->links->plane->provenance;
     const struct claim_record *record = &actor->claim.record;
-    bool connects = is_wanted(&record->spec);
+    bool connects = connect_is_wanted(&record->spec);
     AUTO(berth_error_clear) struct berth_error doubt = {0};
     if (!needs_proof(actor) || record->uid == NULL ||
         provenance->vouch(provenance->context, record, &doubt) == 0)
@@ -129,7 +129,7 @@ struct sandbox_egress *connect_begin(struct actor *self)
 {
     struct claim_actor *actor = actor_state(self);
     connect_end(self);
-    if (!is_wanted(&actor->claim.record.spec))
+    if (!connect_is_wanted(&actor->claim.record.spec))
         return NULL;
 
     const struct plane *plane = actor->links->plane;

@@ -69,7 +69,7 @@ void claim_carry_out(struct actor *self, const struct claim_effects *effects)
     if (effects->stop)
         claim_stop_sandbox(self, false);
     if (effects->sync)
-        tend_sync(self, effects->discard);
+        tend_sync(self, effects);
     if (!actor->slot_freed && claim_frees_slot(&actor->claim))
         report(self);
 

@@ -33,7 +33,7 @@ struct claim_actor {
 
     struct errand tending; /* To the content actor: a prepare or a sync. */
     int64_t size_limit;
-    bool discarding;
+    bool discarding, if_empty;
     bool works_elsewhere; /* The latest sandbox has a copy, which a sync must fetch first. */
     char *workspace;      /* Absolute, once it is prepared. */
     struct content_synced *synced; /* The latest sync's answer. */
@@ -75,6 +75,7 @@ void adopt_decline(struct actor *self);
 char *adopt_home(const struct claim_actor *actor); /* For a `content_sync` that begins now. */
 
 /* connect.c */
+bool connect_is_wanted(const struct claim_spec *spec);
 int connect_check_launcher(const struct claim_actor *actor, struct berth_error *err);
 /* Fails if it has what only berth may give a claim, and somebody else may have written it. */
 int connect_check_author(const struct claim_actor *actor, struct berth_error *err);
@@ -96,7 +97,7 @@ void persist(struct actor *self); /* Makes the store agree with the claim. */
 
 /* tend.c */
 void tend_prepare(struct actor *self);
-void tend_sync(struct actor *self, bool discard);
+void tend_sync(struct actor *self, const struct claim_effects *effects);
 
 /* waiters.c */
 void waiters_add(struct actor *self, const struct sandbox_request *request);

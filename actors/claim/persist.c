@@ -17,13 +17,29 @@ static void on_pause(struct actor *self, struct actor_timer *timer UNUSED)
     persist(self);
 }
 
+static bool is_creating(const struct claim_actor *actor)
+{
+    return actor->claim.record.version == NULL && actor->claim.removal == CLAIM_NOT_BEGUN;
+}
+
+/* Nobody was told of it. Unless it has a uid, nothing was begun for it either. */
+static void give_up(struct actor *self)
+{
+    struct claim_actor *actor = actor_state(self);
+    actor->storing = (struct errand){0};
+    if (actor->claim.record.uid == NULL)
+        claim_leave(self);
+    else
+        claim_feed(self, (struct claim_event){.msg = CLAIM_MSG_UNSTORED});
+}
+
 static void on_failure(struct actor *self, const struct berth_error *err)
 {
     struct claim_actor *actor = actor_state(self);
     if (berth_error_is(err, BERTH_REASON_STORE_FAILED)) {
         waiters_refuse(self, WAITERS_ALL, err);
-        if (actor->claim.record.uid == NULL && !actor->maybe_created) {
-            claim_leave(self); /* Nobody was told of it, and nothing was begun for it. */
+        if (is_creating(actor) && !actor->maybe_created) {
+            give_up(self);
             return;
         }
     } else {
@@ -45,15 +61,17 @@ static void on_answer(struct actor *self, void *context UNUSED, void *reply,
     enum store_outcome outcome = ((struct store_objects *)reply)->outcomes[0];
     const struct object *stored = ((struct store_objects *)reply)->items[0];
     if (outcome == STORE_DELETED || outcome == STORE_MISSING ||
-        (record->uid != NULL && !text_equal(record->uid, stored->uid))) {
+        (!is_creating(actor) && !text_equal(record->uid, stored->uid))) {
         claim_leave(self); /* By its own deletion, or its runtime's. */
         return;
     }
 
     actor->storing = (struct errand){0};
-    mem_set(&record->uid, stored->uid);
+    if (is_creating(actor)) {
+        mem_set(&record->uid, stored->uid);
+        record->created_ms = object_created_ms(stored);
+    }
     mem_set(&record->version, stored->version);
-    record->created_ms = object_created_ms(stored);
     if (outcome == STORE_CONFLICT) /* With an earlier write of its own, whose answer was lost. */
         persist(self);
     else
@@ -63,8 +81,9 @@ static void on_answer(struct actor *self, void *context UNUSED, void *reply,
 static void *next_write(const struct claim_actor *actor)
 {
     const struct claim_record *record = &actor->claim.record;
-    if (record->uid == NULL) {
+    if (is_creating(actor)) {
         json_t *whole = claim_encode(record);
+        json_set_text(json_object_get(whole, "metadata"), "uid", record->uid);
         object_set_owner(whole, actor->config->object);
         return store_write_add(store_write(), STORE_CREATE, whole);
     }
@@ -84,7 +103,7 @@ void persist(struct actor *self)
     if (actor->storing.busy)
         return;
     actor->storing.busy = true;
-    int64_t delay_ms = actor->claim.record.uid == NULL ? connect_creation_delay_ms(actor) : 0;
+    int64_t delay_ms = is_creating(actor) ? connect_creation_delay_ms(actor) : 0;
     if (delay_ms > 0) {
         actor_timer_start(self, &actor->storing.pause, actor_now(self) + delay_ms, on_pause);
         return;

@@ -56,12 +56,20 @@ static bool has_work(const struct claim *claim)
     return !borrowed && (record->status.directory != NULL || ends_session);
 }
 
-/* The last sync waits until nothing runs, and until a restart would come back to it. */
+static bool is_deferring(const struct claim *claim)
+{
+    return claim->deferred_until_ms != 0;
+}
+
+/* The last sync waits until nothing runs, and until a restart would come back to it. An empty
+ * directory need not wait for the second: a restart would make it again. */
 static void sync_back(struct claim *claim, int64_t now_ms, struct claim_effects *effects)
 {
     bool last = claim->record.status.phase == CLAIM_REAPING;
+    bool settled =
+        is_deferring(claim) ? claim->sandbox == CLAIM_SANDBOX_DOWN : claim_frees_slot(claim);
     if (claim->syncs_done == claim->syncs_asked || claim->syncs_begun > claim->syncs_done ||
-        claim->preparation == CLAIM_UNDER_WAY || (last && !claim_frees_slot(claim)))
+        claim->preparation == CLAIM_UNDER_WAY || (last && !settled))
         return;
 
     if (!has_work(claim)) {
@@ -71,6 +79,7 @@ static void sync_back(struct claim *claim, int64_t now_ms, struct claim_effects 
     } else {
         claim->syncs_begun = claim->syncs_asked;
         effects->sync = true;
+        effects->if_empty = is_deferring(claim);
         effects->discard = last && (!claim->record.spec.session_workspace ||
                                     claim_ends_as(claim, CLAIM_REASON_RELEASED));
     }
@@ -88,6 +97,10 @@ struct claim_effects claim_pursue(struct claim *claim, const struct claim_event 
         claim_fail(claim, event, problem->reason, problem->message);
     }
 
+    bool passing = status->phase == CLAIM_PROVISIONING || status->phase == CLAIM_REAPING;
+    if (!passing || event->now_ms >= claim->deferred_until_ms)
+        claim->deferred_until_ms = 0;
+
     struct claim_effects effects = {0};
     if (status->phase == CLAIM_PROVISIONING || status->phase == CLAIM_BOUND)
         bring_up(claim, event->now_ms, &effects);
@@ -95,11 +108,13 @@ struct claim_effects claim_pursue(struct claim *claim, const struct claim_event 
         bring_down(claim, &effects);
     sync_back(claim, event->now_ms, &effects);
 
+    effects.write = !claim_is_stored(claim) && !is_deferring(claim);
+    if (is_deferring(claim) && claim->deferred_until_ms != INT64_MAX)
+        wake_by(&effects, claim->deferred_until_ms);
     if (status->phase == CLAIM_REAPING && claim->removal == CLAIM_NOT_BEGUN &&
-        claim->syncs_done == claim->syncs_asked && claim_is_stored(claim)) {
+        claim->syncs_done == claim->syncs_asked && !effects.write) {
         claim->removal = CLAIM_UNDER_WAY;
         effects.remove = true;
     }
-    effects.write = !claim_is_stored(claim);
     return effects;
 }

@@ -4,6 +4,17 @@
 #include "actors/launcher/driver.h"
 #include "proto/reasons.h"
 
+/* Not if others read it in the store, or if a crash would leave something of it that counts: a
+ * sandbox, a copy of --from, or the number of an attempt. Its placeholders come from its uid, which
+ * is not certain until it is stored. */
+static bool may_defer(const struct claim_actor *actor)
+{
+    const struct claim_spec *spec = &actor->claim.record.spec;
+    return !actor->links->plane->shared_store && actor->launcher->leave == NULL &&
+           actor->launcher->fetch == NULL && spec->overrides.from == NULL &&
+           spec->replaces == NULL && !connect_is_wanted(spec);
+}
+
 /* A claim keeps the class that it was made with, whatever the registry names since. */
 void claim_read_terms(struct claim_actor *actor)
 {
@@ -16,7 +27,7 @@ void claim_read_terms(struct claim_actor *actor)
     struct claim_terms *terms = &actor->claim.terms;
     berth_error_clear(&terms->problem);
     conditions_free(&actor->notes);
-    terms->outlives = false;
+    terms->outlives = terms->defers = false;
     terms->idle_timeout_ms = config->runtime.idle_timeout_ms;
     terms->revision = entry != NULL ? entry->revision : "";
     if (class == NULL) {
@@ -34,6 +45,7 @@ void claim_read_terms(struct claim_actor *actor)
     if (terms->problem.reason == NULL)
         connect_check_launcher(actor, &terms->problem);
     terms->outlives = terms->problem.reason == NULL && actor->launcher->leave != NULL;
+    terms->defers = terms->problem.reason == NULL && may_defer(actor);
 }
 
 static struct launcher_tenancy tenancy_of(const struct claim_actor *actor)

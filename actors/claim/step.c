@@ -38,13 +38,18 @@ static void on_loaded(struct claim *claim, const struct claim_event *event)
                         "its sandbox is starting again");
 }
 
+/* Only one that was admitted at birth has a uid that the store has not seen. */
 static void on_admitted(struct claim *claim, const struct claim_event *event)
 {
+    if (claim->terms.defers && claim->record.uid != NULL && claim->record.version == NULL)
+        claim->deferred_until_ms = event->now_ms + CLAIM_DEFERRAL_MS;
     claim_provision(claim, event->now_ms, NULL, NULL);
 }
 
 static void on_use(struct claim *claim, const struct claim_event *event)
 {
+    if (claim->deferred_until_ms > event->now_ms + event->wait_ms)
+        claim->deferred_until_ms = event->now_ms + event->wait_ms;
     claim_use(claim, event->now_ms);
 }
 
@@ -55,7 +60,7 @@ static void on_acquire_failed(struct claim *claim, const struct claim_event *eve
                   text_equal(record->status.revision, claim->terms.revision) &&
                   event->now_ms < record->status.since_ms + CLAIM_RETRY_AFTER_MS;
     /* One that failed at birth first tells those who made it. */
-    if (!stands && record->uid != NULL)
+    if (!stands && record->version != NULL)
         claim_reap(claim, event->now_ms, CLAIM_REASON_REPLACED);
     else
         claim_use(claim, event->now_ms);
@@ -63,7 +68,7 @@ static void on_acquire_failed(struct claim *claim, const struct claim_event *eve
 
 static void on_promote(struct claim *claim, const struct claim_event *event)
 {
-    claim_use(claim, event->now_ms);
+    on_use(claim, event);
     claim->syncs_asked++;
     claim->resync_ms = 0;
 }
@@ -71,8 +76,12 @@ static void on_promote(struct claim *claim, const struct claim_event *event)
 static void on_release(struct claim *claim, const struct claim_event *event)
 {
     claim->resync_ms = 0;
-    if (claim->removal == CLAIM_NOT_BEGUN && !claim_ends_as(claim, CLAIM_REASON_RELEASED))
-        claim_reap(claim, event->now_ms, CLAIM_REASON_RELEASED);
+    if (claim->removal != CLAIM_NOT_BEGUN || claim_ends_as(claim, CLAIM_REASON_RELEASED))
+        return;
+    bool defers =
+        claim->terms.defers && claim->record.status.phase == CLAIM_BOUND && claim_is_stored(claim);
+    claim->deferred_until_ms = defers ? event->now_ms + CLAIM_DEFERRAL_MS : 0;
+    claim_reap(claim, event->now_ms, CLAIM_REASON_RELEASED);
 }
 
 static void on_idle_check(struct claim *claim, const struct claim_event *event)
@@ -89,6 +98,13 @@ static void on_stored(struct claim *claim, const struct claim_event *event)
 {
     if (event->edits > claim->stored_edits)
         claim->stored_edits = event->edits;
+}
+
+/* Nobody was told of it, so it undoes what was begun for it, and is never written. */
+static void on_unstored(struct claim *claim, const struct claim_event *event)
+{
+    claim->deferred_until_ms = INT64_MAX;
+    claim_reap(claim, event->now_ms, CLAIM_REASON_UNSTORED);
 }
 
 /* The directory is recorded by the next write, which comes before anyone is let in. */
@@ -242,9 +258,20 @@ static void on_synced(struct claim *claim, const struct claim_event *event UNUSE
         claim->edits++;
 }
 
+/* What is in the directory of a claim that never was is not its to publish. */
+static void on_sync_declined(struct claim *claim, const struct claim_event *event UNUSED)
+{
+    if (claim_ends_as(claim, CLAIM_REASON_UNSTORED)) {
+        claim->syncs_done = claim->syncs_begun;
+    } else {
+        claim->syncs_begun = claim->syncs_done;
+        claim->deferred_until_ms = 0;
+    }
+}
+
 static void on_sync_failed(struct claim *claim, const struct claim_event *event)
 {
-    claim->syncs_begun = claim->syncs_done;
+    on_sync_declined(claim, event);
     claim->resync_ms =
         event->now_ms + backoff_ms(++claim->sync_failures, RESYNC_FIRST_MS, RESYNC_MOST_MS);
     if (conditions_set(&claim->record.status.conditions, CLAIM_CONDITION_SYNCED, false,
@@ -258,10 +285,12 @@ static claim_handler *const usual_handlers[CLAIM_MSG_COUNT] = {
     [CLAIM_MSG_LOADED] = on_loaded,   /* Bound -> Provisioning or Reaping */
     [CLAIM_MSG_RELEASE] = on_release, /* -> Reaping */
     [CLAIM_MSG_STORED] = on_stored,
+    [CLAIM_MSG_UNSTORED] = on_unstored, /* -> Reaping */
     [CLAIM_MSG_PREPARED] = on_prepared,
     [CLAIM_MSG_UNPREPARED] = on_unprepared, /* Provisioning -> Failed */
     [CLAIM_MSG_ENDED] = on_stopped,
     [CLAIM_MSG_SYNCED] = on_synced,
+    [CLAIM_MSG_SYNC_DECLINED] = on_sync_declined,
     [CLAIM_MSG_SYNC_FAILED] = on_sync_failed,
 };
 

@@ -4,7 +4,12 @@
  *               Provisioning, Bound -> Failed
  *
  * An event changes what is known; then the phase decides what to do next. Any event may come late
- * or twice. */
+ * or twice.
+ *
+ * Nobody is told of a change until it is stored. Two changes that nobody is about to be told of
+ * may be deferred, since the next one usually overtakes them: a new claim's Provisioning, and the
+ * Reaping of one that is released with nothing to sync. A crash meanwhile undoes a call that had
+ * no answer. */
 #pragma once
 
 #include "proto/resource/claim.h"
@@ -14,12 +19,14 @@ enum {
     CLAIM_RETRY_AFTER_MS = 60 * 1000,         /* Before a failed replacement is replaced. */
     CLAIM_MOST_DEATHS = 5,                    /* In a row, each within CLAIM_HEALTHY_MS. */
     CLAIM_HEALTHY_MS = 60 * 1000,
+    CLAIM_DEFERRAL_MS = 100, /* The longest that a write is deferred. */
 };
 
 /* Why a claim is Reaping, or Provisioning again. */
 #define CLAIM_REASON_RELEASED "Released"
 #define CLAIM_REASON_IDLE "Idle"
 #define CLAIM_REASON_REPLACED "Replaced"
+#define CLAIM_REASON_UNSTORED "NotStored"
 #define CLAIM_REASON_RESTARTED "ServiceRestarted"
 
 #define CLAIM_CONDITION_SYNCED "Synced"
@@ -29,6 +36,7 @@ struct claim_terms {
     int64_t idle_timeout_ms, startup_timeout_ms;
     const char *revision;
     bool outlives; /* Its sandbox runs on without the service, and the next one adopts it. */
+    bool defers;   /* A crash would undo all that is done for it, so writes may be deferred. */
     struct berth_error problem; /* Why no sandbox can start, if none can. */
 };
 
@@ -51,6 +59,7 @@ struct claim {
     struct claim_terms terms;
 
     uint64_t edits, stored_edits; /* Changes to the record, and how many of them are durable. */
+    int64_t deferred_until_ms;    /* Or 0. Until then no write is under way, and none is begun. */
     enum claim_progress preparation, removal;
     int64_t last_use_ms;
 
@@ -70,12 +79,13 @@ enum claim_msg {
     CLAIM_MSG_CREATED, /* The first event of a new claim... */
     CLAIM_MSG_LOADED,  /* ...and of one from the store. */
     CLAIM_MSG_ADMITTED,
-    CLAIM_MSG_ACQUIRE,
+    CLAIM_MSG_ACQUIRE, /* wait_ms */
     CLAIM_MSG_RENEW,
     CLAIM_MSG_PROMOTE,
     CLAIM_MSG_RELEASE,
     CLAIM_MSG_IDLE_CHECK,
     CLAIM_MSG_STORED,     /* edits */
+    CLAIM_MSG_UNSTORED,   /* The store has refused to create it. */
     CLAIM_MSG_PREPARED,   /* previous_work, sandbox */
     CLAIM_MSG_UNPREPARED, /* cause */
     CLAIM_MSG_OVER_LIMIT, /* cause */
@@ -83,6 +93,7 @@ enum claim_msg {
     CLAIM_MSG_UNREADY,    /* launch, cause */
     CLAIM_MSG_ENDED,      /* launch, cause */
     CLAIM_MSG_SYNCED,
+    CLAIM_MSG_SYNC_DECLINED,
     CLAIM_MSG_SYNC_FAILED, /* cause */
     CLAIM_MSG_TIMER,
     CLAIM_MSG_COUNT,
@@ -93,6 +104,7 @@ struct claim_event {
     int64_t now_ms;
     bool awaited;                    /* A caller is waiting on the claim. */
     const struct berth_error *doubt; /* Why what its record grants does not count, or NULL. */
+    int64_t wait_ms;
     uint64_t edits, launch;
     const char *previous_work;
     const char *sandbox; /* The warm one whose directory it is, or NULL. */
@@ -108,6 +120,7 @@ struct claim_effects {
     bool stop;          /* ENDED follows. */
     bool sync;          /* SYNCED or SYNC_FAILED follows. */
     bool discard;       /* With `sync`: then remove the directory. */
+    bool if_empty;      /* With `sync`: if there is work to copy, SYNC_DECLINED follows instead. */
     bool remove;        /* Delete it from the store; that is its end. */
     int64_t wake_at_ms; /* When it next wants TIMER; 0 for never. */
 };

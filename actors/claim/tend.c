@@ -80,9 +80,11 @@ void tend_prepare(struct actor *self)
     ask_content(self, request, on_prepared);
 }
 
+static void begin_sync(struct actor *self);
+
 static void sync_again(struct actor *self, struct actor_timer *timer UNUSED)
 {
-    tend_sync(self, ((struct claim_actor *)actor_state(self))->discarding);
+    begin_sync(self);
 }
 
 static void on_sync_failed(struct actor *self, const struct berth_error *cause)
@@ -100,7 +102,7 @@ static void on_sync_failed(struct actor *self, const struct berth_error *cause)
     claim_feed(self, (struct claim_event){CLAIM_MSG_SYNC_FAILED, .cause = cause});
 }
 
-static void on_synced(struct actor *self, void *context UNUSED, void *reply UNUSED,
+static void on_synced(struct actor *self, void *context UNUSED, void *reply,
                       const struct berth_error *err)
 {
     struct claim_actor *actor = actor_state(self);
@@ -108,6 +110,10 @@ static void on_synced(struct actor *self, void *context UNUSED, void *reply UNUS
         return;
     if (err != NULL) {
         on_sync_failed(self, err);
+        return;
+    }
+    if (((const struct content_synced *)reply)->declined) {
+        claim_feed(self, (struct claim_event){.msg = CLAIM_MSG_SYNC_DECLINED});
         return;
     }
     message_free(actor->synced);
@@ -127,7 +133,9 @@ static void publish(struct actor *self)
     request->destination = claim_destination(&actor->claim.record);
     request->discard = actor->discarding;
     request->home = adopt_home(actor);
-    request->lineage = mem_strdup(actor->lineage);
+    request->if_empty = actor->if_empty;
+    if (!claim_ends_as(&actor->claim, CLAIM_REASON_UNSTORED))
+        request->lineage = mem_strdup(actor->lineage);
     ask_content(self, request, on_synced);
 }
 
@@ -142,10 +150,9 @@ static void on_fetched(struct actor *self, void *context UNUSED, void *reply UNU
         publish(self);
 }
 
-void tend_sync(struct actor *self, bool discard)
+static void begin_sync(struct actor *self)
 {
-    struct claim_actor *actor = actor_state(self);
-    actor->discarding = discard;
+    const struct claim_actor *actor = actor_state(self);
     if (!actor->works_elsewhere) {
         publish(self);
         return;
@@ -153,4 +160,12 @@ void tend_sync(struct actor *self, bool discard)
     struct driver_fetch *request = message_new(&driver_fetch_type);
     request->lineage = mem_strdup(actor->lineage);
     actor_ask(self, actor->links->driver, request, PATIENCE_MOST_MS, on_fetched, NULL);
+}
+
+void tend_sync(struct actor *self, const struct claim_effects *effects)
+{
+    struct claim_actor *actor = actor_state(self);
+    actor->discarding = effects->discard;
+    actor->if_empty = effects->if_empty;
+    begin_sync(self);
 }

@@ -78,7 +78,8 @@ struct content_sync {
     struct message head;
     char *directory;
     char *destination;
-    bool discard; /* Then removes the directory, in which nothing is running. */
+    bool discard;  /* Then removes the directory, in which nothing is running. */
+    bool if_empty; /* Declines, and changes nothing, unless it can discard with no copy. */
     char *lineage;
     /* Or NULL. Nothing runs in the directory, which stood in for this session's one. Unless it is
      * discarded, it is then given that name. */
@@ -88,6 +89,7 @@ extern const struct message_type content_sync_type;
 
 struct content_synced {
     struct message head;
+    bool declined;
     bool found; /* The directory was there. */
     /* `destination` holds its work. False for an empty directory, which leaves `destination`
      * alone; for a missing one, whether an earlier sync left `destination` there. */

@@ -85,6 +85,9 @@ static int look(struct sync *sync, int parent, const char *name)
         return errno == ENOENT ? 0 : fail(&sync->task, "read", sync->task.directory);
 
     sync->reply->found = true;
+    sync->reply->declined = sync->request->if_empty;
+    if (sync->reply->declined)
+        return 0;
     enum lane lane = content_lane_for(parent, name, TREE_UNLOCKED, &is_empty);
     if (!is_empty || sync->request->discard)
         sync->task.lane = lane;
@@ -149,7 +152,7 @@ static enum task_next finish(struct actor *self, struct task *task)
         task->directory = home; /* An earlier sync may have moved it there. */
         return TASK_AGAIN;
     }
-    if (task->err.reason == NULL && sync->request->discard)
+    if (task->err.reason == NULL && sync->request->discard && !sync->reply->declined)
         guard_forget(&content_of(self)->guard, task->directory);
     content_answer(self, task, BERTH_REASON_SYNC_FAILED, &sync->reply);
     return TASK_DONE;

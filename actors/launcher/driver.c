@@ -244,6 +244,29 @@ static void on_vacancy(struct actor *self, void *message)
         start_warm_ones(driver);
 }
 
+static bool is_being_vacated(const struct place *place, const struct driver_vacated *request)
+{
+    const struct driver_start *run = place->run;
+    return place->owner.id == 0 && run != NULL && run->launcher->leave == NULL &&
+           text_equal(run->namespace, request->namespace) &&
+           text_equal(run->tenancy.runtime, request->runtime);
+}
+
+static void on_vacated(struct actor *self, void *message)
+{
+    const struct driver *driver = actor_state(self);
+    const struct driver_vacated *request = message;
+    bool busy = false;
+    for (const struct message *order = driver->held; order != NULL; order = order->next)
+        busy |= order->type == &driver_stop_type && ((const struct driver_stop *)order)->leaving;
+    map_each(entry, &driver->places)
+        busy |= is_being_vacated(entry->value, request);
+    if (busy)
+        actor_refuse(self, request->head.reply_to, BERTH_REASON_NOT_READY, "a sandbox is ending");
+    else
+        actor_reply(self, request->head.reply_to, NULL);
+}
+
 static void on_logs(struct actor *self, void *message)
 {
     const struct driver_logs *request = message;
@@ -340,6 +363,7 @@ static const struct actor_handler handlers[] = {
     {&driver_start_type, on_order},
     {&driver_stop_type, on_order},
     {&driver_vacancy_type, on_vacancy},
+    {&driver_vacated_type, on_vacated},
     {&driver_logs_type, on_logs},
     {&recovery_type, on_recovered},
     {&driver_fetch_type, on_fetch},

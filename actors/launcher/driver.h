@@ -44,6 +44,14 @@ struct driver_stop {
 };
 extern const struct message_type driver_stop_type;
 
+/* Acknowledged if no sandbox of that runtime is still ending after its owner has left; otherwise
+ * refused. */
+struct driver_vacated {
+    struct message head;
+    char *namespace, *runtime;
+};
+extern const struct message_type driver_vacated_type;
+
 /* Answered by `sandbox_logs`. */
 struct driver_logs {
     struct message head;

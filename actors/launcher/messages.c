@@ -59,6 +59,14 @@ static void report_repeat(struct message *message)
     berth_fail_copy(&copy->cause, &original.cause);
 }
 
+static void vacated_clear(struct message *message)
+{
+    free(((struct driver_vacated *)message)->namespace);
+    free(((struct driver_vacated *)message)->runtime);
+}
+
+const struct message_type driver_vacated_type = {"launcher.vacated", sizeof(struct driver_vacated),
+                                                 .clear = vacated_clear};
 const struct message_type driver_start_type = {"launcher.start", sizeof(struct driver_start),
                                                .clear = start_clear, .urgent = true};
 const struct message_type driver_stop_type = {"launcher.stop", sizeof(struct driver_stop),

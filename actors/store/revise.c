@@ -1,6 +1,5 @@
 #include "actors/store/revise.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 
 #include "runtime/base/text.h"
@@ -11,20 +10,10 @@ static json_t *metadata_of(const json_t *json)
     return json_object_get(json, "metadata");
 }
 
-/* A version 4 UUID. */
-static char *uid_of(const struct birth *birth)
-{
-    uint64_t high = birth->random[0], low = birth->random[1];
-    return mem_format("%08" PRIx64 "-%04" PRIx64 "-4%03" PRIx64 "-%04" PRIx64 "-%012" PRIx64,
-                      high >> 32, high >> 16 & 0xffff, high & 0xfff, (low >> 48 & 0x3fff) | 0x8000,
-                      low & 0xffffffffffff);
-}
-
 static void create(json_t *json, const struct birth *birth)
 {
     json_t *metadata = metadata_of(json);
-    AUTO(mem_free) char *uid = uid_of(birth);
-    json_set_text(metadata, "uid", uid);
+    json_set_text(metadata, "uid", birth->uid);
     json_set_text(metadata, "resourceVersion", "1");
     json_object_set_new(metadata, "generation", json_integer(1));
     json_set_text(metadata, "creationTimestamp", timestamp_format_seconds(birth->now_ms).text);
@@ -62,10 +51,14 @@ static bool meets(const json_t *wanted, const json_t *json, const char *key)
     return condition == NULL || text_equal(condition, json_get_text(metadata_of(json), key));
 }
 
+char *revise_next_version(const char *version)
+{
+    return mem_format("%llu", strtoull(version != NULL ? version : "", NULL, 10) + 1);
+}
+
 static void count_version(json_t *metadata)
 {
-    const char *old = json_get_text(metadata, "resourceVersion");
-    AUTO(mem_free) char *new = mem_format("%llu", strtoull(old != NULL ? old : "", NULL, 10) + 1);
+    AUTO(mem_free) char *new = revise_next_version(json_get_text(metadata, "resourceVersion"));
     json_set_text(metadata, "resourceVersion", new);
 }
 

@@ -5,7 +5,7 @@
 
 /* What a new object is given. */
 struct birth {
-    uint64_t random[2];
+    const char *uid; /* NULL keeps the one that it has. */
     int64_t now_ms;
 };
 
@@ -13,3 +13,5 @@ struct birth {
  * `wanted`, which the caller then drops. */
 enum store_outcome revise(enum store_verb verb, json_t *wanted, json_t **stored,
                           const struct birth *birth);
+/* The resourceVersion that follows that one. The caller frees it. */
+char *revise_next_version(const char *version);

@@ -2,7 +2,12 @@
  *
  * It behaves as Kubernetes does. It assigns uid, resourceVersion and generation; an object goes
  * when its owner does; and a write is answered only once it is durable. kubernetes.h says where a
- * cluster gives less than one machine does. */
+ * cluster gives less than one machine does.
+ *
+ * On one machine, claims come and go too fast to be read back at each write. There STORE_CREATE
+ * keeps a uid that it is given; and in the answer and the event that follow a claim's new status or
+ * its deletion, it may have no spec, and of its metadata only the name, namespace, uid and
+ * resourceVersion. */
 #pragma once
 
 #include "proto/resource/object.h"

@@ -60,6 +60,12 @@ static void on_sync(struct actor *self, void *message)
     const struct directory *directory = map_get(&world->directories, request->directory);
     struct content_synced *synced = message_new(&content_synced_type);
     synced->found = directory != NULL;
+    synced->declined =
+        request->if_empty && synced->found && (directory->files != 0 || !request->discard);
+    if (synced->declined) {
+        actor_reply(self, request->head.reply_to, synced);
+        return;
+    }
     synced->published = synced->found ? directory->files != 0
                                       : map_get(&world->results, request->destination) != NULL;
     if (synced->found && synced->published)

@@ -10,6 +10,9 @@
 typedef int table_change(struct sqlite_store *store, const struct object *object,
                          struct berth_error *err);
 typedef int table_step(struct sqlite_store *store, struct berth_error *err);
+typedef int table_update(struct sqlite_store *store, const struct object *like, const char *version,
+                         struct berth_error *err);
+table_update __real_table_set_status, __wrap_table_set_status;
 table_change __real_table_put, __wrap_table_put, __real_table_delete, __wrap_table_delete;
 table_step __real_table_begin, __wrap_table_begin, __real_table_commit, __wrap_table_commit;
 
@@ -161,11 +164,23 @@ int __wrap_table_put(struct sqlite_store *store, const struct object *object,
     return __real_table_put(store, object, err);
 }
 
+int __wrap_table_set_status(struct sqlite_store *store, const struct object *like,
+                            const char *version, struct berth_error *err)
+{
+    json_t *whole;
+    int done = __real_table_set_status(store, like, version, err);
+    if (done > 0 && table_get(store, like, &whole, err) == 0)
+        changes[change_count++] = (struct change){object_new(whole, NULL), false};
+    return done;
+}
+
 int __wrap_table_delete(struct sqlite_store *store, const struct object *object,
                         struct berth_error *err)
 {
-    changes[change_count++] = (struct change){object_hold(object), true};
-    return __real_table_delete(store, object, err);
+    int done = __real_table_delete(store, object, err);
+    if (done > 0)
+        changes[change_count++] = (struct change){object_hold(object), true};
+    return done;
 }
 
 int __wrap_table_commit(struct sqlite_store *store, struct berth_error *err)

@@ -17,6 +17,7 @@ enum effect {
     SYNC = 1 << 4,
     DISCARD = 1 << 5,
     REMOVE = 1 << 6,
+    IF_EMPTY = 1 << 7,
 };
 
 static const struct berth_error exited = {BERTH_REASON_SANDBOX_EXITED, "it exited with 1"};
@@ -44,12 +45,16 @@ struct beat {
         BEAT(1, STORED, PROVISIONING, PREPARE), BEAT(1, PREPARED, PROVISIONING, LAUNCH)
 #define BOUND STARTING, BEAT(1, READY, BOUND, WRITE), BEAT(1, STORED, BOUND, 0)
 #define BROKEN STARTING, FAULT(1, ENDED, FAILED, WRITE, broken), BEAT(1, STORED, FAILED, 0)
+#define DEFERRED                                                                                   \
+    BEAT(1, CREATED, QUEUED, WRITE), BEAT(1, ADMITTED, PROVISIONING, PREPARE),                     \
+        BEAT(1, PREPARED, PROVISIONING, LAUNCH)
+#define BOUND_AT_ONCE DEFERRED, BEAT(1, READY, BOUND, WRITE), BEAT(1, STORED, BOUND, 0)
 
 static const struct script {
     const char *name;
     struct beat beats[20];
     const char *reason; /* At the end. */
-    bool session, replacement, mounted, outlives;
+    bool session, replacement, mounted, outlives, defers;
 } scripts[] = {
     {"a release syncs only once the sandbox is gone and Reaping is stored",
      {BOUND, BEAT(2, RELEASE, REAPING, WRITE | STOP), BEAT(2, ENDED, REAPING, WRITE),
@@ -137,14 +142,48 @@ static const struct script {
     {"a sandbox that can never be ready fails its claim before it has ended",
      {STARTING, FAULT(1, UNREADY, FAILED, WRITE | STOP, broken), BEAT(1, READY, FAILED, WRITE)},
      .reason = BERTH_REASON_LAUNCH_FAILED},
+    {"a claim with no work is written once and deleted once",
+     {BOUND_AT_ONCE, BEAT(2, RELEASE, REAPING, STOP),
+      BEAT(2, ENDED, REAPING, SYNC | DISCARD | IF_EMPTY), BEAT(2, SYNCED, REAPING, REMOVE)},
+     .reason = CLAIM_REASON_RELEASED,
+     .defers = true},
+    {"work is not synced until a deferred release is stored",
+     {BOUND_AT_ONCE, BEAT(2, RELEASE, REAPING, STOP),
+      BEAT(2, ENDED, REAPING, SYNC | DISCARD | IF_EMPTY), BEAT(2, SYNC_DECLINED, REAPING, WRITE),
+      BEAT(2, STORED, REAPING, SYNC | DISCARD)},
+     .reason = CLAIM_REASON_RELEASED,
+     .defers = true},
+    {"a slow start is stored after a moment",
+     {DEFERRED, BEAT(100, TIMER, PROVISIONING, 0), BEAT(101, TIMER, PROVISIONING, WRITE)},
+     .defers = true},
+    {"so is a slow stop",
+     {BOUND_AT_ONCE, BEAT(2, RELEASE, REAPING, STOP), BEAT(102, TIMER, REAPING, WRITE),
+      BEAT(103, ENDED, REAPING, WRITE)},
+     .reason = CLAIM_REASON_RELEASED,
+     .defers = true},
+    {"a caller who will not wait ends a deferral",
+     {DEFERRED, BEAT(2, ACQUIRE, PROVISIONING, WRITE)},
+     .defers = true},
+    {"a release is not deferred behind a write",
+     {DEFERRED, BEAT(1, READY, BOUND, WRITE), BEAT(2, RELEASE, REAPING, WRITE | STOP)},
+     .reason = CLAIM_REASON_RELEASED,
+     .defers = true},
+    {"a claim that the store refuses stops its sandbox and publishes nothing",
+     {DEFERRED, BEAT(1, READY, BOUND, WRITE), BEAT(2, UNSTORED, REAPING, STOP),
+      BEAT(9000, ENDED, REAPING, SYNC | DISCARD | IF_EMPTY),
+      BEAT(9000, SYNC_DECLINED, REAPING, REMOVE)},
+     .reason = CLAIM_REASON_UNSTORED,
+     .defers = true},
 };
 
 static struct claim claim_for(const struct script *script)
 {
     return (struct claim){
-        .terms = {IDLE_MS, STARTUP_MS, .revision = "r1", .outlives = script->outlives},
+        .terms = {IDLE_MS, STARTUP_MS, .revision = "r1", .outlives = script->outlives,
+                  .defers = script->defers},
         .record = {.namespace = mem_strdup("ns"),
                    .name = mem_strdup("c"),
+                   .uid = mem_strdup(script->defers ? "uid" : NULL),
                    .spec = {.runtime = mem_strdup("r"),
                             .session = mem_strdup("s"),
                             .handle = mem_strdup("box/1"),
@@ -159,8 +198,10 @@ static unsigned play(struct claim *claim, const struct beat *beat)
 {
     if (beat->msg == CLAIM_MSG_LOADED)
         *claim = (struct claim){claim->record, .terms = claim->terms};
-    if (beat->msg == CLAIM_MSG_STORED)
+    if (beat->msg == CLAIM_MSG_STORED) {
         mem_set(&claim->record.uid, "uid");
+        mem_set(&claim->record.version, "1");
+    }
     struct claim_event event = {beat->msg,
                                 beat->at_ms,
                                 .edits = claim->edits,
@@ -169,7 +210,8 @@ static unsigned play(struct claim *claim, const struct beat *beat)
                                 .notes = &(struct conditions){0},
                                 .cause = beat->cause};
     struct claim_effects e = claim_step(claim, &event);
-    const bool set[] = {e.write, e.prepare, e.launch, e.stop, e.sync, e.discard, e.remove};
+    const bool set[] = {e.write, e.prepare, e.launch, e.stop,
+                        e.sync,  e.discard, e.remove, e.if_empty};
     unsigned effects = 0;
     for (size_t i = 0; i < COUNT(set); i++)
         effects |= (unsigned)set[i] << i;

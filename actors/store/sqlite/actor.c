@@ -5,6 +5,7 @@
 
 #include "actors/store/revise.h"
 #include "actors/store/sqlite/table.h"
+#include "actors/store/uid.h"
 #include "actors/store/watchers.h"
 #include "proto/reasons.h"
 
@@ -95,40 +96,82 @@ static int remove_with_owned(struct store *store, const struct object *object,
     return result;
 }
 
-/* Sets *json to the object as the change leaves it, or as it was before a deletion. */
-static int decide(struct actor *self, struct store_change *change, enum store_outcome *outcome,
-                  json_t **json, struct berth_error *err)
+/* One change, and what became of it. */
+struct step {
+    enum store_verb verb;
+    const struct object *wanted;
+    enum store_outcome *outcome;
+    const struct object **result; /* As the change leaves it, or as it was before a deletion. */
+};
+
+/* The usual changes of a claim, made without reading it. 1 if that was done, 0 if the change is of
+ * another sort or its conditions fail, or -1. */
+static int change_unread(struct store *store, struct step *step, struct berth_error *err)
+{
+    const struct object *wanted = step->wanted;
+    bool deletes = step->verb == STORE_DELETE && wanted->version[0] == '\0';
+    bool sets = step->verb == STORE_SET_STATUS && wanted->status != NULL;
+    if (wanted->kind != KIND_CLAIM || !(deletes || sets))
+        return 0;
+    AUTO(mem_free) char *version = sets ? revise_next_version(wanted->version) : NULL;
+    int done = sets ? table_set_status(store->file, wanted, version, err)
+                    : table_delete(store->file, wanted, err);
+    if (done <= 0)
+        return done;
+
+    json_t *json = json_incref((json_t *)wanted->json);
+    object_drop(&step->wanted);
+    json_set_text(json_object_get(json, "metadata"), "resourceVersion", version);
+    *step->outcome = sets ? STORE_CHANGED : STORE_DELETED;
+    *step->result = object_new(json, NULL);
+    hold(store, (struct held){.changed = object_hold(*step->result), .deleted = deletes});
+    return 1;
+}
+
+static int decide(struct actor *self, struct step *step, struct berth_error *err)
 {
     struct store *store = actor_state(self);
-    AUTO(object_drop) const struct object *wanted = object_new(mem_take(&change->resource), err);
-    if (wanted == NULL || table_get(store->file, wanted, json, err) < 0)
+    const struct object *wanted = step->wanted;
+    json_t *json = NULL;
+    if (table_get(store->file, wanted, &json, err) < 0)
         return -1;
-    const char *owner = *json == NULL ? object_owner_uid(wanted->json) : NULL;
+    const char *owner = json == NULL ? object_owner_uid(wanted->json) : NULL;
     int owned = owner != NULL ? table_has_owner(store->file, owner, err) : 1;
+    if (owned < 0)
+        return -1;
 
-    struct birth birth = {.now_ms = actor_now(self)};
-    for (size_t i = 0; i < COUNT(birth.random); i++)
-        birth.random[i] = actor_random(self);
-    *outcome =
-        owned > 0 ? revise(change->verb, (json_t *)wanted->json, json, &birth) : STORE_MISSING;
-    return owned < 0 ? -1 : 0;
+    bool has_uid = step->verb == STORE_CREATE && wanted->uid[0] != '\0';
+    AUTO(mem_free) char *uid = json == NULL && !has_uid ? store_uid_new(self) : NULL;
+    const struct birth birth = {uid, actor_now(self)};
+    *step->outcome =
+        owned > 0 ? revise(step->verb, (json_t *)wanted->json, &json, &birth) : STORE_MISSING;
+    object_drop(&step->wanted);
+    return json != NULL && (*step->result = object_new(json, err)) == NULL ? -1 : 0;
+}
+
+static int change_read(struct actor *self, struct step *step, struct berth_error *err)
+{
+    struct store *store = actor_state(self);
+    if (decide(self, step, err) < 0)
+        return -1;
+    if (*step->outcome == STORE_DELETED)
+        return remove_with_owned(store, *step->result, err);
+    if (*step->outcome != STORE_CREATED && *step->outcome != STORE_CHANGED)
+        return 0;
+    hold(store, (struct held){.changed = object_hold(*step->result)});
+    return table_put(store->file, *step->result, err);
 }
 
 static int carry_out(struct actor *self, struct store_change *change, enum store_outcome *outcome,
                      const struct object **result, struct berth_error *err)
 {
-    struct store *store = actor_state(self);
-    json_t *json = NULL;
-    if (decide(self, change, outcome, &json, err) < 0)
-        return -1;
-    if (json != NULL && (*result = object_new(json, err)) == NULL)
-        return -1;
-    if (*outcome == STORE_DELETED)
-        return remove_with_owned(store, *result, err);
-    if (*outcome != STORE_CREATED && *outcome != STORE_CHANGED)
-        return 0;
-    hold(store, (struct held){.changed = object_hold(*result)});
-    return table_put(store->file, *result, err);
+    struct step step = {change->verb, object_new(mem_take(&change->resource), err), outcome,
+                        result};
+    int done = step.wanted != NULL ? change_unread(actor_state(self), &step, err) : -1;
+    if (done == 0)
+        done = change_read(self, &step, err);
+    object_drop(&step.wanted);
+    return done < 0 ? -1 : 0;
 }
 
 static int begin(struct actor *self, struct berth_error *err)

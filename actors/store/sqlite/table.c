@@ -26,6 +26,7 @@ enum statement {
     OWNED,
     OWNER,
     PUT,
+    SET_STATUS,
     DELETE,
     STATEMENT_COUNT
 };
@@ -42,11 +43,17 @@ static const char *const sources[STATEMENT_COUNT] = {
     [OWNER] = "SELECT 1 FROM objects WHERE uid = ?1 AND kind <> 'SandboxClaim'",
     [PUT] = "INSERT INTO objects VALUES (?1, ?2, ?3, ?4, ?5, ?6)"
             " ON CONFLICT (kind, namespace, name) DO UPDATE SET body = ?6",
-    [DELETE] = "DELETE FROM objects WHERE kind = ?1 AND namespace = ?2 AND name = ?3",
+    [SET_STATUS] =
+        "UPDATE objects"
+        " SET body = json_set(body, '$.status', json(?6), '$.metadata.resourceVersion', ?7)"
+        " WHERE kind = ?1 AND namespace = ?2 AND name = ?3 AND uid = ?4"
+        " AND json_extract(body, '$.metadata.resourceVersion') = ?5"
+        " AND json_extract(body, '$.status') IS NOT ?6",
+    [DELETE] = "DELETE FROM objects WHERE kind = ?1 AND namespace = ?2 AND name = ?3 AND uid = ?4",
 };
 
 enum {
-    MOST_PARAMETERS = 6
+    MOST_PARAMETERS = 7
 };
 
 struct sqlite_store {
@@ -175,11 +182,33 @@ int table_put(struct sqlite_store *store, const struct object *object, struct be
     return run(store, PUT, texts, err);
 }
 
+/* 1 if it changed a row, 0 if it changed none, or -1. */
+static int change(struct sqlite_store *store, enum statement which,
+                  const char *const texts[static MOST_PARAMETERS], struct berth_error *err)
+{
+    return run(store, which, texts, err) < 0 ? -1 : sqlite3_changes(store->db);
+}
+
+int table_set_status(struct sqlite_store *store, const struct object *like, const char *version,
+                     struct berth_error *err)
+{
+    AUTO(buf_free) struct buf status = {0};
+    json_write(&status, like->status);
+    const char *texts[MOST_PARAMETERS] = {kind_info(like->kind)->name,
+                                          like->namespace,
+                                          like->name,
+                                          like->uid,
+                                          like->version,
+                                          status.data,
+                                          version};
+    return change(store, SET_STATUS, texts, err);
+}
+
 int table_delete(struct sqlite_store *store, const struct object *object, struct berth_error *err)
 {
     const char *texts[MOST_PARAMETERS] = {kind_info(object->kind)->name, object->namespace,
-                                          object->name};
-    return run(store, DELETE, texts, err);
+                                          object->name, object->uid};
+    return change(store, DELETE, texts, err);
 }
 
 static int execute(struct sqlite_store *store, const char *sql, struct berth_error *err)

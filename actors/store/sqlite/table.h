@@ -21,4 +21,9 @@ int table_get(struct sqlite_store *store, const struct object *like, json_t **ou
 int table_has_owner(struct sqlite_store *store, const char *uid, struct berth_error *err);
 
 int table_put(struct sqlite_store *store, const struct object *object, struct berth_error *err);
+/* Gives the status of `like`, and `version`, to the object that has its uid and resourceVersion.
+ * 1 if there is one, and it had another status; otherwise 0, or -1. */
+int table_set_status(struct sqlite_store *store, const struct object *like, const char *version,
+                     struct berth_error *err);
+/* 1 if there was an object of that name and uid; otherwise 0, or -1. */
 int table_delete(struct sqlite_store *store, const struct object *object, struct berth_error *err);
