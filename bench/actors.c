@@ -5,7 +5,8 @@
 #include "bench/link.h"
 
 #define ERLANG "Erlang/OTP"
-#define ERLANG_GAMES "escript", (BENCH_SOURCE_DIR "/games.escript")
+#define ERLANG_SOURCE (BENCH_SOURCE_DIR "/games.escript")
+#define ERLANG_GAMES "escript", ERLANG_SOURCE
 
 enum {
     ROUND_TRIP_DIVISOR = 200 /* They take so much longer that fewer are made. */
@@ -70,7 +71,8 @@ void bench_link(struct bench *bench)
 
 static bool find_erlang(struct report *report)
 {
-    return command_try_peer(report, ERLANG, (char *[]){ERLANG_GAMES, "ring", "2", "2", NULL});
+    return command_find_source(report, ERLANG, ERLANG_SOURCE) &&
+           command_try_peer(report, ERLANG, (char *[]){ERLANG_GAMES, "ring", "2", "2", NULL});
 }
 
 void bench_games(struct bench *bench)

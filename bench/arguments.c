@@ -11,12 +11,14 @@
 #define AT(member) offsetof(struct arguments, member)
 
 enum {
-    HELP_WIDTH = 96
+    HELP_WIDTH = 96,
+    FIRST_CODE = 256, /* Past those of short flags. */
 };
 
-/* The flags that take a value. The help lists each under the first of its modes. */
+/* All but --json and --help. The help lists each under the first of its modes. */
 static const struct flag {
-    const char *name, *value;
+    const char *name;
+    const char *value; /* "" for a switch. */
     size_t offset;
     unsigned modes;
     const char *help;
@@ -33,6 +35,23 @@ static const struct flag {
      "Draw each row against its target, as SVG; for report too"},
     {"publish", "PAGE", AT(publish), MODE_REPORT,
      "Rewrite the table in a Markdown page, and the chart beside it"},
+    {"rate", "N", AT(rate), MODE_DEPLOYMENT, "Arrivals a second (default: 10)"},
+    {"duration", "TIME", AT(duration), MODE_DEPLOYMENT, "For how long they come (default: 10s)"},
+    {"runtime", "NAME", AT(runtime), MODE_DEPLOYMENT, "(default: the token's, or default)"},
+    {"namespace", "NAME", AT(namespace), MODE_DEPLOYMENT, "(default: the token's, or default)"},
+    {"handle", "HANDLE", AT(handle), MODE_DEPLOYMENT,
+     "SANDBOX[/INSTANCE] (default: the runtime's first sandbox)"},
+    {"bash", "COMMAND", AT(bash), MODE_DEPLOYMENT, "What each calls (default: a sum, checked)"},
+    {"no-call", "", AT(no_call), MODE_DEPLOYMENT, "Only acquire and release"},
+    {"timeout", "TIME", AT(timeout), MODE_DEPLOYMENT,
+     "The longest wait for a sandbox, and for its call (default: 2m)"},
+    {"max-open", "N", AT(max_open), MODE_DEPLOYMENT,
+     "Drop arrivals while this many are open (default: 1000)"},
+    {"token", "TOKEN", AT(token), MODE_DEPLOYMENT,
+     "In place of $BERTH_TOKEN; other users can see a command line"},
+    {"token-file", "FILE", AT(token_file), MODE_DEPLOYMENT, "In place of $BERTH_TOKEN_FILE"},
+    {"ca-file", "FILE", AT(ca_file), MODE_DEPLOYMENT,
+     "In place of $BERTH_CA_FILE: the certificates to trust"},
 };
 
 static void print_flags(const char *heading, enum mode mode)
@@ -71,6 +90,7 @@ static _Noreturn void print_help(void)
 {
     puts(
         "Usage: berth-bench BENCHMARK|all [FLAGS]    Measure berth beside its peers\n"
+        "       berth-bench churn URL [FLAGS]        Load a deployment of yours at a fixed rate\n"
         "       berth-bench report FILE... [FLAGS]   Join what --json printed into one table\n\n"
         "A benchmark measures berth and a floor or a peer in turns, and prints percentiles, their\n"
         "ratio and the target. It uses a state directory of its own. A wrong answer fails the\n"
@@ -79,13 +99,20 @@ static _Noreturn void print_help(void)
     for (const struct benchmark *each = benchmarks; each->name != NULL; each++)
         print_benchmark(each);
     print_flags("Flags of a benchmark", MODE_COMPARE);
+    puts("\nThe URL is https://HOST:PORT, http://HOST:PORT or unix:PATH; with --rate and no URL, "
+         "it\n"
+         "is $BERTH_URL. Each arrival acquires a sandbox, calls Bash and releases it. Arrivals do\n"
+         "not wait for each other, so queueing shows in the latencies. Ctrl-C releases them all.");
+    print_flags("Flags of churn URL", MODE_DEPLOYMENT);
     print_flags("Flags of report", MODE_REPORT);
     puts("\nFlags of each:\n"
          "      --json              Print the figures as JSON\n"
          "  -h, --help              Print this\n\n"
          "Examples:\n"
          "  berth-bench start --rounds 3 --alive 50\n"
-         "  berth-bench churn --rows sandbox-churn");
+         "  berth-bench churn --rows sandbox-churn\n"
+         "  berth-bench churn https://berth.example:8443 --token-file token --rate 50 --duration "
+         "1m");
     exit(EXIT_SUCCESS);
 }
 
@@ -100,21 +127,24 @@ static void parse_flags(int argc, char **argv, struct arguments *given)
         [COUNT(flags)] = {"json", no_argument, NULL, 'j'},
         {"help", no_argument, NULL, 'h'},
     };
-    for (size_t i = 0; i < COUNT(flags); i++)
-        options[i] = (struct option){flags[i].name, required_argument, NULL, 'z' + 1 + (int)i};
-    for (int index, found; (found = getopt_long(argc, argv, ":h", options, &index)) != -1;) {
+    /* Each has a code of its own, or an abbreviation that fits two would pass for the first. */
+    for (size_t i = 0; i < COUNT(flags); i++) {
+        int takes = *flags[i].value != '\0' ? required_argument : no_argument;
+        options[i] = (struct option){flags[i].name, takes, NULL, FIRST_CODE + (int)i};
+    }
+    for (int found; (found = getopt_long(argc, argv, ":h", options, NULL)) != -1;) {
         if (found == 'h')
             print_help();
         else if (found == 'j')
             given->json = true;
         else if (found == ':')
             bench_refuse("%s needs a value", argv[optind - 1]);
-        else if (found == '?' && optopt != 0 && optopt != 'j' && optopt != 'h')
+        else if (found == '?' && !text_starts_with(argv[optind - 1], "--"))
             bench_refuse("there is no flag -%c", optopt);
         else if (found == '?')
             bench_refuse("there is no flag %s", argv[optind - 1]);
         else
-            *value_of(&flags[index], given) = optarg;
+            *value_of(&flags[found - FIRST_CODE], given) = optarg != NULL ? optarg : "";
     }
     given->command = argv[optind];
     given->operands = argv + optind + (optind < argc);
@@ -128,6 +158,12 @@ static enum mode find_mode(const struct arguments *given)
             bench_refuse("report needs the files that --json printed");
         return MODE_REPORT;
     }
+    if (text_equal(given->command, "churn") && (operand != NULL || given->rate != NULL) &&
+        benchmark_named(operand) == NULL) {
+        if (operand != NULL && given->operands[1] != NULL)
+            bench_refuse("churn takes one URL");
+        return MODE_DEPLOYMENT;
+    }
     if (operand != NULL ||
         (benchmark_named(given->command) == NULL && !text_equal(given->command, "all")))
         bench_refuse("name one benchmark: start, churn, actors, proxy, policy or all");
@@ -139,9 +175,12 @@ enum mode arguments_parse(int argc, char **argv, struct arguments *given)
     parse_flags(argc, argv, given);
     enum mode mode = find_mode(given);
     for (const struct flag *flag = flags; flag < flags + COUNT(flags); flag++) {
-        if (*value_of(flag, given) != NULL && (flag->modes & mode) == 0)
-            bench_refuse("--%s is not a flag of `%s%s`", flag->name, given->command,
-                         mode == MODE_DEPLOYMENT ? " URL" : "");
+        if (*value_of(flag, given) == NULL || (flag->modes & mode) != 0)
+            continue;
+        if (flag->modes == MODE_DEPLOYMENT)
+            bench_refuse("--%s is for `berth-bench churn URL`", flag->name);
+        bench_refuse("--%s is not a flag of `%s%s`", flag->name, given->command,
+                     mode == MODE_DEPLOYMENT ? " URL" : "");
     }
     return mode;
 }

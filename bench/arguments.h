@@ -1,4 +1,4 @@
-/* The command line, as it was typed. What was not given is NULL. */
+/* The command line, as it was typed. What was not given is NULL, and a switch that was is "". */
 #pragma once
 
 #include <stdbool.h>
@@ -10,7 +10,8 @@ struct arguments {
     bool json;
     const char *rows, *rounds, *count, *alive, *scratch, *kubeconfig;
     const char *chart, *publish;
-    const char *rate, *duration, *timeout, *max_open, *runtime, *namespace, *handle, *bash;
+    const char *rate, *duration, *timeout, *max_open, *runtime, *namespace, *handle;
+    const char *bash, *no_call;
     const char *token, *token_file, *ca_file;
 };
 

@@ -3,10 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "bench/bash_call.h"
 #include "bench/bench.h"
-#include "proto/mcp/headers.h"
-#include "proto/mcp/revision.h"
-#include "runtime/base/text.h"
 #include "runtime/http/client.h"
 
 enum {
@@ -130,28 +128,10 @@ void caller_release(struct caller *caller, const char *group, size_t number)
 
 void caller_bash(struct caller *caller, const struct claim_grant *grant, size_t number)
 {
-    const char *revision = mcp_revision_name(MCP_STATELESS);
-    const struct http_header headers[] = {
-        {"Content-Type", "application/json"},
-        {"Accept", "application/json, text/event-stream"},
-        {MCP_HEADER_VERSION, revision},
-        {MCP_HEADER_METHOD, "tools/call"},
-        {MCP_HEADER_NAME, "Bash"},
-        {0},
-    };
-    AUTO(mem_free) char *command = mem_format("printf %%d $((%zu + 1))", number);
-    AUTO(mem_free) char *expected = mem_format("%zu", number + 1);
-    json_t *params =
-        json_pack("{s:s, s:{s:s}, s:{s:s, s:{}}}", "name", "Bash", "arguments", "command", command,
-                  "_meta", MCP_META_VERSION, revision, MCP_META_CAPABILITIES);
-
+    AUTO(mem_free) struct http_header *headers = bash_call_headers(NULL);
     struct http_client *sandbox = connect_to(caller, addresses_find(&grant->addresses, "mcp"));
-    AUTO(json_drop)
-    json_t *answer =
-        post(caller, sandbox, "/mcp", headers, jsonrpc_request(1, "tools/call", params));
+    AUTO(json_drop) json_t *answer = post(caller, sandbox, "/mcp", headers, bash_call_sum(number));
     http_client_close(sandbox);
-
-    json_t *content = json_object_get(json_object_get(answer, "result"), "content");
-    if (!text_equal(json_get_text(json_array_get(content, 0), "text"), expected))
-        bench_fail("Bash should have printed %s, but gave %s", expected, json_dumps(answer, 0));
+    if (!bash_call_is_sum(answer, number))
+        bench_fail("Bash should have printed %zu, but gave %s", number + 1, json_dumps(answer, 0));
 }

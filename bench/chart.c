@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "bench/table.h"
+#include "bench/summary.h"
 
 /* In pixels. Bars start at the target's line, on a scale of powers of two. */
 enum {
@@ -76,9 +76,9 @@ static void add_row(struct buf *out, int top, const struct row *row)
     if (isnan(margin))
         buf_add_text(&figures, "no peer");
     else if (row->kind == TARGET_AT_MOST)
-        table_add_figure(&figures, row_outcome(row), row->unit);
+        summary_add_figure(&figures, row_outcome(row), row->unit);
     else
-        table_add_ratio(&figures, row_outcome(row));
+        summary_add_ratio(&figures, row_outcome(row));
     buf_printf(&figures, " (%s %g%s)", row->kind == TARGET_RATIO_AT_LEAST ? "≥" : "≤", row->target,
                row->kind == TARGET_AT_MOST ? "" : "x");
     if (row->kind != TARGET_AT_MOST)

@@ -3,6 +3,7 @@
 
 #include "actors/kube/client.h"
 #include "bench/crowd.h"
+#include "bench/history.h"
 #include "bench/plain_client.h"
 #include "bench/subject.h"
 #include "proto/resource/object.h"
@@ -94,6 +95,21 @@ static json_t *take_model(const struct trial *trial, const struct subject *subje
     return model;
 }
 
+/* Makes a claim, and counts its writes until it is Bound. */
+static double count_writes(const struct trial *trial, const struct subject *subject)
+{
+    const struct kube_path claims = {BERTH_API_VERSION, kind_info(KIND_CLAIM)->plural,
+                                     .namespace = trial->served};
+    AUTO(json_drop) json_t *before = call(trial, KUBE_GET, claims, NULL);
+    AUTO(caller_close) struct caller *caller = caller_open(subject->address);
+    caller_enter(caller, trial->served);
+    AUTO(claim_grant_free) struct claim_grant grant = caller_acquire(caller, "counted", 0);
+    size_t writes = history_until_bound(trial->cluster, claims, grant.claim,
+                                        kube_meta(before, "resourceVersion"));
+    caller_release(caller, "counted", 0);
+    return (double)writes;
+}
+
 static void cycle(void *context, struct caller *caller, size_t number)
 {
     const struct trial *trial = context;
@@ -119,11 +135,16 @@ void bench_cluster_churn(struct bench *bench)
     struct comparison rate = {"cluster-churn",       "per second",
                               TARGET_RATIO_AT_LEAST, 0.8,
                               .berth.name = "berth", .peers = {{.name = "plain client"}}};
+    struct comparison writes = {"cluster-writes", "writes", TARGET_AT_MOST, 6,
+                                .berth.name = "berth"};
+    series_add(&writes.berth, count_writes(&trial, &subject));
     for (size_t round = 1; round <= sizes->rounds; round++) {
         bench_progress("Churning claims in the cluster: round %zu of %zu", round, sizes->rounds);
         trial.group = mem_format("round-%zu", round);
         series_add(&rate.berth, crowd_run(subject.address, sizes->count, cycle, &trial));
+        bench_pause();
         series_add(&rate.peers[0], plain_client_churn(trial.cluster, model, sizes->count));
+        bench_pause();
         mem_free(&trial.group);
     }
     subject_stop(&subject);
@@ -132,4 +153,5 @@ void bench_cluster_churn(struct bench *bench)
     kube_cluster_close(trial.cluster);
     report_add(&bench->report, &rate,
                "Acquire and release in a cluster, control plane alone, %d callers", CROWD_SIZE);
+    report_add(&bench->report, &writes, "Writes from acquire to Bound, control plane alone");
 }

@@ -119,6 +119,17 @@ double command_figure(char *const *argv)
     return figure;
 }
 
+bool command_find_source(struct report *report, const char *name, const char *path)
+{
+    if (access(path, R_OK) == 0)
+        return true;
+    report_note(report,
+                "%s is left out, because its files are not installed; run tools/bench in "
+                "berth's source",
+                name);
+    return false;
+}
+
 bool command_try_peer(struct report *report, const char *name, char *const *argv)
 {
     pid_t pid = try_spawn(argv, -1, NULL, NULL);

@@ -23,5 +23,8 @@ char *command_output(char *const *argv);
 /* The same for one that prints a number on a line. */
 double command_figure(char *const *argv);
 
+/* Whether a file of bench/ is there, as it is not for an installed berth-bench. If not, the report
+ * says that `name` is left out. */
+bool command_find_source(struct report *report, const char *name, const char *path);
 /* Whether a peer's trial run succeeds. If not, the report says why the peer is left out. */
 bool command_try_peer(struct report *report, const char *name, char *const *argv);

@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "bench/parts.h"
-#include "bench/table.h"
+#include "bench/summary.h"
 #include "runtime/base/text.h"
 
 static bool belongs(const struct part *part, const struct arguments *given)
@@ -110,8 +110,10 @@ int compare_run(const struct arguments *given, const char *program_dir, bool at_
         record_sizes(found, &bench.sizes);
         results_merge(results, found);
         for (size_t i = known; at_length && i < results->count; i++)
-            table_print_row(&results->rows[i]);
+            summary_print_row(&results->rows[i]);
         fflush(stdout);
+        if (!at_length)
+            bench_progress("%zu of %zu rows are measured\n", results->count, ids.count);
     }
     return EXIT_SUCCESS;
 }

@@ -6,10 +6,11 @@
 
 #include "bench/bench.h"
 #include "bench/compare.h"
+#include "bench/deployment.h"
 #include "bench/hollow.h"
 #include "bench/link.h"
 #include "bench/publish.h"
-#include "bench/table.h"
+#include "bench/summary.h"
 #include "bench/traffic.h"
 #include "runtime/base/text.h"
 
@@ -28,8 +29,8 @@ static void present(const struct results *results, const struct arguments *given
         results_print_json(results->json);
     } else {
         if (tabulate)
-            table_print(results);
-        table_print_footing(results);
+            summary_print(results);
+        summary_print_footing(results);
     }
     fflush(stdout);
     if (given->chart != NULL)
@@ -43,7 +44,7 @@ static int compare(const struct arguments *given, const char *program_dir)
     AUTO(results_free) struct results results = {0};
     bool tabulate = text_equal(given->command, "all");
     int status = compare_run(given, program_dir, !tabulate && !given->json, &results);
-    if (results.count > 0)
+    if (status == EXIT_SUCCESS || results.count > 0)
         present(&results, given, tabulate);
     return status;
 }
@@ -59,6 +60,8 @@ static int obey(int argc, char **argv, const char *program_dir)
 {
     struct arguments given = {0};
     enum mode mode = arguments_parse(argc, argv, &given);
+    if (mode == MODE_DEPLOYMENT)
+        return deployment_churn(&given);
     return mode == MODE_REPORT ? report(&given) : compare(&given, program_dir);
 }
 

@@ -69,7 +69,7 @@ const struct part parts[] = {
              "intercept-bulk-processor",
      bench_proxy},
     {"policy", .rows = "cedar", bench_policy},
-    {"churn", .rows = "cluster-churn", bench_cluster_churn, .needs_cluster = true},
+    {"churn", .rows = "cluster-churn,cluster-writes", bench_cluster_churn, .needs_cluster = true},
     {0},
 };
 

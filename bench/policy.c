@@ -10,6 +10,7 @@
 #include "proto/cedar/cedar.h"
 #include "runtime/base/fd.h"
 
+#define POLICIES BENCH_SOURCE_DIR "/policies.cedar"
 #define PEER "cedar-wasm"
 #define PEER_PACKAGE BENCH_SOURCE_DIR "/node_modules/@cedar-policy/cedar-wasm"
 #define PEER_DECIDES "node", (BENCH_SOURCE_DIR "/policy.mjs")
@@ -28,7 +29,7 @@ static struct buf read_source(const char *path)
 
 static struct cedar_policies *load_policies(void)
 {
-    AUTO(buf_free) struct buf text = read_source(BENCH_SOURCE_DIR "/policies.cedar");
+    AUTO(buf_free) struct buf text = read_source(POLICIES);
     AUTO(berth_error_clear) struct berth_error err = {0};
     struct cedar_policies *policies = cedar_compile(text.data, text.length, &err);
     if (policies == NULL)
@@ -81,6 +82,8 @@ static bool find_peer(struct report *report)
 
 void bench_policy(struct bench *bench)
 {
+    if (!command_find_source(&bench->report, "the row cedar", POLICIES))
+        return;
     const struct sizes *sizes = &bench->sizes;
     AUTO(cedar_free) struct cedar_policies *policies = load_policies();
     AUTO(json_drop) json_t *requests = load_requests();

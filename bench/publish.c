@@ -7,7 +7,7 @@
 
 #include "bench/bench.h"
 #include "bench/chart.h"
-#include "bench/table.h"
+#include "bench/summary.h"
 #include "runtime/base/fd.h"
 #include "runtime/base/text.h"
 
@@ -52,7 +52,7 @@ void publish_page(const struct results *results, const char *path)
     AUTO(buf_free) struct buf page = {0};
     buf_add(&page, old.data, (size_t)(opening - old.data));
     buf_printf(&page, OPENING_MARK "\n\n![Each row against its target](%s)\n\n", basename(chart));
-    table_write_markdown(&page, results);
+    summary_write_markdown(&page, results);
     buf_add_char(&page, '\n');
     buf_add(&page, closing, old.length - (size_t)(closing - old.data));
 

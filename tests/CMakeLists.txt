@@ -14,6 +14,8 @@ foreach(source ${units})
   target_link_libraries(${name} PRIVATE test_support)
   add_test(NAME ${name} COMMAND ${name})
 endforeach()
+target_sources(test_histogram PRIVATE ${PROJECT_SOURCE_DIR}/bench/histogram.c)
+target_link_libraries(test_histogram PRIVATE m)
 
 # Each fuzz/fuzz_NAME.c is a libFuzzer target. Other builds replay its seeds, fuzz/seeds/NAME/.
 file(GLOB fuzzers CONFIGURE_DEPENDS fuzz/fuzz_*.c)

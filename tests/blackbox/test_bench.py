@@ -44,6 +44,8 @@ def bench(scratch, *args, status=0, path=None):
 def test_each_benchmark_reports_its_rows(tmp_path, name):
     report = json.loads(bench(tmp_path, name, *TINY[name], "--json").stdout)
 
+    assert report["format"] == 1
+    assert report["hardware"]["processors"] >= 1 and report["hardware"]["fileSystem"]
     assert [item["id"] for item in report["items"]] == ROWS[name]
     for item in report["items"]:
         ours = item["berth"]
@@ -53,6 +55,16 @@ def test_each_benchmark_reports_its_rows(tmp_path, name):
             assert ours["p50"] > 0
             for peer in item["peers"]:
                 assert peer["ratio"] == pytest.approx(ours["p50"] / peer["p50"], rel=1e-4)
+
+
+def test_all_prints_one_table_of_the_chosen_rows(tmp_path):
+    done = bench(tmp_path, "all", "--rows", "cedar,ring", "--rounds", "1", "--count", "1000",
+                 "--chart", tmp_path / "chart.svg", path=tmp_path)
+    table, footing = done.stdout.split("\n\n", 1)
+    assert [line.split()[0] for line in table.splitlines()] == ["Row", "ring", "cedar"]
+    assert "this run left out cold-start, " in footing
+    assert ">cedar<" in (tmp_path / "chart.svg").read_text()
+    assert done.stderr == ""  # Progress is for a terminal.
 
 
 def test_missing_peer_is_named_and_left_out(tmp_path):
@@ -76,6 +88,10 @@ def test_wrong_answer_fails_the_run(tmp_path):
     (["actors", "--count", "1e6"], "whole number"),
     (["actors", "--count", "-1"], "whole number"),
     (["actors", "--fast"], "--fast"),
+    (["all", "--count", "4"], "from 1000 to"),
+    (["all", "--rows", "ring,"], 'no row ""'),
+    (["churn", "--rows", "ring"], "belongs to `berth-bench actors`"),
+    (["churn", "--rows", "cluster-churn"], "needs --kubeconfig"),
 ])
 def test_bad_arguments_are_refused(tmp_path, args, complaint):
     assert complaint in bench(tmp_path, *args, status=2).stderr

@@ -182,8 +182,11 @@ def test_the_benchmark_runs_against_a_cluster(cluster, installed, tmp_path):
                                    "as-groups": ["system:masters"]}
     path.write_text(json.dumps(config))
     done = subprocess.run([BIN / "berth-bench", "churn", "--kubeconfig", path, "--rounds", "1",
-                           "--count", "8", "--scratch", tmp_path, "--json"],
+                           "--rows", "cluster-churn,cluster-writes", "--count", "8",
+                           "--scratch", tmp_path, "--json"],
                           capture_output=True, text=True, timeout=120)
     assert done.returncode == 0, done.stderr
-    assert [each["id"] for each in json.loads(done.stdout)["items"]] == ["cluster-churn"]
+    churn, writes = json.loads(done.stdout)["items"]
+    assert (churn["id"], writes["id"]) == ("cluster-churn", "cluster-writes")
+    assert writes["berth"]["p50"] == 3  # As many as the plain client makes.
     assert os.listdir(tmp_path) == ["config"]

@@ -1,4 +1,4 @@
-#include "bench/table.h"
+#include "bench/summary.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -33,7 +33,7 @@ static void add_number(struct buf *out, double value)
         buf_printf(out, "%.3gM", value / 1e6);
     else if (value >= 999.5)
         buf_printf(out, "%ld,%03ld", lround(value) / 1000, lround(value) % 1000);
-    else if (size < 0.1)
+    else if (size < 0.1 || (size < 10 && value == round(value)))
         buf_printf(out, "%.2g", value);
     else
         buf_printf(out, "%.*f", size < 10 ? 2 : size < 100, value);
@@ -48,13 +48,13 @@ static const char *abbreviate(const char *unit)
     return text_ends_with(unit, " second") ? "/s" : unit;
 }
 
-void table_add_figure(struct buf *out, double value, const char *unit)
+void summary_add_figure(struct buf *out, double value, const char *unit)
 {
     add_number(out, value);
     buf_printf(out, " %s", abbreviate(unit));
 }
 
-void table_add_ratio(struct buf *out, double ratio)
+void summary_add_ratio(struct buf *out, double ratio)
 {
     if (isnan(ratio))
         return;
@@ -68,7 +68,7 @@ static void add_peers(struct buf *out, const struct row *row)
         if (peer->samples == 0)
             continue;
         buf_printf(out, "%s%s: ", out->length > 0 ? "; " : "", peer->name);
-        table_add_figure(out, peer->p50, row->unit);
+        summary_add_figure(out, peer->p50, row->unit);
     }
 }
 
@@ -77,13 +77,13 @@ static struct line line_of(const struct row *row)
     struct line line = {0};
     struct buf *cells = line.cells;
     buf_add_text(&cells[COLUMN_ID], row->id);
-    table_add_figure(&cells[COLUMN_P50], row->berth.p50, row->unit);
+    summary_add_figure(&cells[COLUMN_P50], row->berth.p50, row->unit);
     if (row->berth.samples > 1) {
         add_number(&cells[COLUMN_P90], row->berth.p90);
         add_number(&cells[COLUMN_P99], row->berth.p99);
     }
     add_peers(&cells[COLUMN_PEERS], row);
-    table_add_ratio(&cells[COLUMN_RATIO], row_ratio(row, 0));
+    summary_add_ratio(&cells[COLUMN_RATIO], row_ratio(row, 0));
     buf_printf(&cells[COLUMN_TARGET], "at %s %g%s%s",
                row->kind == TARGET_RATIO_AT_LEAST ? "least" : "most", row->target,
                row->kind == TARGET_AT_MOST ? " " : "x",
@@ -107,7 +107,7 @@ static void print_cell(enum column column, const char *text, int width)
         printf("%*s  ", is_figure ? width : -width, text);
 }
 
-void table_print(const struct results *results)
+void summary_print(const struct results *results)
 {
     AUTO(mem_free) struct line *lines = mem_array(results->count + 1, sizeof *lines);
     for (size_t i = 0; i < COLUMN_COUNT; i++)
@@ -140,7 +140,7 @@ static void print_figures(const struct figures *figures, double ratio)
     putchar('\n');
 }
 
-void table_print_row(const struct row *row)
+void summary_print_row(const struct row *row)
 {
     printf("%s: %s\n  %-20s %7s %11s %11s %11s %11s\n", row->id, row->title, row->unit, "samples",
            "p50", "p90", "p99", "ratio");
@@ -162,14 +162,14 @@ static void add_footing(struct buf *out, const struct results *results, const ch
         buf_printf(out, "%sNote: %s.\n", bullet, notes.items[i]);
 }
 
-void table_print_footing(const struct results *results)
+void summary_print_footing(const struct results *results)
 {
     AUTO(buf_free) struct buf text = {0};
     add_footing(&text, results, "");
     fputs(buf_text(&text), stdout);
 }
 
-void table_write_markdown(struct buf *out, const struct results *results)
+void summary_write_markdown(struct buf *out, const struct results *results)
 {
     buf_add_text(out, "| Row | Work |");
     for (size_t i = COLUMN_P50; i < COLUMN_COUNT; i++)
