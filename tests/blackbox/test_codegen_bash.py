@@ -47,8 +47,8 @@ def test_only_sh_is_needed(new_codegen, tmp_path):
     codegen.ok("Write", file_path="a", content="echo old")
     codegen.ok("Edit", file_path="a", old_string="old", new_string="new")
     assert codegen.bash(". ./a") == "new\n"
-    assert "needs ripgrep" in codegen.refused("Grep", pattern="a")
-    assert "needs ripgrep" in codegen.refused("Glob", pattern="a")
+    assert codegen.ok("Grep", pattern="ne.") == "a:1:echo new\n"
+    assert codegen.ok("Glob", pattern="a") == "a\n"
 
 
 def test_long_output_is_cut_between_characters_and_outside_secrets(codegen):

@@ -1,4 +1,4 @@
-"""Glob and Grep, with the real ripgrep."""
+"""Glob and Grep, with the real ripgrep and in an image that has none."""
 
 import os
 
@@ -7,9 +7,10 @@ import pytest
 from harness import need_program
 
 
-@pytest.fixture(autouse=True)
-def ripgrep():
+@pytest.fixture(params=["ripgrep", "built-in"])
+def codegen(request, new_codegen, tmp_path):
     need_program("rg")
+    return new_codegen(env={"PATH": str(tmp_path)} if request.param == "built-in" else None)
 
 
 @pytest.fixture
@@ -37,6 +38,15 @@ def tree(codegen):
 ])
 def test_glob_lists_newest_first_and_honours_gitignore(tree, arguments, found):
     assert tree.ok("Glob", **arguments).split() == found.split()
+
+
+def test_ignore_files_are_read_as_git_reads_them(codegen):
+    kept = ["#a", "keep.log", "out", "sub/a.log", "sub/top", "sub/x/doc/a"]
+    ignored = ["a.log", "top", "sub/out/a", "doc/a", "m/n/deep", "spaced", "sub/own", "!bang"]
+    rules = "#a\r\n*.log\r\n!keep.log\n/top\nout/\ndoc/*\nm/**/deep\nspaced  \n\n\\!bang"
+    codegen.files(dict.fromkeys(kept + ignored, "hit")
+                  | {".gitignore": rules, "sub/.gitignore": "!*.log", "sub/.ignore": "own\n"})
+    assert codegen.ok("Grep", pattern="^hit", output_mode="files_with_matches").split() == kept
 
 
 def test_glob_says_that_it_has_no_braces(tree):
@@ -97,7 +107,7 @@ def test_patterns_and_paths_are_data(codegen, text):
 
 
 def test_grep_explains_what_it_cannot_do(tree):
-    assert "unclosed group" in tree.refused("Grep", pattern="(")
+    assert "regex" in tree.refused("Grep", pattern="(")
     assert "not a regular file" in tree.refused("Grep", pattern="a", path="fifo.c")
     assert "no such file" in tree.refused("Grep", pattern="a", path="absent")
 

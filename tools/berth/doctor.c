@@ -103,7 +103,7 @@ static void check_ripgrep(struct doctor *doctor)
         }
     }
     report(doctor, LAUNCHER_CHECK_WARNING, "ripgrep",
-           "the Grep tool needs rg in /usr/bin or /usr/local/bin; install the package ripgrep");
+           "Grep is slower without rg in /usr/bin or /usr/local/bin; install the package ripgrep");
 }
 
 static void check_for_browser(struct doctor *doctor, const char *name, const char *path,

@@ -7,6 +7,7 @@
 
 #include "runtime/base/fd.h"
 #include "runtime/base/text.h"
+#include "tools/codegen/finder/finder.h"
 #include "tools/codegen/init/init.h"
 #include "tools/codegen/serve.h"
 #include "tools/server/server.h"
@@ -47,6 +48,8 @@ int main(int argc, char **argv)
 {
     if (argc > 1 && text_equal(argv[1], "--init"))
         return init_main(argc, argv);
+    if (argc > 1 && text_equal(argv[1], FINDER_FLAG))
+        return finder_main(argv + 2);
 
     static const struct option options[] = {
         {"addr", required_argument, NULL, 'a'},

@@ -7,6 +7,7 @@
 #include "runtime/base/fd.h"
 #include "runtime/base/text.h"
 #include "runtime/io/process.h"
+#include "tools/codegen/finder/finder.h"
 
 enum {
     TIMEOUT = 120,
@@ -93,7 +94,8 @@ static int start(struct search *search, const struct strlist *options, bool take
     for (size_t i = 0; i < COUNT(common_options); i++)
         strlist_add(&argv, common_options[i]);
     strlist_add_all(&argv, options);
-    strlist_add(&argv, "--glob=!.git");
+    strlist_add(&argv, "--glob");
+    strlist_add(&argv, "!.git");
     if (search->start.path[0] == '\0')
         strlist_add(&argv, "--no-ignore-parent");
     strlist_add(&argv, is_directory ? "./" : "-");
@@ -109,11 +111,11 @@ static int start(struct search *search, const struct strlist *options, bool take
         .done = on_done,
     };
     search->command = command_start(search->call->context, &command, err);
-    if (berth_error_is(err, BERTH_REASON_COMMAND_NOT_FOUND))
-        return berth_fail(err, BERTH_REASON_COMMAND_NOT_FOUND,
-                          "%s needs ripgrep (rg), which is not installed here; use Bash, with find "
-                          "or grep",
-                          search->call->tool);
+    if (berth_error_is(err, BERTH_REASON_COMMAND_NOT_FOUND)) {
+        mem_set(&argv.items[0], "/proc/self/exe");
+        mem_set(&argv.items[1], FINDER_FLAG); /* In place of an option that it does not need. */
+        search->command = command_start(search->call->context, &command, err);
+    }
     return search->command != NULL ? 0 : -1;
 }
 

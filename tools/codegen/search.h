@@ -1,4 +1,5 @@
 /* What Glob and Grep share: running ripgrep over a part of the workspace, and reading its records.
+ * Where the image has none, finder/ stands in for it.
  *
  * ripgrep follows no links, but it opens files by name, so a directory that is swapped for a link
  * at the wrong moment can lead it outside. Whatever it reports is therefore only a hint, which the

@@ -14,6 +14,7 @@
 #include "runtime/base/fd.h"
 #include "runtime/base/text.h"
 #include "runtime/io/process.h"
+#include "tools/codegen/finder/finder.h"
 #include "tools/codegen/init/init.h"
 #include "tools/host/serve.h"
 
@@ -86,6 +87,8 @@ int main(int argc, char **argv)
     const char *word = argc > 1 ? argv[1] : NULL;
     if (text_equal(word, "--init"))
         return init_main(argc, argv);
+    if (text_equal(word, FINDER_FLAG))
+        return finder_main(argv + 2);
     if (text_equal(word, "--help") || text_equal(word, "--version")) {
         fputs(text_equal(word, "--help") ? usage : "berth-host " BERTH_VERSION "\n", stdout);
         return EXIT_SUCCESS;
