@@ -16,6 +16,8 @@ foreach(source ${units})
 endforeach()
 target_sources(test_histogram PRIVATE ${PROJECT_SOURCE_DIR}/bench/histogram.c)
 target_link_libraries(test_histogram PRIVATE m)
+target_sources(test_devtools PRIVATE ${PROJECT_SOURCE_DIR}/tools/browser/devtools.c
+                                     ${PROJECT_SOURCE_DIR}/tools/browser/patience.c)
 
 # Each fuzz/fuzz_NAME.c is a libFuzzer target. Other builds replay its seeds, fuzz/seeds/NAME/.
 file(GLOB fuzzers CONFIGURE_DEPENDS fuzz/fuzz_*.c)

@@ -11,19 +11,24 @@
 #include "runtime/http/websocket/frame.h"
 #include "runtime/io/socket.h"
 
-/* A page that has no origin has no storage, and throws. A page may have a variable `origin` of its
- * own, and an item named like a method, such as "key", is no property of the storage. */
+/* A page that has no origin has no storage, and throws when asked for it. A page may have its own
+ * `origin` or `Array`, and an item named like a method, such as "key", is no property. */
 static const char storage_script[] =
     "(() => {"
-    "  const list = storage => Array.from({length: storage.length}, (_, i) => storage.key(i))"
-    "    .map(name => ({name, value: storage.getItem(name)}));"
+    "  try { localStorage, sessionStorage; } catch { return null; }"
+    "  const list = storage => {"
+    "    const items = [];"
+    "    for (let i = 0; i < storage.length; i++)"
+    "      items[i] = {name: storage.key(i), value: storage.getItem(storage.key(i))};"
+    "    return items;"
+    "  };"
     "  return {origin: location.origin, localStorage: list(localStorage),"
     "          sessionStorage: list(sessionStorage)};"
     "})()";
 
 enum {
     HEAD_LIMIT = 64 << 10,
-    PAGE_TRIES = 3, /* A page that is being replaced refuses. */
+    PAGE_TRIES = 25, /* A page that is being replaced refuses. */
 };
 
 struct devtools {
@@ -182,35 +187,47 @@ int devtools_cookies(struct devtools *devtools, const struct patience *patience,
         state, "cookies", ask_for_list(devtools, "Storage.getCookies", "cookies", patience, err));
 }
 
-static json_t *evaluate(struct devtools *self, const char *session, const struct patience *patience,
+/* Returns what the script came to, or a JSON null if the page refuses to run it. */
+static json_t *evaluate(struct devtools *self, const char *target, const struct patience *patience,
                         struct berth_error *err)
 {
-    json_t *answer = json_null();
-    for (int tries = 0; tries < PAGE_TRIES && json_is_null(answer); tries++)
-        answer = ask(self, session, "Runtime.evaluate",
-                     json_pack("{s:s, s:b, s:b}", "expression", storage_script, "returnByValue",
-                               true, "silent", true),
-                     patience, err);
-    return answer;
-}
-
-static int add_origin(struct devtools *self, const json_t *target, const struct patience *patience,
-                      json_t *origins, struct berth_error *err)
-{
-    json_t *params =
-        json_pack("{s:s*, s:b}", "targetId", json_get_text(target, "targetId"), "flatten", true);
+    json_t *params = json_pack("{s:s*, s:b}", "targetId", target, "flatten", true);
     AUTO(json_drop)
     json_t *attached = ask(self, NULL, "Target.attachToTarget", params, patience, err);
     const char *session = json_get_text(attached, "sessionId");
     if (session == NULL)
-        return attached != NULL ? 0 : -1; /* It has closed. */
+        return attached != NULL ? json_null() : NULL;
 
-    AUTO(json_drop) json_t *answer = evaluate(self, session, patience, err);
-    json_array_append(origins, json_object_get(json_object_get(answer, "result"), "value"));
+    params = json_pack("{s:s, s:b, s:b}", "expression", storage_script, "returnByValue", true,
+                       "silent", true);
+    json_t *answer = ask(self, session, "Runtime.evaluate", params, patience, err);
     struct patience afresh = patience_begin(patience->stop_fd, patience->limit_ms);
     tell(self, NULL, "Target.detachFromTarget", json_pack("{s:s}", "sessionId", session), &afresh,
          NULL);
-    return answer != NULL ? 0 : -1;
+    return answer;
+}
+
+/* Only a page that has closed may go unread. */
+static int add_origin(struct devtools *self, const char *target, const struct patience *patience,
+                      json_t *origins, struct berth_error *err)
+{
+    for (int tries = 0; tries < PAGE_TRIES; tries++) {
+        AUTO(json_drop) json_t *answer = evaluate(self, target, patience, err);
+        if (answer == NULL)
+            return -1;
+        if (!json_is_null(answer) && json_object_get(answer, "exceptionDetails") == NULL) {
+            json_t *storage = json_object_get(json_object_get(answer, "result"), "value");
+            return json_is_object(storage) ? json_array_append(origins, storage) : 0;
+        }
+        AUTO(json_drop)
+        json_t *info = ask(self, NULL, "Target.getTargetInfo",
+                           json_pack("{s:s*}", "targetId", target), patience, err);
+        if (json_is_null(info))
+            return 0;
+        if (info == NULL || patience_pause(patience, err) < 0)
+            return -1;
+    }
+    return berth_fail(err, BERTH_REASON_TIMEOUT, "a page does not let its storage be read");
 }
 
 int devtools_origins(struct devtools *devtools, const struct patience *patience, json_t *state,
@@ -223,7 +240,7 @@ int devtools_origins(struct devtools *devtools, const struct patience *patience,
     for (size_t i = 0; i < json_array_size(targets); i++) {
         const json_t *target = json_array_get(targets, i);
         if ((is_a(target, "page") || is_a(target, "iframe")) &&
-            add_origin(devtools, target, patience, origins, err) < 0)
+            add_origin(devtools, json_get_text(target, "targetId"), patience, origins, err) < 0)
             return -1;
     }
     return targets != NULL ? 0 : -1;

@@ -20,7 +20,8 @@ int devtools_port(const struct devtools *devtools);
 int devtools_tabs(struct devtools *devtools, const struct patience *patience, struct strlist *urls,
                   struct berth_error *err);
 /* Each sets one member of a storage state: every cookie, and the storage of every tab and of its
- * frames from other sites. A page that is busy, or shows a dialog, does not answer the second. */
+ * frames from other sites. The second times out on a page that is busy, shows a dialog or refuses.
+ */
 int devtools_cookies(struct devtools *devtools, const struct patience *patience, json_t *state,
                      struct berth_error *err);
 int devtools_origins(struct devtools *devtools, const struct patience *patience, json_t *state,
