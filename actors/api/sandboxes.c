@@ -77,7 +77,7 @@ static int read_acquire(const struct api_request *request, struct acquire_reques
         (acquire->overrides.dir != NULL || acquire->overrides.from != NULL))
         return berth_fail(err, BERTH_REASON_BAD_REQUEST,
                           "a mount is the sandbox's workspace, so it goes with no --dir or --from");
-    return 0;
+    return overrides_check_env(&acquire->overrides, err);
 }
 
 static void acquire_for(struct api_request *request, const struct person *person)

@@ -8,7 +8,8 @@
 #include "runtime/base/text.h"
 
 enum {
-    SECRETS_LIMIT = 64
+    SECRETS_LIMIT = 64,
+    TELLING_LENGTH = 8, /* A shorter secret is part of many a value by chance. */
 };
 
 bool overrides_is_repo(const char *text)
@@ -65,6 +66,34 @@ void overrides_free(struct overrides *overrides)
     strlist_free(&overrides->ro);
     strlist_free(&overrides->allow);
     connections_free(&overrides->secrets);
+}
+
+static bool shows(const char *variable, const char *secret)
+{
+    const char *value = strchr(variable, '=') + 1;
+    return secret != NULL && (strlen(secret) < TELLING_LENGTH ? text_equal(value, secret)
+                                                              : strstr(value, secret) != NULL);
+}
+
+int overrides_check_env(const struct overrides *overrides, struct berth_error *err)
+{
+    for (size_t i = 0; i < overrides->env.count; i++) {
+        const char *variable = overrides->env.items[i];
+        AUTO(mem_free) char *name = mem_strndup(variable, strcspn(variable, "="));
+        for (size_t j = 0; j < overrides->secrets.count; j++) {
+            const struct connection *secret = &overrides->secrets.items[j];
+            if (text_equal(name, secret->placeholder_env))
+                return berth_fail(err, BERTH_REASON_BAD_REQUEST,
+                                  "--env %s would replace the placeholder of as=%s; leave it out",
+                                  name, name);
+            if (shows(variable, secret->credential.secret))
+                return berth_fail(err, BERTH_REASON_BAD_REQUEST,
+                                  "--env %s would put a --secret's value in the sandbox; leave it "
+                                  "out, and add ,as=%s to that flag for a placeholder",
+                                  name, name);
+        }
+    }
+    return 0;
 }
 
 void overrides_connect(const struct overrides *overrides, struct connections *out)

@@ -24,6 +24,8 @@ bool overrides_empty(const struct overrides *overrides);
 bool overrides_equal(const struct overrides *a, const struct overrides *b);
 void overrides_copy(struct overrides *to, const struct overrides *from); /* `to` is zeroed. */
 void overrides_free(struct overrides *overrides);
+/* Refuses a variable that holds the value of one of its secrets, or is their placeholder's. */
+int overrides_check_env(const struct overrides *overrides, struct berth_error *err);
 
 /* Adds the Connections that --allow and --secret stand for. */
 void overrides_connect(const struct overrides *overrides, struct connections *out);

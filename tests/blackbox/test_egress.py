@@ -10,11 +10,11 @@ import subprocess
 
 import pytest
 
-from connecting import TOKEN, Shell, credentials, git_server, host, serve_flags, shows, url
+from connecting import TOKEN, Shell, bind, credentials, git_server, host, serve_flags, shows, url
 from deployment import children, read_process
 from egress import SECRET, basic
 from executor import talk
-from harness import is_running, need_program, wait_for
+from harness import is_running, need_program, resource, wait_for
 from proxying import MASK
 
 PYTHON_CLIENT = """import ssl, sys, urllib.request
@@ -230,6 +230,16 @@ def test_only_the_owner_opens_hosts(berth):
         assert remote.sandboxes(verb, overrides={"allow": ["a.test"]}).status == 403
 
 
+def test_no_variable_carries_a_secret_in(berth):
+    secret = {"host": "a.test", "scheme": "bearer", "placeholderEnv": "T", "value": SECRET}
+    for variable in ("T=x", f"U={SECRET}"):
+        answer = berth.sandboxes("acquire", overrides={"env": [variable], "secrets": [secret]})
+        assert answer.status == 400 and "--env" in answer.message and SECRET not in answer.text
+    credential = {"placeholderEnv": "T", "source": {"command": "echo real"}}
+    bind(berth, resource("Connection", "site", {"hosts": ["a.test"], "credential": credential}))
+    assert berth.run("run", "--env", "T=real", "printenv", "T").stdout.startswith("oa_cred_")
+
+
 def test_bad_flags_are_explained_and_start_nothing(idle_berth):
     (idle_berth.scratch / "lines").write_text(f"{SECRET}\nmore\n")
     for args, complaint in [
@@ -240,6 +250,8 @@ def test_bad_flags_are_explained_and_start_nothing(idle_berth):
         (["run", "--secret", "a.test=file:lines"], "holds a line break"),
         (["run", "--secret", "a.test=command:yes"], "past the limit of 16 KiB"),
         (["run", "--secret", f"a.test=command:echo {SECRET}; exit 3"], "ended with status 3"),
+        (["run", "--env=T=x", "--secret", "a.test=command:echo a,as=T"], "placeholder of as=T"),
+        (["run", f"--env=U=me:{SECRET}", "--secret", f"a.test=command:echo {SECRET}"], ",as=U"),
         (["serve", "--allow-private", "10.0.0.0/33"], "--allow-private"),
         (["serve", "--upstream-ca", "lines"], "holds no certificate"),
         (["serve", "--upstream-proxy", f"socks5://me:{SECRET}@a.test"], "write it as http://"),

@@ -147,7 +147,7 @@ static int parse_egress(const struct args *args, struct overrides *out, struct b
     for (size_t i = 0; i < secrets->count; i++)
         if (secrets_add(secrets->items[i], &out->secrets, err) < 0)
             return -1;
-    return 0;
+    return overrides_check_env(out, err) < 0 ? usage_fail(err, "%s", err->message) : 0;
 }
 
 static int parse_overrides(const struct args *args, struct overrides *out, struct berth_error *err)

@@ -1,6 +1,7 @@
 #include "actors/launcher/local/local.h"
 
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "actors/egress/egress.h"
@@ -155,6 +156,14 @@ static void describe_egress(const struct launcher_sandbox *sandbox, struct spawn
     sandbox_egress_environment(sandbox->egress, url, SPAWN_CA_BUNDLE, &job->env);
 }
 
+/* Once more, and last, so that no --env puts a real credential in a placeholder's place. */
+static void add_placeholders(const struct sandbox_egress *egress, struct strlist *env)
+{
+    for (size_t i = 0; i < egress->env.count; i++)
+        if (strstr(egress->env.items[i], "=" EGRESS_PLACEHOLDER_PREFIX) != NULL)
+            strlist_add(env, egress->env.items[i]);
+}
+
 /* This does not wait until it is ready, since its server may need the network to get there. */
 static void call_proxy(const struct local *local, const struct start *start)
 {
@@ -184,6 +193,8 @@ static void describe(const struct launcher_sandbox *sandbox, struct spawn_job *j
     if (sandbox->egress != NULL)
         describe_egress(sandbox, job);
     strlist_add_all(&job->env, &overrides->env);
+    if (sandbox->egress != NULL)
+        add_placeholders(sandbox->egress, &job->env);
     strlist_add_all(&job->ro, &overrides->ro);
     for (size_t i = 0; i < class->port_count; i++)
         spawn_job_add_port(job, class->ports[i].port);
