@@ -57,6 +57,14 @@ static void refuse(struct http_request *request, const struct berth_error *err)
     http_respond_error(request, status, err->reason, "%s", err->message);
 }
 
+static const char *bearer_of(const struct http_request *request)
+{
+    static const char scheme[] = "Bearer ";
+    const char *given = http_header_get(request->headers, "Authorization");
+    return given != NULL && strncasecmp(given, scheme, strlen(scheme)) == 0 ? given + strlen(scheme)
+                                                                            : NULL;
+}
+
 /* Which conversation. */
 
 static char *token_conversation(const struct caller *caller)
@@ -136,7 +144,8 @@ static int enter(struct caller *caller, struct berth_error *err)
         return dismiss_conversation(caller, err);
 
     if (text_equal(request->path, SOCKETS_PATH))
-        return sockets_accept(&caller->gate->sockets, request, caller->user, NULL, err);
+        return sockets_accept(&caller->gate->sockets, request, caller->user, bearer_of(request),
+                              err);
 
     caller->gate->entering = caller;
     if (!mcp_http_serve(caller->gate->transport, request))
@@ -184,13 +193,11 @@ static void on_checked(void *user, const json_t *identity, const struct berth_er
 static int check_token(struct gate *gate, struct http_request *request, struct berth_error *err)
 {
     static const struct http_request_events events = {.gone = caller_free};
-    static const char scheme[] = "Bearer ";
-    const char *given = http_header_get(request->headers, "Authorization");
-    if (given == NULL || strncasecmp(given, scheme, strlen(scheme)) != 0)
+    const char *token = bearer_of(request);
+    if (token == NULL)
         return berth_fail(err, BERTH_REASON_UNAUTHENTICATED,
                           "send `Authorization: Bearer TOKEN`, with a token from `berth token`");
 
-    const char *token = given + strlen(scheme);
     if (text_equal(request->path, SOCKETS_PATH) && sockets_token_is_dashboards(token))
         return sockets_accept(&gate->sockets, request, NULL, token, err);
 

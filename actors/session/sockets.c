@@ -7,6 +7,7 @@
 #include "proto/jwt/jwt.h"
 #include "proto/limits.h"
 #include "proto/omnia.h"
+#include "proto/reasons.h"
 #include "runtime/http/websocket/accept.h"
 #include "runtime/http/websocket/websocket.h"
 
@@ -17,6 +18,8 @@ enum {
     MINT_TIMEOUT_MS = 30 * 1000,
     DECLARE_TIMEOUT_MS = 10 * 60 * 1000,
     GOODBYE_MS = 5 * 1000,
+    CHECK_TIMEOUT_MS = 10 * 1000,
+    RECHECK_MS = 500,
 };
 
 struct socket {
@@ -35,6 +38,13 @@ struct socket {
 
     struct mcp_session *session;
     struct mcp_sink sink;
+
+    /* Each message needs a token that is still good. */
+    double token_ends_s; /* A dashboard's. With 0, the service is asked. */
+    struct service_call *check;
+    bool holding;
+    struct buf held; /* The message, meanwhile. */
+    int64_t held_since_ms;
 };
 
 static struct actor *actor_of(const struct socket *socket)
@@ -45,6 +55,7 @@ static struct actor *actor_of(const struct socket *socket)
 static void leave_conversation(struct socket *socket)
 {
     service_abandon(&socket->minting);
+    service_abandon(&socket->check);
     actor_ask_cancel(mem_take(&socket->declaring));
     if (socket->conversation != NULL)
         conversation_let_go(mem_take(&socket->conversation));
@@ -60,6 +71,7 @@ static void socket_free(void *user)
     actor_timer_stop(&socket->deadline);
     list_remove(socket->list, &socket->node);
     opening_free(&socket->opening);
+    buf_free(&socket->held);
     free(socket->user);
     free(socket->token);
     free(socket);
@@ -161,6 +173,7 @@ static void on_minted(void *user, const json_t *minted, const struct berth_error
     socket->user = person.user != NULL
                        ? mem_format("user/%s", person.user)
                        : mem_format("subject/%s", json_get_text(believed.claims, "sub"));
+    socket->token_ends_s = json_number_value(json_object_get(believed.claims, "exp"));
     declare(socket, delegation, mem_take(&believed.claims));
 }
 
@@ -213,20 +226,69 @@ static void on_answer(struct mcp_sink *sink, const struct buf *text, int refusal
         websocket_pause(socket->websocket);
 }
 
-static void on_drained(void *user)
+static void read_on(void *user)
 {
     const struct socket *socket = user;
-    if (socket->session != NULL)
+    if (socket->session != NULL && !socket->holding && !websocket_is_full(socket->websocket))
         websocket_resume(socket->websocket);
+}
+
+static void dismiss(struct socket *socket, const char *why)
+{
+    websocket_finish(socket->websocket, WEBSOCKET_REFUSED, why);
+    on_closing(socket);
+}
+
+static void check_token(struct actor *self, struct actor_timer *timer);
+
+static void on_checked(void *user, const json_t *identity UNUSED, const struct berth_error *err)
+{
+    struct socket *socket = user;
+    struct actor *self = actor_of(socket);
+    socket->check = NULL;
+    if (err == NULL) {
+        mcp_session_receive(socket->session, buf_text(&socket->held), socket->held.length,
+                            &socket->sink);
+        buf_free(&socket->held);
+        socket->holding = false;
+        read_on(socket);
+    } else if (berth_error_is(err, BERTH_REASON_UNAUTHENTICATED) ||
+               berth_error_is(err, BERTH_REASON_FORBIDDEN)) {
+        dismiss(socket, "the token has expired or was revoked");
+    } else if (actor_now(self) < socket->held_since_ms + SILENCE_MS) {
+        actor_timer_start(self, &socket->deadline, actor_now(self) + RECHECK_MS, check_token);
+    } else {
+        dismiss(socket, "the service did not answer, so the token cannot be checked");
+    }
+}
+
+static void check_token(struct actor *self UNUSED, struct actor_timer *timer)
+{
+    struct socket *socket = CONTAINER_OF(timer, struct socket, deadline);
+    const struct service_request whoami = {.path = "/v1/whoami",
+                                           .token = socket->token,
+                                           .timeout_ms = CHECK_TIMEOUT_MS,
+                                           .revives = true};
+    socket->check = service_call(socket->sockets->service, &whoami, on_checked, socket);
 }
 
 static void on_message(void *user, const char *bytes, size_t length)
 {
     struct socket *socket = user;
-    if (socket->session != NULL)
-        mcp_session_receive(socket->session, bytes, length, &socket->sink);
-    else
+    struct actor *self = actor_of(socket);
+    if (socket->session == NULL) {
         on_open_message(socket, bytes, length);
+    } else if (socket->token_ends_s == 0) {
+        websocket_pause(socket->websocket);
+        socket->holding = true;
+        socket->held_since_ms = actor_now(self);
+        buf_add(&socket->held, bytes, length);
+        check_token(self, &socket->deadline);
+    } else if ((double)actor_now(self) < 1000 * socket->token_ends_s) {
+        mcp_session_receive(socket->session, bytes, length, &socket->sink);
+    } else {
+        dismiss(socket, "the token has expired; open the session again with a new one");
+    }
 }
 
 bool sockets_token_is_dashboards(const char *token)
@@ -239,7 +301,7 @@ bool sockets_token_is_dashboards(const char *token)
 int sockets_accept(struct sockets *sockets, struct http_request *request, const char *user,
                    const char *token, struct berth_error *err)
 {
-    static const struct websocket_events events = {on_message, on_drained, on_closing, socket_free};
+    static const struct websocket_events events = {on_message, read_on, on_closing, socket_free};
     struct socket *socket = mem_zalloc(sizeof *socket);
     *socket = (struct socket){
         .list = &sockets->opening,

@@ -20,9 +20,9 @@ struct sockets {
 /* Whether a bearer token says that it is a dashboard's. Only the service can tell if it is. */
 bool sockets_token_is_dashboards(const char *token);
 
-/* Upgrades a request, or leaves it as it is and fails. The caller is a `user` whom the service has
- * vouched for, or else the bearer of a dashboard's `token`, which is judged when the session opens.
- */
+/* Upgrades a request, or leaves it as it is and fails. The bearer of `token` is a `user` whom the
+ * service has vouched for; or with NULL, it is a dashboard's, and is judged when the session opens.
+ * The first message after the token's end closes the socket. */
 int sockets_accept(struct sockets *sockets, struct http_request *request, const char *user,
                    const char *token, struct berth_error *err);
 void sockets_close(struct sockets *sockets);

@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import http.server
+import itertools
 import json
 import threading
 import time
@@ -14,7 +15,7 @@ import websocket
 
 from delegation import (GRANT_TYPE, PROJECT_ROLE, SANDBOX_API, Dashboard, Socket, exchange, minted,
                         project)
-from executor import Listener, registry, sandbox
+from executor import Listener, call_line, registry, sandbox
 from harness import HANDLE, resource, wait_for
 
 
@@ -293,3 +294,36 @@ def test_a_session_on_a_websocket_belongs_to_its_first_user(lender, dashboard):
     with Socket(listener.url, dashboard.token()):
         listener.end()
     assert [each["spec"]["session"] for each in lender.claims()] == ["s"]
+
+
+def test_a_websocket_ends_with_its_token(lender, dashboard):
+    listener = Listener(lender)
+    ping = {"jsonrpc": "2.0", "id": 1, "method": "ping"}
+
+    def assert_dismissed(socket):
+        socket.raw.send(call_line(2, "Bash", command="true"))
+        assert socket.close_code() == 1008
+
+    with Socket(listener.url, lender.new_token()) as socket:
+        assert socket.open("revoked") == {"type": "opened"}
+        for number in range(20):
+            socket.raw.send(json.dumps(ping | {"id": number}))
+        assert [json.loads(socket.raw.recv())["id"] for _ in range(20)] == list(range(20))
+        lender.restart()
+        assert socket.ask(ping)["result"] == {}
+        lender.run("token", "--runtime", "default", "--revoke")
+        assert_dismissed(socket)
+
+    def opens_and_expires():
+        expiry = int(time.time()) + next(lives)
+        with Socket(listener.url, dashboard.token(exp=expiry)) as socket:
+            if socket.open("expired") != {"type": "opened"}:
+                return False
+            wait_for(lambda: time.time() > expiry + 0.1, "its expiry")
+            assert_dismissed(socket)
+        return True
+
+    lives = itertools.count(1)
+    wait_for(opens_and_expires, "a token that lasts until the session is open")
+    assert lender.claims() == []
+    listener.end()
