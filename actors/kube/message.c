@@ -100,6 +100,7 @@ struct web_call *kube_message_send(const struct kube_message *message, struct we
         .proxy = config->proxy,
         .limit = ANSWER_LIMIT,
         .timeout_ms = timeout_ms,
+        .repeatable = true, /* A second write meets the name or the version of the first. */
     };
     return web_call_start(web, &request, events, user);
 }

@@ -128,6 +128,9 @@ static void set_method(struct transfer *transfer, const struct web_request *requ
     if (text_equal(method, "HEAD"))
         curl_easy_setopt(transfer->easy, CURLOPT_NOBODY, 1L);
     curl_easy_setopt(transfer->easy, CURLOPT_CUSTOMREQUEST, method);
+    bool repeatable =
+        request->repeatable || text_equal(method, "GET") || text_equal(method, "HEAD");
+    curl_easy_setopt(transfer->easy, CURLOPT_FRESH_CONNECT, (long)!repeatable);
 }
 
 void transfer_open(struct transfer *transfer, const struct web_request *request, bool streamed)

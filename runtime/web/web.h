@@ -28,6 +28,10 @@ struct web_request {
     const char *proxy;  /* A URL, in place of the environment's. */
     size_t limit;       /* On a gathered body. 0 means 1 MiB. */
     int64_t timeout_ms; /* On the whole call. 0 means 30 s. */
+    /* It does no harm if it arrives twice. Any other request but a GET or a HEAD gets a new
+     * connection, since libcurl sends one again, unasked, when a kept connection gives no answer.
+     */
+    bool repeatable;
 };
 
 struct web_events {

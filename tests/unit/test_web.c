@@ -12,9 +12,11 @@
 struct fixture {
     uv_loop_t loop;
     struct http_server *server;
+    uint16_t port;
     struct web *web;
     struct buf outcome; /* "STATUS BODY", or the error's reason. */
     bool done;
+    int dropped;
 };
 
 static void on_body(void *user UNUSED, struct http_request *request)
@@ -36,6 +38,7 @@ static void on_request(void *user, struct http_request *request)
         http_add_header(request, "Location", "/echo");
         http_respond(request, 302, "text/plain", "moved", strlen("moved"));
     } else if (text_equal(request->path, "/drop")) {
+        ((struct fixture *)user)->dropped++;
         http_abort(request);
     } else {
         http_respond_begin(request, 200, "text/plain", HTTP_UNKNOWN_LENGTH);
@@ -84,35 +87,72 @@ static const struct call_case {
      .want = BERTH_REASON_BAD_REQUEST},
 };
 
+static void fixture_open(struct fixture *fixture)
+{
+    assert_int_equal(uv_loop_init(&fixture->loop), 0);
+    int fd = socket_listen(&(struct endpoint){.host = "127.0.0.1"}, NULL);
+    AUTO(endpoint_free) struct endpoint bound = {0};
+    assert_int_equal(socket_local_endpoint(fd, &bound, NULL), 0);
+    const struct http_server_options options = {.request = on_request, .user = fixture};
+    fixture->port = bound.port;
+    fixture->server = http_server_start(&fixture->loop, fd, &options);
+    fixture->web = web_new(&fixture->loop);
+}
+
+static void fixture_close(struct fixture *fixture)
+{
+    web_close(fixture->web);
+    http_server_close(fixture->server);
+    buf_free(&fixture->outcome);
+    loop_finish(&fixture->loop);
+}
+
+static const char *call(struct fixture *fixture, struct web_request request, bool streamed)
+{
+    AUTO(mem_free) char *url = mem_format("http://127.0.0.1:%u%s", fixture->port, request.url);
+    request.url = request.url[0] == '/' ? url : request.url;
+    request.proxy = "";
+    fixture->done = false;
+    buf_free(&fixture->outcome);
+    const struct web_events events = {streamed ? on_data : NULL, on_done};
+    web_call_start(fixture->web, &request, &events, fixture);
+    assert_false(fixture->done);
+    run_until(&fixture->loop, fixture->done);
+    return buf_text(&fixture->outcome);
+}
+
 static void test_call(void **state)
 {
     const struct call_case *row = *state;
     struct fixture fixture = {0};
-    assert_int_equal(uv_loop_init(&fixture.loop), 0);
-    int fd = socket_listen(&(struct endpoint){.host = "127.0.0.1"}, NULL);
-    AUTO(endpoint_free) struct endpoint bound = {0};
-    assert_int_equal(socket_local_endpoint(fd, &bound, NULL), 0);
-    const struct http_server_options options = {.request = on_request, .user = &fixture};
-    fixture.server = http_server_start(&fixture.loop, fd, &options);
-    fixture.web = web_new(&fixture.loop);
+    fixture_open(&fixture);
+    assert_string_equal(call(&fixture, row->request, row->streamed), row->want);
+    fixture_close(&fixture);
+}
 
-    struct web_request request = row->request;
-    AUTO(mem_free) char *url = mem_format("http://127.0.0.1:%u%s", bound.port, request.url);
-    request.url = request.url[0] == '/' ? url : request.url;
-    request.proxy = "";
-    const struct web_events events = {row->streamed ? on_data : NULL, on_done};
-    web_call_start(fixture.web, &request, &events, &fixture);
-    assert_false(fixture.done);
-    run_until(&fixture.loop, fixture.done);
-    assert_string_equal(buf_text(&fixture.outcome), row->want);
+static const struct repeat_case {
+    const char *name;
+    struct web_request request;
+    int arrivals;
+} repeat_cases[] = {
+    {"a POST is never sent twice", {"POST", "/drop", .body = ""}, 1},
+    {"unless it may be", {"POST", "/drop", .body = "", .repeatable = true}, 2},
+    {"as a GET may", {"GET", .url = "/drop"}, 2},
+};
 
-    web_close(fixture.web);
-    http_server_close(fixture.server);
-    buf_free(&fixture.outcome);
-    loop_finish(&fixture.loop);
+static void test_no_answer_where_a_connection_is_kept(void **state)
+{
+    const struct repeat_case *row = *state;
+    struct fixture fixture = {0};
+    fixture_open(&fixture);
+    assert_string_equal(call(&fixture, (struct web_request){.url = "/moved"}, false), "302 moved");
+    assert_string_equal(call(&fixture, row->request, false), BERTH_REASON_GONE);
+    assert_int_equal(fixture.dropped, row->arrivals);
+    fixture_close(&fixture);
 }
 
 int main(void)
 {
-    return run_table(call_cases, test_call);
+    return run_table(call_cases, test_call) +
+           run_table(repeat_cases, test_no_answer_where_a_connection_is_kept);
 }

@@ -168,6 +168,7 @@ static int send_once(struct provider_call *call, const struct provider_request *
                      struct http_response *out, struct berth_error *err)
 {
     struct web_request web = request->web;
+    web.repeatable = request->repeatable;
     AUTO(buf_free) struct buf body = {0};
     if (request->json != NULL) {
         json_write(&body, request->json);
@@ -176,8 +177,6 @@ static int send_once(struct provider_call *call, const struct provider_request *
     }
     AUTO(transfer_close) struct transfer transfer = {0};
     transfer_open(&transfer, &web, false);
-    /* libcurl would send it again by itself if a connection that it had reused gave no answer. */
-    curl_easy_setopt(transfer.easy, CURLOPT_FRESH_CONNECT, request->repeatable ? 0L : 1L);
     if (request->json != NULL && http_header_get(web.headers, "Content-Type") == NULL)
         transfer.headers = curl_slist_append(transfer.headers, "Content-Type: application/json");
 

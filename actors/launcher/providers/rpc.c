@@ -62,19 +62,18 @@ static void open_transfer(struct transfer *transfer, const struct rpc *rpc,
         .tls = {.ca = rpc->ca, .cert = rpc->cert, .key = rpc->key, .server_name = rpc->server_name},
         .limit = ANSWER_LIMIT,
         .timeout_ms = 1000 * (int64_t)timeout_s,
+        .repeatable = request->repeatable,
     };
     transfer_open(transfer, &web, false);
 }
 
-static void use_http2(CURL *easy, bool tls, bool repeatable)
+static void use_http2(CURL *easy, bool tls)
 {
     curl_easy_setopt(easy, CURLOPT_HTTP_VERSION,
                      (long)(tls ? CURL_HTTP_VERSION_2TLS : CURL_HTTP_VERSION_2_PRIOR_KNOWLEDGE));
     curl_easy_setopt(easy, CURLOPT_HTTPPROXYTUNNEL, 1L);
     /* libcurl 7.88 fails a second call on a connection without TLS. */
     curl_easy_setopt(easy, CURLOPT_FORBID_REUSE, (long)!tls);
-    /* When a kept connection dies, libcurl sends the request again without asking. */
-    curl_easy_setopt(easy, CURLOPT_FRESH_CONNECT, (long)!repeatable);
 }
 
 /* An answer without a body has its trailers among its headers. */
@@ -99,7 +98,7 @@ static int send_once(const struct rpc *rpc, struct rpc_request *request, struct 
 {
     AUTO(transfer_close) struct transfer transfer = {0};
     open_transfer(&transfer, rpc, request);
-    use_http2(transfer.easy, text_starts_with(rpc->url, "https://"), request->repeatable);
+    use_http2(transfer.easy, text_starts_with(rpc->url, "https://"));
     AUTO(http_response_free) struct http_response response = {0};
     if (provider_perform(rpc->call, &transfer, &response, err) < 0)
         return -1;
