@@ -12,7 +12,7 @@ metadata:
 spec: {{- toYaml $spec | nindent 2 }}
 {{- end }}
 {{- end }}
-{{- if $sandbox.codegenClass.enabled }}
+{{- if or $sandbox.codegenClass.enabled $sandbox.browserClass.enabled }}
 ---
 apiVersion: berth.dev/v1alpha1
 kind: ToolRegistry
@@ -22,6 +22,7 @@ metadata:
   labels: {{- include "berth.labels" . | nindent 4 }}
 spec:
   sandboxes:
+  {{- if $sandbox.codegenClass.enabled }}
   - name: codegen
     class: {name: codegen, kind: ClusterSandboxClass}
     maxInstances: 4
@@ -31,6 +32,7 @@ spec:
       mcpConfig:
         toolFilter:
           allowlist: {{ toJson $sandbox.allowedTools }}
+  {{- end }}
   {{- if $sandbox.browserClass.enabled }}
   - name: browser
     class: {name: browser, kind: ClusterSandboxClass}

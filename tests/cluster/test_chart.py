@@ -175,6 +175,14 @@ def test_every_value_gives_objects_that_the_api_server_takes(cluster):
     assert handler["mcpConfig"]["toolFilter"] == {"allowlist": ["Read"]}
 
 
+@pytest.mark.parametrize("enabled", [["codegen"], ["browser"], ["codegen", "browser"], []])
+def test_the_default_registry_has_each_class_that_is_enabled(cluster, enabled):
+    classes = {f"{name}Class": {"enabled": name in enabled} for name in ("codegen", "browser")}
+    rendered = render(cluster, sandbox=classes).stdout
+    assert re.findall(r"class: \{name: (\w+)", rendered) == enabled
+    assert ("\nkind: ToolRegistry\n" in rendered) == bool(enabled)
+
+
 def test_the_api_server_takes_the_manuals_examples(cluster):
     blocks = re.findall(r"^```yaml\n(.*?)^```", (ROOT / "docs/kubernetes.md").read_text(),
                         re.M | re.S)
