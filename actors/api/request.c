@@ -38,7 +38,11 @@ void request_end(void *user)
     struct api_request *request = user;
     request->http = NULL;
     stop_waiting(request);
-    if (request->relay != NULL)
+    void (*undo)(struct api_request *) = request->undo;
+    request->undo = NULL;
+    if (undo != NULL)
+        undo(request);
+    else if (request->relay != NULL)
         relay_end(request->relay);
     else
         request_free(request);

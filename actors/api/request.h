@@ -27,6 +27,8 @@ struct api_request {
     struct actor_ask *ask;
     struct sandbox_call *call;
     request_step *next;
+    /* Optional. Takes back what it has begun, should it end before this is unset, and ends it. */
+    void (*undo)(struct api_request *request);
     json_t *result;            /* The answer so far, */
     const struct object *last; /* or of a list, the last object that has been sent. */
     struct relay *relay;

@@ -32,29 +32,40 @@ static void on_withdrawn(struct actor *self UNUSED, void *context, void *reply U
     struct api_request *request = context;
     const char *reason = json_get_text(json_object_get(request->result, "error"), "reason");
     request->call = NULL;
-    request_answer(request, api_error_status(reason), mem_take(&request->result));
+    request->undo = NULL;
+    if (request->http != NULL)
+        request_answer(request, api_error_status(reason), mem_take(&request->result));
+    else
+        request_end(request);
 }
 
-/* Its caller never learns the session's name, so nothing of it may stay. */
+/* A caller who fails or leaves never learns the session's name, so nothing of it may stay. */
+static void release(struct api_request *request)
+{
+    call(request, &(struct sandbox_query){SANDBOX_RELEASE, .key = request->acquire.key},
+         on_withdrawn);
+}
+
 static void withdraw(struct api_request *request, const struct berth_error *cause)
 {
     request->result = api_error_encode(cause);
-    call(request, &(struct sandbox_query){SANDBOX_RELEASE, .key = request->acquire.key},
-         on_withdrawn);
+    release(request);
 }
 
 static void on_host(struct api_request *request, void *reply)
 {
     const struct store_objects *found = reply;
     const struct sandbox_key *key = &request->acquire.key;
-    if (found->count == 0)
+    if (found->count == 0) {
         withdraw(request, &(struct berth_error){BERTH_REASON_BAD_REQUEST,
                                                 "this runtime's class has no remote launcher, so "
                                                 "the request must name a provider"});
-    else
-        request_answer(request, 201,
-                       json_pack("{s:s, s:s, s:s}", "session", key->session, "host_id",
-                                 found->items[0]->name, "handle", key->handle));
+        return;
+    }
+    request->undo = NULL;
+    request_answer(request, 201,
+                   json_pack("{s:s, s:s, s:s}", "session", key->session, "host_id",
+                             found->items[0]->name, "handle", key->handle));
 }
 
 static void on_granted(struct actor *self UNUSED, void *context, void *reply,
@@ -96,6 +107,7 @@ static void on_catalog(struct api_request *request, void *reply)
         .overrides = overrides_empty(&acquire->overrides) ? NULL : &acquire->overrides,
         .wait_ms = ACQUIRE_LONGEST_WAIT_MS,
     };
+    request->undo = release;
     call(request, &query, on_granted);
 }
 

@@ -98,6 +98,8 @@ void persist(struct actor *self); /* Makes the store agree with the claim. */
 /* tend.c */
 void tend_prepare(struct actor *self);
 void tend_sync(struct actor *self, const struct claim_effects *effects);
+/* Its launcher cannot fetch the work from a sandbox that is ending: that is a failed sync. */
+void tend_note_stuck(struct actor *self, const struct berth_error *cause);
 
 /* waiters.c */
 void waiters_add(struct actor *self, const struct sandbox_request *request);

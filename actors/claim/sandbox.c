@@ -111,6 +111,10 @@ void claim_on_report(struct actor *self, void *message)
 {
     struct claim_actor *actor = actor_state(self);
     struct driver_report *report = message;
+    if (report->stuck) {
+        tend_note_stuck(self, &report->cause);
+        return;
+    }
     if (report->ready && report->serial == actor->claim.launch)
         mem_set(&actor->channel, report->channel);
     if (report->ended && report->serial == actor->claim.launch)

@@ -102,6 +102,13 @@ static void on_sync_failed(struct actor *self, const struct berth_error *cause)
     claim_feed(self, (struct claim_event){CLAIM_MSG_SYNC_FAILED, .cause = cause});
 }
 
+void tend_note_stuck(struct actor *self, const struct berth_error *cause)
+{
+    const struct claim *claim = &((struct claim_actor *)actor_state(self))->claim;
+    if (claim->sandbox == CLAIM_SANDBOX_STOPPING && claim->syncs_begun == claim->syncs_done)
+        on_sync_failed(self, cause);
+}
+
 static void on_synced(struct actor *self, void *context UNUSED, void *reply,
                       const struct berth_error *err)
 {

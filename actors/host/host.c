@@ -64,13 +64,20 @@ static void persist(struct host *host)
     ask_store(host, write, on_stored);
 }
 
+/* A claim that has let go of its host is about to take it again, or else has been deleted. One
+ * whose work does not come may have been deleted too. */
+static bool doubts_claim(const struct host *host)
+{
+    return host->sandbox == NULL || (host->phase == HOST_DRAINING && host->transfer_failures > 0);
+}
+
 static void on_claim_read(struct actor *self, void *context, void *reply,
                           const struct berth_error *err)
 {
     struct host *host = context;
     const struct store_objects *found = reply;
     host->asking = false;
-    if (err == NULL && host->sandbox == NULL) {
+    if (err == NULL && doubts_claim(host)) {
         host->claim_stands =
             found->count > 0 && text_equal(found->items[0]->uid, host->record.claim_uid);
         host->claim_over = !host->claim_stands;
@@ -79,11 +86,10 @@ static void on_claim_read(struct actor *self, void *context, void *reply,
     host_advance(host);
 }
 
-/* A claim that has let go of its host is about to take it again, or else has been deleted. */
 static void watch_claim(struct host *host)
 {
     const struct host_record *record = &host->record;
-    if (host->sandbox == NULL && host->recorded && !host->claim_over && !host->asking &&
+    if (doubts_claim(host) && host->recorded && !host->claim_over && !host->asking &&
         host_is_due(host, host->claim_read_ms + CLAIM_RECHECK_MS))
         ask_store(host, store_read(KIND_CLAIM, record->namespace, record->claim, NULL),
                   on_claim_read);

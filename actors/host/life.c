@@ -128,9 +128,9 @@ static bool drain(struct host *host)
 /* Returns whether the sandbox has been given up, with no way or no reason to fetch its work. */
 static bool give_up(struct host *host)
 {
-    bool is_anothers = host->sandbox != NULL
-                           ? !text_equal(host->sandbox->tenancy->uid, host->record.claim_uid)
-                           : host->claim_over;
+    bool is_anothers =
+        host->claim_over ||
+        (host->sandbox != NULL && !text_equal(host->sandbox->tenancy->uid, host->record.claim_uid));
     AUTO(berth_error_clear) struct berth_error err = {0};
     if (is_anothers) {
         life_abandon(host);

@@ -19,7 +19,8 @@ enum {
     TRANSFER_MS = 60 * 60 * 1000,
     SILENCE_S = 10 * 60,
     ANSWER_LIMIT = 4096,
-    MOST_FAILURES = 5,
+    MOST_FAILURES = 5, /* Of putting the work in place. */
+    TOLD_FAILURES = 3, /* Of fetching it, before its claim is told. */
     RETRY_FIRST_MS = 100,
     RETRY_MOST_MS = 30 * 1000,
 };
@@ -124,15 +125,27 @@ void transfer_lose(struct host *host, const char *why)
     host->fetcher = (struct reply_to){0};
 }
 
+static void retry_last(struct host *host, const struct berth_error *cause)
+{
+    AUTO(berth_error_clear) struct berth_error err = {0};
+    berth_fail(&err, BERTH_REASON_SYNC_FAILED, "cannot fetch the work from %s: %s",
+               host->record.sandbox.provider, cause->message);
+    actor_log(host->self, "%s; it will try again", err.message);
+    host->transfer_ms = actor_now(host->self) +
+                        backoff_ms(++host->transfer_failures, RETRY_FIRST_MS, RETRY_MOST_MS);
+    host->claim_read_ms = 0;
+    if (host->destroying && host->sandbox != NULL && host->transfer_failures >= TOLD_FAILURES)
+        launcher_sandbox_stuck(host->sandbox, &err);
+}
+
+/* Work is never given up for a fault of this machine's. For another it is once the token has ended,
+ * so that a host which never sends it is not billed for ever. */
 static void on_got_last(struct host *host, const struct berth_error *err)
 {
-    /* Work is never given up for a fault of this machine's. */
     if (err != NULL && !berth_error_is(err, BERTH_REASON_TOO_LARGE) &&
-        (++host->transfer_failures < MOST_FAILURES ||
-         berth_error_is(err, BERTH_REASON_WORKSPACE))) {
-        actor_log(host->self, "cannot fetch the work, and will try again: %s", err->message);
-        host->transfer_ms = actor_now(host->self) +
-                            backoff_ms(host->transfer_failures, RETRY_FIRST_MS, RETRY_MOST_MS);
+        (berth_error_is(err, BERTH_REASON_WORKSPACE) ||
+         actor_now(host->self) < host->record.token_ends_ms)) {
+        retry_last(host, err);
         return;
     }
     if (err != NULL)

@@ -71,6 +71,7 @@ struct driver_report {
     struct message head;
     uint64_t serial;
     bool ready, ended;
+    bool stuck;   /* It was asked to end, and cannot until its work has been fetched. */
     bool adopted; /* It is a claim's now, and nothing more is reported. */
     struct addresses addresses;
     char *channel;

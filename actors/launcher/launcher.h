@@ -131,6 +131,8 @@ void launcher_sandbox_ended(struct launcher_sandbox *sandbox, const struct berth
 /* `destroy` could not bring its work back. The next sync fails with `loss`, so that callers know.
  */
 void launcher_sandbox_lost_work(struct launcher_sandbox *sandbox, const struct berth_error *loss);
+/* `destroy` has failed to bring its work back, and goes on trying. The claim says so meanwhile. */
+void launcher_sandbox_stuck(struct launcher_sandbox *sandbox, const struct berth_error *cause);
 /* What its server printed. The latest part is kept for `berth logs`. */
 void launcher_sandbox_log(struct launcher_sandbox *sandbox, const char *bytes, size_t length);
 /* Answers with that, followed by `bytes`. */

@@ -24,6 +24,15 @@ void launcher_sandbox_lost_work(struct launcher_sandbox *sandbox, const struct b
     berth_fail_copy(&CONTAINER_OF(sandbox, struct place, sandbox)->loss, loss);
 }
 
+void launcher_sandbox_stuck(struct launcher_sandbox *sandbox, const struct berth_error *cause)
+{
+    const struct place *place = CONTAINER_OF(sandbox, struct place, sandbox);
+    struct driver_report *report = message_new(&driver_report_type);
+    report->stuck = true;
+    berth_fail_copy(&report->cause, cause);
+    actor_send(place->driver, place->owner, report);
+}
+
 void launcher_sandbox_answer_logs(struct launcher_sandbox *sandbox, struct reply_to to,
                                   const char *bytes, size_t length)
 {

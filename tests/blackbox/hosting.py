@@ -19,6 +19,7 @@ class Network:
         self._listener = socket.create_server(("127.0.0.1", 0))
         self.port = self._listener.getsockname()[1]
         self.down = False
+        self.largest = None  # A connection is cut when it has carried more bytes, either way.
         self.tokens = []  # That plain HTTP has carried.
         threading.Thread(target=self._accept, daemon=True).start()
 
@@ -44,7 +45,8 @@ class Network:
             piece = source.recv(1 << 18)
             if token := piece.partition(b"X-Omnigent-Host-Token: ")[2].partition(b"\r")[0]:
                 self.tokens.append(token.decode())
-            while piece:
+            carried = 0
+            while piece and (carried := carried + len(piece)) <= (self.largest or carried):
                 sink.sendall(piece)
                 piece = source.recv(1 << 18)
         with contextlib.suppress(OSError):

@@ -7,6 +7,8 @@ import pytest
 
 from delegation import GRANT_TYPE
 from harness import HANDLE, resource, wait_for
+from hosting import new_hosting  # noqa: F401 (a fixture)
+from standins.daytona import Daytona
 from wire import Response
 
 KEY = {"runtime": "default", "session": "s", "handle": HANDLE}
@@ -148,6 +150,17 @@ def test_metrics_count_requests_claims_and_actors(berth):
     assert metric(berth, "process_resident_memory_bytes") > 1 << 20
 
 
+def test_metrics_name_nobody_since_any_token_may_read_them(berth):
+    berth.listen()
+    berth.apply(runtime("hushed"), runtime("hushed", "covert"))
+    claim = berth.acquire("private", runtime="hushed")["claim"]
+    berth.get(f"/v1/claims/{claim}/ports/mcp/healthz")
+    berth.get("/v1/resources/agentruntimes/hushed?namespace=covert")
+    text = berth.remote(berth.new_token()).get("/metrics").text
+    assert 'berth_claims{phase="Bound"} 1' in text
+    assert not re.search("hushed|covert|private|codegen", text)
+
+
 def faults(document, schema, value, at="$"):
     """Where a value departs from a schema. Members that it does not describe count too."""
     if "$ref" in schema:
@@ -170,7 +183,10 @@ def faults(document, schema, value, at="$"):
     return found
 
 
-def test_openapi_describes_what_each_route_takes_and_answers(berth):
+def test_openapi_describes_what_each_route_takes_and_answers(new_hosting):  # noqa: F811
+    hosting = new_hosting(Daytona).serve()
+    hosting.delete("sandboxclasses", "codegen")
+    berth = hosting.berth
     document = berth.get("/openapi.json").json
     assert document["openapi"].startswith("3.1")
     operations = {operation["operationId"]: (method.upper(), path, operation)
@@ -192,9 +208,29 @@ def test_openapi_describes_what_each_route_takes_and_answers(berth):
         assert not faults(document, content[kind]["schema"], value), name
         return value
 
+    def upgrade(name, headers, **parameters):
+        method, path, operation = operations.pop(name)
+        lines = "".join(f"{key}: {value}\r\n" for key, value in headers.items())
+        head = f"{method} {path.format(**parameters)} HTTP/1.1\r\nConnection: Upgrade\r\n{lines}"
+        with berth.connect() as sock, sock.makefile("rb") as answer:
+            sock.sendall(f"{head}\r\n".encode())
+            assert answer.readline().split()[1].decode() in operation["responses"], name
+
+    made = call("openSession", {"runtime": "default", "host_type": "managed",
+                                "provider": "daytona"})
+    upgrade("connectHost", {
+        "Upgrade": "websocket", "Sec-WebSocket-Version": 13, "Sec-WebSocket-Key": "A" * 22 + "==",
+        "X-Omnigent-Host-Token": hosting.network.tokens[0]})
+    call("closeSession", session=made["session"])
+
     grant = call("acquire", KEY | {"timeoutSeconds": 60, "overrides": {"env": ["A=b"]}})
     berth.mcp(grant).bash("touch file; mkfifo skipped")
     call("getResource", plural="sandboxclaims", name=grant["claim"])
+    upgrade("openChannel", {"Upgrade": "berth-channel"}, claim=grant["claim"])
+    for name in [each for each in operations if each.startswith("relay")]:
+        method, path, _ = operations.pop(name)
+        answer = berth.request(method, path.format(claim=grant["claim"], port="mcp", path="mcp"))
+        assert answer.json["jsonrpc"] == "2.0", name  # The sandbox's own refusal.
     call("rotateSecrets", KEY | {"overrides": {"env": ["A=b"]}})
     for name in ("renew", "logs", "refusals", "promote", "release"):
         call(name, KEY)
@@ -211,5 +247,4 @@ def test_openapi_describes_what_each_route_takes_and_answers(berth):
                  "metrics", "openapi", "stop"):
         call(name)
     assert berth.service.wait() == 0
-    untried = ("/v1/claims/", "/v1/sessions", "/v1/hosts/")  # These have test files of their own.
-    assert all(path.startswith(untried) for _, path, _ in operations.values())
+    assert operations == {}

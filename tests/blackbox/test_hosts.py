@@ -1,14 +1,17 @@
 """The flow that all remote providers share, with Daytona's stand-in for one."""
 
 import contextlib
+import json
 import os
 import subprocess
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
+from deployment import condition
 from harness import BIN, wait_for
 from hosting import new_hosting  # noqa: F401 (a fixture)
 from standins.daytona import Daytona
@@ -72,6 +75,14 @@ def test_a_host_is_confined_and_its_tunnel_survives_a_cut_and_a_stalled_stream(h
     assert sky.machines == [machine] and hosting.host()["generation"] == 1
 
 
+def test_the_search_tools_need_no_ripgrep_in_the_image(hosting):
+    hosting.define_class(env=[{"name": "PATH", "value": "/nowhere"}])
+    tools = hosting.api.mcp(hosting.api.acquire())
+    tools.call("Write", file_path="src/a.c", content="int a;\n")
+    assert tools.call("Glob", pattern="*.c").text == "src/a.c\n"
+    assert tools.call("Grep", pattern="int").text == "src/a.c:1:int a;\n"
+
+
 def test_a_killed_sandbox_returns_under_its_host_id_with_its_synced_work(hosting):
     hosting.bash("echo synced > kept")
     hosting.api.promote()
@@ -122,6 +133,26 @@ def test_work_that_returns_is_whole_however_odd_and_bounded_by_the_size_limit(ho
     assert answer.status == 502 and "sizeLimit" in answer.message and "lost" in answer.message
     hosting.await_phase(None)
     assert (result / "sparse").exists() and not (result / "large").exists()
+    hosting.await_nothing_left()
+
+
+@pytest.mark.heavy
+def test_work_that_cannot_be_fetched_keeps_its_claim_and_its_sandbox(hosting):
+    hosting.define_runtime("doomed")
+    for session, runtime in (("s", "default"), ("gone", "doomed")):
+        hosting.bash("head -c 300K /dev/urandom > work", session, runtime=runtime)
+    hosting.network.largest = 100 << 10
+    with ThreadPoolExecutor() as pool:
+        doomed = pool.submit(hosting.api.sandboxes, "release", "gone", runtime="doomed")
+        for answer in (hosting.api.sandboxes("release"), doomed.result()):
+            assert answer.status == 502 and "keeps its work" in answer.message
+    wait_for(lambda: condition(hosting.claim(), "Synced").get("reason") == "SyncFailed")
+    hosting.delete("agentruntimes", "doomed")
+    wait_for(lambda: len(hosting.stand_in.running()) == 1, "the deleted runtime's sandbox to go")
+
+    hosting.network.largest = None
+    hosting.await_phase(None)
+    assert [(each / "work").stat().st_size for each in hosting.results()] == [300 << 10]
     hosting.await_nothing_left()
 
 
@@ -252,6 +283,16 @@ def test_a_managed_session_clones_its_repo_over_a_verified_tunnel(idle_hosting, 
     asked = MANAGED | {"provider": "daytona", "repo": repository}
     for name, value in [("SessionRequest", asked), ("Session", made), ("SyncReport", answer.json)]:
         assert not faults(document, {"$ref": name}, value)
+
+
+def test_a_caller_who_hangs_up_on_a_new_session_leaves_no_sandbox(hosting):
+    gate, body = hosting.stand_in.hold("exec"), json.dumps(MANAGED).encode()
+    with hosting.api.connect() as sock:
+        sock.sendall(b"POST /v1/sessions HTTP/1.1\r\nContent-Length: %d\r\n\r\n%s"
+                     % (len(body), body))
+        assert gate.reached.wait(DEADLINE) and hosting.stand_in.running()
+    wait_for(lambda: not hosting.claims(), "the claim to go")
+    hosting.await_nothing_left()
 
 
 def test_a_session_that_cannot_be_had_is_refused_and_leaves_no_claim(berth):
