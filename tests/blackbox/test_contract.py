@@ -2,6 +2,8 @@
 
 import os
 import stat
+import time
+from datetime import datetime
 
 import pytest
 
@@ -20,6 +22,9 @@ from standins.openshell import OpenShell
 # With the flags that its service needs.
 LOCAL = {"bwrap": [], "gvisor": [], "landlock": [], "none": ["--allow-unconfined"]}
 REMOTE = [Boxlite, CoreWeave, Daytona, E2B, Islo, Kubernetes, Modal, OpenShell]
+
+# How long a host's token lasts: an hour past the provider's cap, or else a week.
+TOKEN_HOURS = {Modal: 25, E2B: 25, CoreWeave: 30 * 24 + 1}
 
 # The sanitizers' builds are not run under gVisor.
 LOCALS = [pytest.param(each, marks=[pytest.mark.once] if each == "gvisor" else [])
@@ -57,6 +62,10 @@ def test_a_claim_lives_alike_on_every_launcher(launched, tmp_path, request):
                      input="from stdin\n", check=False)
     assert (done.returncode, done.stderr) == (3, "hello\n")
     assert done.stdout == "from outside\nfrom stdin\n"
+
+    if hasattr(launched, "stand_in"):
+        expiry = datetime.fromisoformat(launched.host()["tokenExpiresAt"]).timestamp()
+        assert round((expiry - time.time()) / 3600) == TOKEN_HOURS.get(type(launched.stand_in), 168)
 
     tools = berth.mcp(berth.acquire())
     assert not tools.call("Write", file_path="note", content="first").is_error

@@ -296,6 +296,21 @@ def test_a_session_on_a_websocket_belongs_to_its_first_user(lender, dashboard):
     assert [each["spec"]["session"] for each in lender.claims()] == ["s"]
 
 
+def test_a_declared_sandbox_is_not_waited_for_and_its_mount_is_on_record(lender, dashboard):
+    lender.apply(resource("AgentRuntime", "default", {"sandbox": {"maxConcurrent": 1}}))
+    lender.acquire("holder")
+    listener = Listener(lender)
+    with Socket(listener.url, dashboard.token()) as socket:
+        assert socket.open("s", project()) == {"type": "opened"}
+    listener.end()
+    (claim,) = [each for each in lender.claims() if each["spec"]["session"] == "s"]
+    assert claim["status"]["phase"] == "Queued"
+    (record,) = lender.json("audit", "--kind", "mount")["items"]
+    assert record.items() >= {
+        "verdict": "allow", "runtime": "default", "session": "s", "user": "alice",
+        "claim": claim["metadata"]["name"], "role": "project", "path": "projects/x"}.items()
+
+
 def test_a_websocket_ends_with_its_token(lender, dashboard):
     listener = Listener(lender)
     ping = {"jsonrpc": "2.0", "id": 1, "method": "ping"}

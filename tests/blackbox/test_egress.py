@@ -103,7 +103,7 @@ def test_an_echoed_secret_is_redacted_and_each_decision_is_audited(open_berth, s
     allowed, denied = open_berth.json("audit", "--kind", "egress")["items"]
     who = {"runtime": "default", "session": "s", "claim": open_berth.acquire()["claim"]}
     assert allowed.items() >= (who | {"verdict": "allow", "host": host(origin)}).items()
-    assert allowed["path"] == "/a"
+    assert allowed["path"] == "/a" and host(origin) in allowed["connection"]
     assert denied.items() >= (who | {"verdict": "deny", "host": "no.test"}).items()
 
 

@@ -75,6 +75,16 @@ def test_a_host_is_confined_and_its_tunnel_survives_a_cut_and_a_stalled_stream(h
     assert sky.machines == [machine] and hosting.host()["generation"] == 1
 
 
+def test_a_class_needs_no_image_may_open_the_network_and_holds_no_credential(hosting):
+    hosting.define_class(provider={"apiKey": hosting.stand_in.key})
+    assert 'no option "apiKey"' in failure(hosting, "keyed")
+    hosting.define_class(provider={"openNetwork": True})
+    hosting.api.acquire()
+    (machine,) = hosting.stand_in.running()
+    assert machine.details["allowed"] is None and "buildpack-deps" in str(machine.details["spec"])
+    assert condition(hosting.claim(), "NetworkConfined")["status"] == "False"
+
+
 def test_the_search_tools_need_no_ripgrep_in_the_image(hosting):
     hosting.define_class(env=[{"name": "PATH", "value": "/nowhere"}])
     tools = hosting.api.mcp(hosting.api.acquire())

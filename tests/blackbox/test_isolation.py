@@ -13,6 +13,7 @@ import pytest
 from confinement import (MIB, conditions, descendants, python, refusal, set_class, shell, spawner,
                          succeeds)
 from harness import BIN, need_program
+from sandboxes import use_class
 
 CONNECT = """
 import socket
@@ -110,7 +111,9 @@ def test_there_is_no_route_and_no_resolver(berth):
     assert "hosts: files\n" in box.bash("cat /etc/nsswitch.conf; echo end")
 
 
-def test_it_has_its_own_namespaces_and_no_privilege(berth):
+@pytest.mark.parametrize("spec", [{}, {"trusted": True, "resources": {}}], ids=["usual", "trusted"])
+def test_it_has_its_own_namespaces_and_no_privilege(berth, spec):
+    use_class(berth, **spec)
     box = shell(berth)
     for name in ("user", "mnt", "net", "pid", "ipc", "uts", "cgroup"):
         assert box.bash(f"readlink /proc/self/ns/{name}").strip() != os.readlink(

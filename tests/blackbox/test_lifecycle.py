@@ -160,6 +160,18 @@ def test_a_failed_replacement_stands_until_the_class_changes(deployment):
     assert deployment.bash("echo mended") == "mended"
 
 
+@pytest.mark.local
+def test_a_failed_replacement_stands_until_the_registry_changes(deployment):
+    def attempt_after_an_acquire():
+        assert refusal(deployment.api.sandboxes("acquire")) == (502, "ClaimFailed")
+        return deployment.claim()["spec"]["attempt"]
+
+    deployment.define_class(command=["no-such-program"])
+    assert [attempt_after_an_acquire() for _ in range(3)][1:] == [1, 1]
+    deployment.define_sandbox(targetPath="elsewhere")
+    assert attempt_after_an_acquire() == 2
+
+
 def test_a_slow_start_fails_and_frees_its_slot(deployment):
     deployment.define_runtime(maxConcurrent=1)
     deployment.define_class(command=NEVER_ANSWERS, startupTimeout="1s")

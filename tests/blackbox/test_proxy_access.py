@@ -174,6 +174,16 @@ def test_the_next_address_is_tried(new_proxy, serve, cleanup):
     assert "no such name" in proxy.curl("https://unknown.test").stdout
 
 
+def test_a_name_is_looked_up_once_and_only_a_checked_address_is_dialled(new_proxy, serve, cleanup):
+    origin, name = serve(), f"once.{HOST}"
+    guarded = cleanup(socket.create_server(("127.0.0.2", origin.port)))
+    proxy = new_proxy(names={name: ["127.0.0.2", "127.0.0.1"], HOST: ["127.0.0.2"]})
+    proxy.allow_with_secret(origin, hosts=[f"{name}:{origin.port}", origin.authority])
+    assert proxy.curl(f"https://{name}:{origin.port}").stdout == "hello"
+    assert "--allow-private 127.0.0.2/32" in proxy.curl(origin.url).stdout
+    assert not select.select([guarded], [], [], 0)[0]
+
+
 def test_many_names_below_a_wildcard_are_served_at_once(new_proxy, serve):
     origin = serve()
     names = [f"n{i}.{HOST}" for i in range(40)]

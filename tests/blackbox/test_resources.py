@@ -104,6 +104,12 @@ def test_namespaces_keep_resources_apart(berth):
     assert "metadata.namespace" in said
 
 
+def test_each_kind_answers_to_its_short_form_and_lists_as_items(berth):
+    for short, kinds in {"claims": [], "hosts": [], "classes": ["SandboxClass"] * 2,
+                         "registries": ["ToolRegistry"], "runtimes": ["AgentRuntime"]}.items():
+        assert [each["kind"] for each in berth.json("get", short)["items"]] == kinds
+
+
 def test_an_empty_list_prints_no_table(berth):
     assert berth.json("get", "claims") == {"items": []}
     done = berth.run("get", "claims")

@@ -183,6 +183,16 @@ def test_the_default_registry_has_each_class_that_is_enabled(cluster, enabled):
     assert ("\nkind: ToolRegistry\n" in rendered) == bool(enabled)
 
 
+def test_the_charts_classes_have_their_scratch_and_no_egress(installed):
+    codegen, browser = (installed.kube.find("clustersandboxclasses", name)["spec"]
+                        for name in ("codegen", "browser"))
+    assert codegen["filesystem"]["readOnlyRoot"] is False
+    assert {"mountPath": "/sandbox-cache", "sizeLimit": "4Gi"} in codegen["filesystem"]["scratch"]
+    assert browser["filesystem"]["scratch"][0].items() >= {
+        "mountPath": "/tmp", "medium": "Memory"}.items()
+    assert "egress" not in codegen | browser
+
+
 def test_the_api_server_takes_the_manuals_examples(cluster):
     blocks = re.findall(r"^```yaml\n(.*?)^```", (ROOT / "docs/kubernetes.md").read_text(),
                         re.M | re.S)

@@ -5,6 +5,7 @@
  * stdin is a command, answered by a line of stdout; decisions are written there too. */
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <time.h>
 
 #include "actors/proxy/proxy.h"
@@ -13,7 +14,7 @@
 
 struct table_resolver {
     struct resolver resolver;
-    const json_t *names;
+    json_t *names;
 };
 
 static void resolve(const struct resolver *resolver, const char *name, struct answer *out)
@@ -25,6 +26,8 @@ static void resolve(const struct resolver *resolver, const char *name, struct an
         if (ip_parse(addresses.items[i], &ip))
             answer_add(out, &ip);
     }
+    if (strstr(name, "once.") == name) /* A second look-up finds nothing. */
+        json_object_del(((const struct table_resolver *)resolver)->names, name);
     if (out->count == 0)
         berth_fail(&out->err, BERTH_REASON_UNREACHABLE, "look up %s: no such name", name);
 }

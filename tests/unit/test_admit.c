@@ -189,6 +189,9 @@ static void test_a_runtime_without_sandboxes_has_the_default_limits(void **state
     assert_true(enabled.sandboxes_enabled && !disabled.sandboxes_enabled);
     assert_string_equal(disabled.registry, "default");
     assert_string_equal(disabled.workspace, "default");
+    assert_int_equal(enabled.max_concurrent, 64);
+    assert_int_equal(enabled.max_per_session, 4);
+    assert_int_equal(enabled.idle_timeout_ms, 30 * 60 * 1000);
     assert_int_equal(enabled.max_concurrent, disabled.max_concurrent);
     assert_int_equal(enabled.max_per_session, disabled.max_per_session);
     assert_int_equal(enabled.idle_timeout_ms, disabled.idle_timeout_ms);
@@ -217,6 +220,17 @@ static void test_the_built_ins_are_admitted(void **state UNUSED)
     }
 }
 
+static void test_the_built_in_browser_has_no_egress_and_keeps_tmp_in_memory(void **state UNUSED)
+{
+    AUTO(json_drop) json_t *built_ins = resource_built_ins();
+    AUTO(object_drop)
+    const struct object *object = object_new(json_deep_copy(json_array_get(built_ins, 2)), NULL);
+    AUTO(class_drop) const struct sandbox_class *class = class_decode(object, NULL);
+    assert_string_equal(object->name, "browser");
+    assert_string_equal(class->scratch[0].mount_path, "/tmp");
+    assert_true(class->scratch[0].in_memory && !class->has_egress);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -227,6 +241,7 @@ int main(void)
         cmocka_unit_test(test_a_runtime_without_sandboxes_has_the_default_limits),
         cmocka_unit_test(test_what_a_server_wrote_is_dropped),
         cmocka_unit_test(test_the_built_ins_are_admitted),
+        cmocka_unit_test(test_the_built_in_browser_has_no_egress_and_keeps_tmp_in_memory),
     };
     return run_table(refusals, test_refusal) + cmocka_run_group_tests(tests, NULL, NULL);
 }

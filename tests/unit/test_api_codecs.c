@@ -162,11 +162,14 @@ static const struct status_case {
     const char *reason;
     int status;
 } status_cases[] = {
-    {"BadRequest", 400},     {"Unauthenticated", 401},   {"TooLarge", 413},
-    {"Forbidden", 403},      {"SandboxesDisabled", 403}, {"MountNotGranted", 403},
-    {"UnknownRuntime", 404}, {"UnknownSandbox", 404},    {"UnknownClaim", 404},
-    {"MountConflict", 409},  {"MaxPerSession", 429},     {"MaxInstances", 429},
-    {"ClaimFailed", 502},    {"Overloaded", 503},        {"SyncFailed", 500},
+    {"BadRequest", 400},        {"Unauthenticated", 401},
+    {"TooLarge", 413},          {"Forbidden", 403},
+    {"SandboxesDisabled", 403}, {"MountNotGranted", 403},
+    {"UnknownRuntime", 404},    {"UnknownSandbox", 404},
+    {"UnknownClaim", 404},      {"MountConflict", 409},
+    {"MaxPerSession", 429},     {"MaxInstances", 429},
+    {"ClaimFailed", 502},       {"Overloaded", 503},
+    {"SyncFailed", 500},        {"ConnectionsNotGranted", 403},
 };
 
 static void test_error_crosses_the_wire(void **state)

@@ -233,7 +233,16 @@ static void test_script(void **state)
     claim_record_free(&claim.record);
 }
 
+static void test_a_queued_claim_waits_for_an_idle_timeout_that_is_longer(void **state UNUSED)
+{
+    const struct claim claim = {.terms.idle_timeout_ms = 3600 * 1000L,
+                                .record.status.phase = CLAIM_QUEUED};
+    assert_int_equal(claim_idle_at(&claim), claim.terms.idle_timeout_ms);
+}
+
 int main(void)
 {
-    return run_table(scripts, test_script);
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(test_a_queued_claim_waits_for_an_idle_timeout_that_is_longer)};
+    return run_table(scripts, test_script) + cmocka_run_group_tests(tests, NULL, NULL);
 }

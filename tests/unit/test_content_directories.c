@@ -137,10 +137,10 @@ static void test_failed_copy_leaves_no_directory(void **state)
     }
 }
 
-static void test_sweep_waits_and_spares_results(void **state)
+static void test_sweep_waits_and_spares_results_and_mounts(void **state)
 {
     struct rig *rig = *state;
-    assert_script("mkdir -p $WORK/old $RESULT/sandboxes/x");
+    assert_script("mkdir -p $WORK/old $RESULT/sandboxes/x $ROOT/w/n/lent/sessions/x");
     assert_non_null(rig_prepare(rig, RIG_WORK, true));
     assert_non_null(rig_prepare(rig, SESSION, false));
     assert_script("mkdir -m 0 $WORK/locked");
@@ -152,6 +152,7 @@ static void test_sweep_waits_and_spares_results(void **state)
     assert_script("[ ! -e $WORK ]; [ -e $ROOT/" SESSION " ]");
     assert_int_equal(sweep(rig, 6999, NULL), 0);
     assert_script("[ ! -e $ROOT/" SESSION " ]; [ -e $RESULT/sandboxes/x ]");
+    assert_script("[ -e $ROOT/w/n/lent/sessions/x ]");
     rig_await("[ -z \"$(find $ROOT/.berth/{trash,aside,unused} -mindepth 1 -prune)\" ]");
 }
 
@@ -241,7 +242,7 @@ int main(void)
         RIG_TEST(test_newer_layout_is_refused),
         RIG_TEST(test_copy_keeps_links_and_leaves_out_the_state),
         RIG_TEST(test_failed_copy_leaves_no_directory),
-        RIG_TEST(test_sweep_waits_and_spares_results),
+        RIG_TEST(test_sweep_waits_and_spares_results_and_mounts),
         RIG_TEST(test_use_starts_the_wait_anew),
         RIG_TEST(test_guarded_directory_is_in_use_until_its_owner_stops),
         RIG_TEST(test_holes_and_hard_links_cost_little),
