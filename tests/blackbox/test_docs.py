@@ -10,6 +10,7 @@ from collections import namedtuple
 
 import pytest
 
+from executor import CLIENTS, need_clients
 from harness import ROOT
 from wire import DEADLINE
 
@@ -98,6 +99,23 @@ def test_console_blocks_print_what_they_show(idle_berth, page):
     assert len(parts) == 2 * len(steps) + 1, f"the shell ended early:\n{parts[-1]}"
 
 
+def check_typescript(berth, example):
+    """Debian's Node cannot strip types itself. tools/lint checks them."""
+    need_clients()
+    script = berth.scratch / "example.mjs"
+    (berth.scratch / "node_modules").symlink_to(CLIENTS / "node_modules")
+    strip = "ts.transpile(fs.readFileSync(0, 'utf8'), {target: 'es2022', module: 'es2022'})"
+    script.write_bytes(subprocess.check_output(
+        ["node", "-p", f"const ts = require('typescript'); {strip}"], input=example.read_bytes(),
+        cwd=berth.scratch, timeout=DEADLINE))
+
+    berth.listen()
+    env = berth.environment(berth.remote_env(berth.new_token()))
+    output = subprocess.check_output(["node", script], env=env, text=True, timeout=DEADLINE)
+    answer, work = re.fullmatch(r"(.*)\nwork synced to (.*)\n", output).groups()
+    assert answer == "42" and (berth.content / work / "answer").read_text() == "42\n"
+
+
 @pytest.mark.parametrize("example", EXAMPLES, ids=relative)
 def test_each_example_is_shown_and_works(idle_berth, example):
     name = str(example.relative_to(ROOT / "docs"))
@@ -105,6 +123,8 @@ def test_each_example_is_shown_and_works(idle_berth, example):
 
     if example.suffix == ".yaml":
         idle_berth.run("apply", "-f", example)
+    elif example.suffix == ".ts":
+        check_typescript(idle_berth, example)
     elif not any(name in step.command for page in PAGES for step in steps_of(page)):
         assert os.access(example, os.X_OK), "no console block runs it, and it is not a program"
         status, output = run_script(idle_berth, relative(example))
