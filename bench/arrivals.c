@@ -78,7 +78,7 @@ static void on_tick(uv_timer_t *tick)
     struct schedule *schedule = tick->data;
     visits_tend(&schedule->visits);
     show_progress(schedule);
-    if (!has_more(schedule) && schedule->visits.open.count == 0)
+    if (!has_more(schedule) && visits_are_over(&schedule->visits))
         uv_stop(tick->loop);
 }
 

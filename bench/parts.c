@@ -46,7 +46,7 @@ const struct benchmark benchmarks[] = {
         .name = "policy",
         .summary = "Decisions on 10 Cedar policies, in process; beside cedar-wasm",
         .counted = "decisions",
-        .usual = {5, 100000},
+        .usual = {5, 200000},
         .least = {1, 20},
         .most = {1000, 100000000},
     },

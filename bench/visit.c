@@ -319,6 +319,12 @@ void visits_admit(struct visits *visits, double due)
     visit->call = post_key(visit, &acquire_events, visit);
 }
 
+/* A recall ends its acquire at once, but is itself answered only when the claim is gone. */
+bool visits_are_over(const struct visits *visits)
+{
+    return visits->open.count == 0 && visits->recalls == 0;
+}
+
 void visits_interrupt(struct visits *visits)
 {
     visits->interrupted = true;

@@ -25,6 +25,7 @@ void visits_close(struct visits *visits);
 
 /* Starts the visit that was due at that bench_seconds, unless too many are open. */
 void visits_admit(struct visits *visits, double due);
+bool visits_are_over(const struct visits *visits);
 /* Makes each go straight to its release. */
 void visits_interrupt(struct visits *visits);
 /* Call it several times a second: it sends again what has to be. */

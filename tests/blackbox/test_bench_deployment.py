@@ -9,7 +9,7 @@ import pytest
 from harness import BIN, DEADLINE, SANITIZER_REPORT, resource, wait_for
 
 FOUR_AT_ONCE = ["--rate", "4000", "--duration", "1ms"]
-FOR_EVER = ["--rate", "200", "--duration", "1h"]
+FOR_EVER = ["--rate", "2000", "--duration", "1h"]
 
 
 def start(berth, *args, env=None):
@@ -48,7 +48,7 @@ def socket_of(berth):
 
 
 def phases(berth):
-    return sorted(each["status"]["phase"] for each in berth.claims())
+    return sorted(each.get("status", {}).get("phase", "") for each in berth.claims())
 
 
 @pytest.fixture
@@ -97,14 +97,14 @@ def test_failed_call_is_shown_as_text(berth):
 
 
 def test_interrupt_releases_the_running_and_the_queued(narrow):
-    process = start(narrow, socket_of(narrow), *FOR_EVER, "--max-open", "20", "--json",
-                    "--bash", "sleep 1000")
+    process = start(narrow, socket_of(narrow), *FOR_EVER, "--max-open", "100", "--json",
+                    "--bash", "sleep 1000", "--timeout", "1h")
     try:
-        wait_for(lambda: {"Bound", "Queued"} <= set(phases(narrow)), "a queue")
+        wait_for(lambda: phases(narrow) == ["Bound"] + ["Queued"] * 99, "a full queue")
     finally:
         process.send_signal(signal.SIGINT)
         tally = accounted(finish(process, 128 + signal.SIGINT)[0])
-    assert tally["interrupted"] >= 2
+    assert tally["interrupted"] == 100
     assert (tally["completed"], tally["unreleased"]) == (0, 0)
     assert narrow.claims() == []
 
