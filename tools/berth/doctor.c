@@ -120,8 +120,9 @@ static void check_browser(struct doctor *doctor, const char *program_dir)
 {
     AUTO(mem_free) char *bridge = mem_format("%s/" BROWSER_PROGRAM, program_dir);
     check_for_browser(doctor, BROWSER_PROGRAM, bridge, "build or install it beside berth");
-    check_for_browser(doctor, "chromium", BROWSER_CHROMIUM, "run tools/setup --browser");
-    check_for_browser(doctor, "agent-browser", BROWSER_AGENT, "run tools/setup --browser");
+    const char *remedy = "run tools/setup --browser, or see `man 7 berth-browser`";
+    check_for_browser(doctor, "chromium", BROWSER_CHROMIUM, remedy);
+    check_for_browser(doctor, "agent-browser", BROWSER_AGENT, remedy);
 }
 
 static int run(const struct args *args, struct berth_error *err)
