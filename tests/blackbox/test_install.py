@@ -64,7 +64,8 @@ def holds_everything(prefix):
                     "share/bash-completion/completions/berth", "share/zsh/*/_berth",
                     "share/fish/vendor_completions.d/berth.fish", "share/berth/helm/Chart.yaml",
                     "share/berth/helm/crds/hosts.yaml", "lib/systemd/user/berth.service",
-                    "share/doc/berth/docs/examples/team.yaml"):
+                    "share/doc/berth/docs/examples/team.yaml", "include/berth/*.h",
+                    "lib*/**/libberth.so.0", "lib*/**/berth.pc", "lib*/**/berth-config.cmake"):
         assert list(prefix.glob(pattern)), pattern
     for path in prefix.rglob("*"):
         assert path.resolve(strict=True).is_relative_to(prefix), path
