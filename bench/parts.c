@@ -46,9 +46,9 @@ const struct benchmark benchmarks[] = {
         .name = "policy",
         .summary = "Decisions on 10 Cedar policies, in process; beside cedar-wasm",
         .counted = "decisions",
-        .usual = {5, 200000},
-        .least = {1, 20},
-        .most = {1000, 100000000},
+        .usual = {5, 200000, 0},
+        .least = {1, 20, 0},
+        .most = {1000, 100000000, 0},
     },
     {0},
 };

@@ -67,7 +67,7 @@ static void merge_item(struct results *results, json_t *item)
         bench_fail("this is not a row of results: %s", json_dumps(item, JSON_ENCODE_ANY));
     json_t *items = json_object_get(results->json, "items");
     size_t place = find_row(results, row.id);
-    if (place == results->count) {
+    if (place >= results->count) {
         results->rows = mem_resize(results->rows, ++results->count, sizeof row);
         json_array_append_new(items, json_null());
     }
