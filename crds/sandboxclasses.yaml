@@ -24,6 +24,8 @@ spec:
       jsonPath: .status.conditions[?(@.type=="Valid")].status
     - {name: CPU, type: string, jsonPath: .spec.resources.limits.cpu}
     - {name: Memory, type: string, jsonPath: .spec.resources.limits.memory}
+    - {name: Warm, type: integer, jsonPath: .spec.warm}
+    - {name: Ready, type: integer, jsonPath: .status.warm.ready}
     - {name: Launcher, type: string, jsonPath: .spec.launcher, priority: 1}
     - {name: Image, type: string, jsonPath: .spec.image, priority: 1}
     - {name: Age, type: date, jsonPath: .metadata.creationTimestamp}
@@ -275,7 +277,9 @@ spec:
                 - rule: duration(self) >= duration('1s') && duration(self) <= duration('87600h')
                   message: must be from 1s to 87600h
               warm:
-                description: How many sandboxes to keep ready.
+                description: >-
+                  How many sandboxes to keep ready, in all, for claims that start empty and have no
+                  mount or Connection.
                 type: integer
                 default: 0
                 minimum: 0
@@ -287,13 +291,23 @@ spec:
               revision:
                 description: A digest of the spec.
                 type: string
+              warm:
+                description: Its warm pool, if it has one.
+                type: object
+                properties:
+                  ready: {description: Sandboxes that a claim can adopt now., type: integer}
+                  starting: {description: Those that are on their way., type: integer}
+                  adopted:
+                    description: Claims that got one, since the service or the leader began.
+                    type: integer
+                  missed: {description: Claims that found none ready in that time., type: integer}
               observedGeneration:
                 description: The generation of the spec that this status describes.
                 type: integer
                 format: int64
               conditions:
                 description: >-
-                  `Valid`, and notes on what the launcher leaves out.
+                  `Valid`, `Warm`, and notes on what the launcher leaves out.
                 type: array
                 x-kubernetes-list-type: map
                 x-kubernetes-list-map-keys: [type]

@@ -111,6 +111,34 @@ static void write_claims(const struct census *census, struct buf *out)
                    census->claims[phase]);
 }
 
+static void write_pools(const struct census *census, struct buf *out)
+{
+    static const struct {
+        const char *name, *type, *help;
+        size_t offset;
+    } series[] = {
+        {"berth_warm_wanted", "gauge", "Sandboxes that a class is to keep ready.",
+         offsetof(struct census_pool, size)},
+        {"berth_warm_ready", "gauge", "Warm sandboxes that are ready.",
+         offsetof(struct census_pool, figures.ready)},
+        {"berth_warm_starting", "gauge", "Warm sandboxes that are starting.",
+         offsetof(struct census_pool, figures.starting)},
+        {"berth_warm_adopted_total", "counter", "Claims that adopted a warm sandbox.",
+         offsetof(struct census_pool, figures.adopted)},
+        {"berth_warm_missed_total", "counter", "Claims that could have, and found none ready.",
+         offsetof(struct census_pool, figures.missed)},
+    };
+    for (size_t i = 0; i < COUNT(series) && census->pool_count > 0; i++) {
+        describe(out, series[i].name, series[i].type, series[i].help);
+        for (size_t k = 0; k < census->pool_count; k++) {
+            const struct census_pool *pool = &census->pools[k];
+            const void *value = (const char *)pool + series[i].offset;
+            buf_printf(out, "%s{namespace=\"%s\",class=\"%s\"} %" PRIu64 "\n", series[i].name,
+                       pool->namespace, pool->class, *(const uint64_t *)value);
+        }
+    }
+}
+
 static void write_actors(struct actor_system *system, struct buf *out)
 {
     struct map kinds = {0}; /* To arrays of figures. */
@@ -150,8 +178,10 @@ void metrics_write(const struct metrics *metrics, const struct census *census,
                    struct actor_system *system, struct buf *out)
 {
     write_requests(metrics, out);
-    if (census != NULL)
+    if (census != NULL) {
         write_claims(census, out);
+        write_pools(census, out);
+    }
     write_actors(system, out);
     write_process(out);
 }

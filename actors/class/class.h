@@ -10,11 +10,12 @@
 /* Takes `plane_links` as its arguments. */
 extern const struct actor_kind class_kind;
 
-/* Follows each review, and says whom the pool is for. */
+/* A request that follows each review, and says whom the pool is for. */
 struct class_users {
     struct message head;
     const struct agent_config **configs; /* Of every runtime; none for a class with no pool. */
     size_t count;
+    const struct object *default_workspace; /* Or NULL. */
 };
 extern const struct message_type class_users_type;
 

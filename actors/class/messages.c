@@ -15,6 +15,7 @@ static void users_clear(struct message *message)
     for (size_t i = 0; i < users->count; i++)
         agent_config_drop(&users->configs[i]);
     free(users->configs);
+    object_drop(&users->default_workspace);
 }
 
 static void take_clear(struct message *message)

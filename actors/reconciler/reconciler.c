@@ -1,5 +1,6 @@
 /* A pass reads the configuration from the store and hands it down in stages: policies, classes,
- * Connections, registries, then agents. Any change, restart or failure asks for another pass. */
+ * Connections, registries, agents, then warm pools. Any change, restart or failure asks for another
+ * pass. */
 #include "actors/reconciler/reconciler.h"
 
 #include <stdlib.h>
@@ -99,6 +100,12 @@ static void note_answer(struct actor *self, const struct berth_error *err)
         berth_fail_copy(&reconciler->failure, err);
     reconciler->outstanding--;
     advance(self);
+}
+
+static void on_done(struct actor *self, void *context UNUSED, void *reply UNUSED,
+                    const struct berth_error *err)
+{
+    note_answer(self, err);
 }
 
 static void ask(struct actor *self, struct actor_ref to, void *request, actor_reply_fn *done,
@@ -341,29 +348,31 @@ static void configure_agents(struct actor *self)
             configure_agent(self, entry->value);
 }
 
+static struct class_users *users_of(const struct reconciler *reconciler,
+                                    const struct sandbox_class *class)
+{
+    struct class_users *users = message_new(&class_users_type);
+    if (class == NULL || class->warm == 0)
+        return users;
+    const struct member *workspace = find(reconciler, KIND_WORKSPACE, "", BERTH_DEFAULT_NAME);
+    users->default_workspace = workspace != NULL ? object_hold(workspace->object) : NULL;
+    map_each(entry, &reconciler->members)
+        if (((struct member *)entry->value)->config != NULL)
+            class_users_add(users, ((struct member *)entry->value)->config);
+    return users;
+}
+
 static void name_users(struct actor *self)
 {
-    const struct map *members = &((struct reconciler *)actor_state(self))->members;
-    map_each(entry, members) {
+    const struct reconciler *reconciler = actor_state(self);
+    map_each(entry, &reconciler->members) {
         const struct member *member = entry->value;
-        if (actor_kind_of(member->object->kind) != &class_kind)
-            continue;
-        struct class_users *users = message_new(&class_users_type);
-        if (member->reviewed->class != NULL && member->reviewed->class->warm > 0)
-            map_each(other, members)
-                if (((struct member *)other->value)->config != NULL)
-                    class_users_add(users, ((struct member *)other->value)->config);
-        actor_send(self, member->actor, users);
+        if (actor_kind_of(member->object->kind) == &class_kind)
+            ask(self, member->actor, users_of(reconciler, member->reviewed->class), on_done, NULL);
     }
 }
 
 /* Stage: policies. */
-
-static void on_policies_in_force(struct actor *self, void *context UNUSED, void *reply UNUSED,
-                                 const struct berth_error *err)
-{
-    note_answer(self, err);
-}
 
 static void configure_policies(struct actor *self)
 {
@@ -380,7 +389,7 @@ static void configure_policies(struct actor *self)
             object->kind == KIND_RUNTIME)
             configure->objects[configure->count++] = object_hold(object);
     }
-    ask(self, reconciler->links->policy, configure, on_policies_in_force, NULL);
+    ask(self, reconciler->links->policy, configure, on_done, NULL);
 }
 
 /* Passes. */
@@ -464,6 +473,17 @@ static void on_settle(struct actor *self, void *message)
     on_change(self, NULL);
 }
 
+static void on_census(struct actor *self, void *message)
+{
+    struct census *census = census_new(self);
+    map_each(entry, &((struct reconciler *)actor_state(self))->members) {
+        const struct object *object = ((struct member *)entry->value)->object;
+        if (actor_kind_of(object->kind) == &class_kind)
+            census_add_pool(census, object);
+    }
+    actor_reply(self, ((struct message *)message)->reply_to, census);
+}
+
 static void on_down(struct actor *self, void *message)
 {
     struct reconciler *reconciler = actor_state(self);
@@ -506,7 +526,7 @@ static void stop(struct actor *self)
 static const struct actor_handler handlers[] = {
     {&store_event_type, on_change},
     {&reconciler_settle_type, on_settle},
-    {&census_take_type, census_on_take},
+    {&census_take_type, on_census},
     {&actor_down_type, on_down},
     {0},
 };

@@ -3,6 +3,12 @@
 void status_publish(struct actor *self, struct actor_ref store, const struct object *object,
                     const char *revision, const struct conditions *conditions)
 {
+    status_publish_with(self, store, object, json_pack("{s:s*}", "revision", revision), conditions);
+}
+
+void status_publish_with(struct actor *self, struct actor_ref store, const struct object *object,
+                         json_t *fields, const struct conditions *conditions)
+{
     AUTO(conditions_free) struct conditions old = {0};
     AUTO(conditions_free) struct conditions new = {0};
     conditions_decode(json_object_get(object->status, "conditions"), &old);
@@ -13,9 +19,9 @@ void status_publish(struct actor *self, struct actor_ref store, const struct obj
                        was != NULL && was->holds == item->holds ? was->since_ms : actor_now(self));
     }
     AUTO(json_drop)
-    json_t *status =
-        json_pack("{s:I, s:s*, s:o}", "observedGeneration", (json_int_t)object->generation,
-                  "revision", revision, "conditions", conditions_encode(&new));
+    json_t *status = json_pack("{s:I, s:o}", "observedGeneration", (json_int_t)object->generation,
+                               "conditions", conditions_encode(&new));
+    json_object_update_new(status, fields);
     if (json_equal(status, object->status))
         return;
 

@@ -58,6 +58,12 @@ json_t *kube_mended(const json_t *found, const json_t *wanted)
     json_t *theirs = json_deep_copy(json_object_get(found, "metadata"));
     json_object_update_recursive(theirs, metadata);
     json_object_set_new(mended, "metadata", theirs);
+    if (is_spec_intact(found, wanted)) {
+        json_object_set_new(mended, "spec", json_deep_copy(json_object_get(found, "spec")));
+        json_object_update(json_object_get(theirs, "annotations"),
+                           (json_t *)kube_at(found, "metadata", "annotations"));
+        return mended;
+    }
 
     /* This very change of an annotation is what raises the generation, and by one. */
     if (is_kind(wanted, "Deployment")) {

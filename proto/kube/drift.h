@@ -11,5 +11,6 @@
  * has changed it and its shape is the wanted one: so a running sandbox is not restarted for a new
  * class, a new berth, or what an admission webhook added. */
 bool kube_is_intact(const json_t *found, const json_t *wanted);
-/* What to replace `found` with. It keeps the labels, annotations and finalizers of others. */
+/* What to replace `found` with. It keeps the labels, annotations and finalizers of others, and
+ * a spec that is intact: so no pod is restarted for a label or an owner. */
 json_t *kube_mended(const json_t *found, const json_t *wanted);

@@ -3,16 +3,22 @@
 #include <string.h>
 
 #include "proto/resource/kind.h"
+#include "proto/resource/warm.h"
 #include "runtime/base/text.h"
 
 char *kube_name(const struct kube_owner *owner, const char *component)
 {
-    return mem_format("%s-%s", owner->name, component);
+    return mem_format("%s-%s", warm_is_name(owner->lineage) ? owner->lineage : owner->name,
+                      component);
 }
 
 /* clang-format off */
 json_t *kube_selector(const struct kube_owner *owner, const char *component)
 {
+    if (warm_is_name(owner->lineage))
+        return json_pack("{s:s, s:s}",
+                         KUBE_LABEL_COMPONENT, component,
+                         KUBE_LABEL_SANDBOX, owner->lineage);
     return json_pack("{s:s, s:s, s:s}",
                      KUBE_LABEL_COMPONENT, component,
                      KUBE_LABEL_CLAIM, owner->name,
@@ -27,22 +33,36 @@ json_t *kube_labels(const struct kube_owner *owner, const char *component)
     return labels;
 }
 
+static json_t *own_labels(const struct kube_owner *owner, const char *component)
+{
+    json_t *labels = kube_labels(owner, component);
+    if (owner->class_kind != NULL) {
+        json_set_text(labels, KUBE_LABEL_WARM, KUBE_WARM_WAITING);
+    } else if (warm_is_name(owner->lineage)) {
+        json_set_text(labels, KUBE_LABEL_WARM, KUBE_WARM_ADOPTED);
+        json_set_text(labels, KUBE_LABEL_CLAIM, owner->name);
+        json_set_text(labels, KUBE_LABEL_CLAIM_UID, owner->uid);
+    }
+    return labels;
+}
+
 json_t *kube_object(const char *api_version, const char *kind, const struct kube_owner *owner,
                     const char *component, json_t *spec)
 {
     AUTO(mem_free) char *name = kube_name(owner, component);
-    json_t *claim = json_pack("{s:s, s:s, s:s, s:s, s:b, s:b}",
-                              "apiVersion", BERTH_API_VERSION,
-                              "kind", kind_info(KIND_CLAIM)->name,
-                              "name", owner->name,
-                              "uid", owner->uid,
-                              "controller", true,
-                              "blockOwnerDeletion", true);
+    bool claimed = owner->class_kind == NULL;
+    json_t *reference = json_pack("{s:s, s:s, s:s, s:s, s:b, s:b}",
+                                  "apiVersion", BERTH_API_VERSION,
+                                  "kind", claimed ? kind_info(KIND_CLAIM)->name : owner->class_kind,
+                                  "name", owner->name,
+                                  "uid", owner->uid,
+                                  "controller", true,
+                                  "blockOwnerDeletion", claimed);
     json_t *metadata = json_pack("{s:s, s:s, s:o, s:[o]}",
                                  "name", name,
                                  "namespace", owner->namespace,
-                                 "labels", kube_labels(owner, component),
-                                 "ownerReferences", claim);
+                                 "labels", own_labels(owner, component),
+                                 "ownerReferences", reference);
     return json_pack("{s:s, s:s, s:o, s:o*}",
                      "apiVersion", api_version,
                      "kind", kind,

@@ -9,6 +9,11 @@
 #define KUBE_LABEL_CLAIM "berth.dev/claim"
 #define KUBE_LABEL_CLAIM_UID "berth.dev/claim-uid"
 #define KUBE_LABEL_LINEAGE "berth.dev/lineage"
+/* On what began as a warm sandbox: its name; and on all of that but its pod, how it stands. */
+#define KUBE_LABEL_SANDBOX "berth.dev/sandbox"
+#define KUBE_LABEL_WARM "berth.dev/warm"
+#define KUBE_WARM_WAITING "waiting"
+#define KUBE_WARM_ADOPTED "adopted"
 
 /* Selects them all. */
 #define KUBE_CLAIMS_OBJECTS KUBE_MANAGED_BY_LABEL "=berth," KUBE_LABEL_LINEAGE
@@ -16,13 +21,16 @@
 #define KUBE_SANDBOX "sandbox"
 #define KUBE_PROXY "proxy"
 
-/* The claim that they are for. */
+/* The claim that they are for. A warm sandbox's lineage is its name, which its objects keep when
+ * it is adopted; until then they are its class's. */
 struct kube_owner {
     const char *namespace, *name, *uid, *lineage;
+    const char *class_kind; /* NULL for a claim. */
 };
 
 /* Each takes KUBE_SANDBOX or KUBE_PROXY. */
 char *kube_name(const struct kube_owner *owner, const char *component); /* The caller frees it. */
+/* Those of its pods, which never change. */
 json_t *kube_labels(const struct kube_owner *owner, const char *component);
 /* The labels that tell its pods from all others, an earlier claim's of that name included. */
 json_t *kube_selector(const struct kube_owner *owner, const char *component);

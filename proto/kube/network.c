@@ -65,8 +65,11 @@ json_t *kube_service_rule(const json_t *service)
     return rule_of("to", peer_of(kube_meta(service, "namespace"), json_deep_copy(selector)), ports);
 }
 
+/* NULL for no rule. */
 static json_t *ingress_of(const struct kube_sandbox_network *network)
 {
+    if (network->runtime == NULL)
+        return NULL;
     const struct sandbox_class *class = network->class;
     json_t *ports = json_array();
     for (size_t i = 0; i < class->port_count; i++)
@@ -102,10 +105,10 @@ static json_t *egress_of(const struct kube_owner *owner, const struct kube_sandb
 static json_t *policy_of(const struct kube_owner *owner, const char *component, json_t *ingress,
                          json_t *egress)
 {
-    json_t *spec = json_pack("{s:{s:o}, s:[s, s], s:[o], s:o*}",
+    json_t *spec = json_pack("{s:{s:o}, s:[s, s], s:o*, s:o*}",
                              "podSelector", "matchLabels", kube_selector(owner, component),
                              "policyTypes", "Ingress", "Egress",
-                             "ingress", ingress,
+                             "ingress", ingress != NULL ? json_pack("[o]", ingress) : NULL,
                              "egress", egress);
     return kube_object("networking.k8s.io/v1", "NetworkPolicy", owner, component, spec);
 }

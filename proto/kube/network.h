@@ -13,7 +13,8 @@ json_t *kube_service(const struct kube_owner *owner, const char *component,
 
 struct kube_sandbox_network {
     const struct sandbox_class *class;
-    const char *agent_name, *runtime; /* The labels of the pods that may call in. */
+    /* The labels of the pods that may call in. Without a runtime, none may. */
+    const char *agent_name, *runtime;
     const json_t *services;           /* An array of rules from kube_service_rule, or NULL. */
     bool proxied;
 };

@@ -1,6 +1,7 @@
 #include "proto/resource/warm.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "proto/digest.h"
@@ -39,4 +40,27 @@ bool warm_is_name(const char *text)
 bool warm_same_pool(const char *name, const char *other)
 {
     return strncmp(name, other, POOL_END) == 0 && warm_is_name(other);
+}
+
+uint64_t warm_number(const char *name_or_directory)
+{
+    const char *dash = name_or_directory != NULL ? strrchr(name_or_directory, '-') : NULL;
+    return dash != NULL ? strtoull(dash + 1, NULL, 16) : 0;
+}
+
+json_t *warm_figures_encode(const struct warm_figures *figures)
+{
+    return json_pack("{s:I, s:I, s:I, s:I}", "ready", (json_int_t)figures->ready, "starting",
+                     (json_int_t)figures->starting, "adopted", (json_int_t)figures->adopted,
+                     "missed", (json_int_t)figures->missed);
+}
+
+struct warm_figures warm_figures_decode(const json_t *json)
+{
+    return (struct warm_figures){
+        .ready = (uint64_t)json_get_int(json, "ready", 0),
+        .starting = (uint64_t)json_get_int(json, "starting", 0),
+        .adopted = (uint64_t)json_get_int(json, "adopted", 0),
+        .missed = (uint64_t)json_get_int(json, "missed", 0),
+    };
 }

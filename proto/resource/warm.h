@@ -1,4 +1,6 @@
-/* The names of warm sandboxes: warm-POOL-NUMBER, in hexadecimal. No claim or lineage has one. */
+/* Warm sandboxes' names, and their figures in a class's status.
+ *
+ * A name is warm-POOL-NUMBER, in hexadecimal. No claim or lineage has one. */
 #pragma once
 
 #include "proto/resource/object.h"
@@ -11,3 +13,12 @@ char *warm_directory(const char *workspace, const char *namespace, const char *n
 bool warm_is_name(const char *text); /* NULL is not. */
 /* Whether `other` is a warm sandbox's name too, and of a class of the same name and namespace. */
 bool warm_same_pool(const char *name, const char *other);
+uint64_t warm_number(const char *name_or_directory);
+
+struct warm_figures {
+    uint64_t ready, starting;
+    uint64_t adopted, missed; /* Claims, since the service or the leader began. */
+};
+
+json_t *warm_figures_encode(const struct warm_figures *figures);
+struct warm_figures warm_figures_decode(const json_t *json); /* `json` may be NULL. */

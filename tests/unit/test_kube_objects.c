@@ -13,7 +13,7 @@
 
 #define LIMITED "image: i, resources: {limits: {cpu: 2, memory: 1Gi}}"
 
-static const struct kube_owner owner = {"ns", "box-1-0", "uid", "box-1"};
+static const struct kube_owner owner = {"ns", "box-1-0", "uid", .lineage = "box-1"};
 
 static json_t *yaml(const char *text)
 {
@@ -121,6 +121,29 @@ static void test_a_policy_lists_egress_and_has_no_rule_for_it(UNUSED void **stat
     assert_has(policy, "'from':[{'podSelector':{'matchLabels':{'app.kubernetes.io/name':'a',"
                        "'app.kubernetes.io/instance':'r'}}}]");
     assert_null(kube_at(policy, "spec", "egress"));
+}
+
+static void test_adoption_opens_the_policy_and_restarts_no_pod(UNUSED void **state)
+{
+    const char *name = "warm-0123abcd-0123456789abcdef";
+    const struct kube_owner pool = {"ns", "box", "class-uid", name, "SandboxClass"};
+    const struct kube_owner claim = {"ns", "box-1-0", "uid", .lineage = name};
+    AUTO(class_drop) const struct sandbox_class *class = class_of(LIMITED);
+    AUTO(json_drop)
+    json_t *closed = kube_sandbox_policy(&pool, &(struct kube_sandbox_network){class, .agent_name = "a"});
+    assert_has(closed, "'policyTypes':['Ingress','Egress']}");
+    assert_has(closed, "'kind':'SandboxClass','name':'box','uid':'class-uid'");
+
+    AUTO(json_drop) json_t *waiting = kube_deployment(&pool, KUBE_SANDBOX, yaml("a: old"), "s");
+    AUTO(json_drop) json_t *wanted = kube_deployment(&claim, KUBE_SANDBOX, yaml("a: new"), "s");
+    json_object_set_new(json_object_get(waiting, "metadata"), "generation", json_integer(1));
+    assert_false(kube_is_intact(waiting, wanted));
+    AUTO(json_drop) json_t *adopted = kube_mended(waiting, wanted);
+    assert_true(kube_is_intact(adopted, wanted));
+    assert_true(json_equal(json_object_get(adopted, "spec"), json_object_get(waiting, "spec")));
+    assert_string_equal(kube_label(adopted, KUBE_LABEL_CLAIM), "box-1-0");
+    assert_string_equal(kube_label(adopted, KUBE_LABEL_WARM), KUBE_WARM_ADOPTED);
+    assert_string_equal(kube_meta(adopted, "name"), kube_meta(waiting, "name"));
 }
 
 static void test_a_service_without_selector_or_ports_opens_nothing(UNUSED void **state)
@@ -315,6 +338,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_a_policy_lists_egress_and_has_no_rule_for_it),
+        cmocka_unit_test(test_adoption_opens_the_policy_and_restarts_no_pod),
         cmocka_unit_test(test_a_service_without_selector_or_ports_opens_nothing),
         cmocka_unit_test(test_a_deployment_is_kept_until_it_is_changed_or_cannot_serve),
         cmocka_unit_test(test_a_proxy_has_no_token_and_its_secret_reads_back),

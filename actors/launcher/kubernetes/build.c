@@ -7,6 +7,7 @@
 #include "proto/kube/proxy.h"
 #include "proto/kube/sandbox.h"
 #include "proto/omnia.h"
+#include "proto/reasons.h"
 #include "runtime/base/text.h"
 
 #define DEFAULT_VOLUME "content"
@@ -89,7 +90,12 @@ static bool build_objects(struct site *site)
 {
     const struct sandbox_class *class = site->stay.sandbox->class;
     AUTO(mem_free) char *authority = site_secret_text(site, KUBE_PROXY_CERTIFICATE);
-    return build_policy(site) && (authority == NULL || build_proxy(site, authority)) &&
+    if (!build_policy(site))
+        return false;
+    /* The policy alone lets a claim in, and makes the sandbox its own. The rest can follow. */
+    if (site->stay.adopting)
+        site_observe(site);
+    return (authority == NULL || build_proxy(site, authority)) &&
            step_ensure(site, kube_service(&site->stay.owner, KUBE_SANDBOX, class->ports,
                                           class->port_count)) &&
            step_ensure(site, deployment_of(site, authority));
@@ -104,10 +110,22 @@ static void replace_spent_pod(struct site *site)
             step_delete(site, entry->value);
 }
 
+static bool find_room(struct site *site)
+{
+    site->stay.has_room = site->stay.has_room || site_has_room(site);
+    if (site->stay.has_room)
+        return true;
+    site_report(site, &(struct berth_error){BERTH_REASON_NOT_READY,
+                                            "the pods of an earlier pool have yet to end"});
+    site_pause(site, NULL);
+    site_wake(site);
+    return false;
+}
+
 void site_build(struct site *site)
 {
     struct stay *stay = &site->stay;
-    if (!step_clear(site))
+    if (!step_clear(site) || !find_room(site))
         return;
     if (stay->sandbox->egress != NULL && !stay->secret_is_there) {
         step_secret(site);
@@ -117,6 +135,7 @@ void site_build(struct site *site)
         if (!stay->built || stay->renote)
             site_observe(site);
         stay->built = true;
+        stay->adopting = false;
         replace_spent_pod(site);
         if (site->call == NULL)
             site->setbacks /= 2;

@@ -41,6 +41,7 @@ static void on_changed(void *user, const json_t *was, const json_t *now)
     struct site *from = site_of(feed->fleet, was), *to = site_of(feed->fleet, now);
     if (from != NULL) {
         json_decref(map_remove(&from->objects[part], kube_meta(was, "name")));
+        from->vouched &= now != NULL;
         site_wake(from);
     }
     if (to != NULL) {
@@ -104,6 +105,11 @@ static void launch(void *state, struct launcher_sandbox *sandbox)
     site_occupy(sandbox->data, sandbox);
 }
 
+static void adopt(void *state UNUSED, struct launcher_sandbox *sandbox)
+{
+    site_adopt(sandbox->data);
+}
+
 static void destroy(void *state UNUSED, struct launcher_sandbox *sandbox)
 {
     struct site *site = sandbox->data;
@@ -137,13 +143,14 @@ const struct launcher kubernetes_launcher = {
     .summary = "A pod, with a Deployment, a Service and a NetworkPolicy of its own",
     .caps = LAUNCHER_CAP_CONFINES_NETWORK | LAUNCHER_CAP_LIMITS_RESOURCES |
             LAUNCHER_CAP_FORWARDS_PORTS | LAUNCHER_CAP_RESUMES | LAUNCHER_CAP_LOGS |
-            LAUNCHER_CAP_PROXIES,
+            LAUNCHER_CAP_PROXIES | LAUNCHER_CAP_KEEPS_WARM,
     .check = check,
     .recover = recover,
     .open = open_fleet,
     .close = close_fleet,
     .launch = launch,
     .destroy = destroy,
+    .adopt = adopt,
     .read_log = read_log,
     .leave = leave,
     .clear = clear,

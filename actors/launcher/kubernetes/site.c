@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "proto/reasons.h"
+#include "proto/resource/warm.h"
 #include "runtime/base/backoff.h"
 #include "runtime/base/text.h"
 
@@ -57,14 +58,26 @@ static void on_impatient(struct actor *self UNUSED, struct actor_timer *timer)
     site_wake(CONTAINER_OF(timer, struct site, stay.patience));
 }
 
+static struct kube_owner owner_of(const struct launcher_sandbox *sandbox)
+{
+    const struct launcher_tenancy *tenancy = sandbox->tenancy;
+    const struct object *class = sandbox->class->object;
+    if (tenancy->warm)
+        return (struct kube_owner){sandbox->namespace, class->name, class->uid, tenancy->lineage,
+                                   kind_info(class->kind)->name};
+    return (struct kube_owner){sandbox->namespace, sandbox->claim, tenancy->uid,
+                               .lineage = tenancy->lineage};
+}
+
 void site_occupy(struct site *site, struct launcher_sandbox *sandbox)
 {
     const struct launcher_tenancy *tenancy = sandbox->tenancy;
     struct actor *self = site->fleet->self;
-    site->ending = false;
+    site->ending = site->vouched = false;
     site->stay = (struct stay){
         .sandbox = sandbox,
-        .owner = {sandbox->namespace, sandbox->claim, tenancy->uid, tenancy->lineage},
+        .owner = owner_of(sandbox),
+        .has_room = !tenancy->warm,
         .was_ready = tenancy->bound,
         .told = tenancy->bound ? mem_strdup("") : NULL,
     };
@@ -73,6 +86,17 @@ void site_occupy(struct site *site, struct launcher_sandbox *sandbox)
                       actor_now(self) + (half_ms < PATIENCE_MS ? half_ms : PATIENCE_MS),
                       on_impatient);
     peers_hold(site);
+    site_wake(site);
+}
+
+void site_adopt(struct site *site)
+{
+    struct stay *stay = &site->stay;
+    stay->owner = owner_of(stay->sandbox);
+    stay->adopting = true;
+    stay->built = false;
+    mem_free(&stay->told);
+    site->pause_until_ms = 0;
     site_wake(site);
 }
 
@@ -132,11 +156,12 @@ bool site_is_empty(const struct site *site)
     return site->call == NULL;
 }
 
-/* Either mark may have drifted. */
+/* Either mark may have drifted. A warm sandbox's name serves one claim, ever. */
 bool site_owns(const struct site *site, const json_t *object)
 {
     const char *uid = site->stay.owner.uid;
-    return uid != NULL && (text_equal(kube_label(object, KUBE_LABEL_CLAIM_UID), uid) ||
+    return uid != NULL && (warm_is_name(site->lineage) ||
+                           text_equal(kube_label(object, KUBE_LABEL_CLAIM_UID), uid) ||
                            text_equal(object_owner_uid(object), uid));
 }
 
@@ -181,8 +206,8 @@ static void take_down(struct site *site)
     launcher_lineage_cleared(site->fleet->self, site->lineage);
 }
 
-/* A site that has objects and no sandbox is left alone: its claim may yet adopt it, and if that is
- * gone, Kubernetes collects what it owned. */
+/* A site that has objects and no sandbox is left alone, unless it is a stray: its claim may yet
+ * adopt it, and if that is gone, Kubernetes collects what it owned. */
 static void on_wake(struct actor *self, struct actor_timer *timer)
 {
     struct site *site = CONTAINER_OF(timer, struct site, timer);
@@ -200,6 +225,8 @@ static void on_wake(struct actor *self, struct actor_timer *timer)
         take_down(site);
     else if (stay->sandbox != NULL && !stay->hopeless)
         site_build(site);
+    else if (site_may_be_stray(site))
+        step_vet(site);
     else if (stay->sandbox == NULL && site_is_empty(site) && !site->tidy)
         step_remove_files(site);
     else if (stay->sandbox == NULL && site_is_empty(site))

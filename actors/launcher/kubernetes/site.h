@@ -55,6 +55,8 @@ struct stay {
     bool secret_is_there, files_are_there, log_is_kept;
     bool claim_is_there; /* As of just now. */
     bool built;          /* All its objects have been in place. */
+    bool has_room;       /* In its pool, if it is warm. */
+    bool adopting;       /* Some of its objects are still its class's. */
     bool was_ready, had_pod;
     bool renote;   /* `notes` have changed since its claim was given them. */
     bool hopeless; /* Its claim has been told so. */
@@ -66,8 +68,9 @@ struct site {
     char *namespace, *lineage;
     struct map objects[PART_COUNT]; /* By name. */
     struct stay stay;
-    bool ending; /* All of it is to go. */
-    bool tidy;   /* It has no files. */
+    bool ending;  /* All of it is to go. */
+    bool vouched; /* It began as a warm sandbox, and a claim has recorded it. */
+    bool tidy;    /* It has no files. */
 
     struct actor_timer timer;
     struct kube_call *call; /* One step at a time: this... */
@@ -93,6 +96,7 @@ void site_pause(struct site *site, const struct berth_error *why);
 /* Tells the claim that its sandbox is not ready. A final cause stops all work but its removal. */
 void site_report(struct site *site, const struct berth_error *cause);
 void site_occupy(struct site *site, struct launcher_sandbox *sandbox);
+void site_adopt(struct site *site);  /* Its sandbox has just become a claim's. */
 void site_vacate(struct site *site); /* Reports the sandbox, if it has one, as ended. */
 
 /* build.c. Takes the next step towards what is wanted. */
@@ -107,8 +111,15 @@ void step_delete(struct site *site, const json_t *object);
 /* For others' steps: the call that `done` ends with step_end, which wakes the site. */
 void step_call(struct site *site, const struct kube_request *request, kube_done_fn *done);
 void step_end(struct site *site);
+void step_read_claim(struct site *site, const char *name, kube_done_fn *done);
 /* Gives up if the API server has refused for good, and otherwise pauses. */
 void step_failed(struct site *site, const char *what, const struct berth_error *err);
+
+/* strays.c */
+bool site_may_be_stray(const struct site *site);
+void step_vet(struct site *site); /* Finds it vouched for, or makes it end. */
+/* For a warm sandbox: whether all else that the cluster holds for its pool is counted there. */
+bool site_has_room(const struct site *site);
 
 /* secret.c */
 void step_secret(struct site *site);

@@ -3,6 +3,7 @@
 #include "actors/launcher/kubernetes/site.h"
 #include "proto/kube/drift.h"
 #include "proto/reasons.h"
+#include "proto/resource/warm.h"
 #include "runtime/base/text.h"
 
 static enum part part_of(const json_t *object)
@@ -88,8 +89,10 @@ void step_delete(struct site *site, const json_t *object)
 static bool is_selected(const struct site *site, const json_t *pod)
 {
     const char *component = kube_label(pod, KUBE_LABEL_COMPONENT);
-    return text_equal(kube_label(pod, KUBE_LABEL_CLAIM), site->stay.owner.name) &&
-           (text_equal(component, KUBE_SANDBOX) || text_equal(component, KUBE_PROXY));
+    bool named = warm_is_name(site->lineage)
+                     ? text_equal(kube_label(pod, KUBE_LABEL_SANDBOX), site->lineage)
+                     : text_equal(kube_label(pod, KUBE_LABEL_CLAIM), site->stay.owner.name);
+    return named && (text_equal(component, KUBE_SANDBOX) || text_equal(component, KUBE_PROXY));
 }
 
 static bool is_unwanted(const struct site *site, const json_t *object)
@@ -130,7 +133,8 @@ static void on_replaced(void *user, struct kube_answer *answer, const struct ber
     AUTO(json_drop) json_t *sent = take_subject(site);
     if (err == NULL) {
         kube_mirror_note(mirror_of(site, sent), answer->json);
-        site_pause(site, NULL); /* Someone may be changing it back. */
+        if (!site->stay.adopting)
+            site_pause(site, NULL); /* Someone may be changing it back. */
     } else if (berth_error_is(err, BERTH_REASON_BAD_REQUEST) && part_of(sent) != PART_POLICY) {
         step_delete(site, sent); /* What differs cannot be changed. */
     } else {
@@ -203,12 +207,22 @@ static void on_claim(void *user, struct kube_answer *answer, const struct berth_
         site_report(site, &(struct berth_error){BERTH_REASON_GONE, "its claim has been deleted"});
 }
 
-/* Kubernetes deletes whatever a deleted claim owns, and would again each time that it was made. */
-static void check_claim(struct site *site)
+void step_read_claim(struct site *site, const char *name, kube_done_fn *done)
 {
     const struct kube_path claim = {BERTH_API_VERSION, kind_info(KIND_CLAIM)->plural,
-                                    site->namespace, .name = site->stay.owner.name};
-    step_call(site, &(struct kube_request){KUBE_GET, .path = claim}, on_claim);
+                                    site->namespace, .name = name};
+    step_call(site, &(struct kube_request){KUBE_GET, .path = claim}, done);
+}
+
+/* Kubernetes deletes whatever a deleted owner has, and would again each time that it was made. */
+static void check_owner(struct site *site, const json_t *missing)
+{
+    AUTO(berth_error_clear) struct berth_error loss = {0};
+    berth_fail(&loss, BERTH_REASON_GONE, "its %s was deleted", json_get_text(missing, "kind"));
+    if (site->stay.sandbox->tenancy->warm)
+        site_report(site, &loss);
+    else
+        step_read_claim(site, site->stay.owner.name, on_claim);
 }
 
 bool step_ensure(struct site *site, json_t *object)
@@ -216,7 +230,7 @@ bool step_ensure(struct site *site, json_t *object)
     AUTO(json_drop) json_t *wanted = object;
     const json_t *found = map_get(&site->objects[part_of(wanted)], kube_meta(wanted, "name"));
     if (found == NULL && site->stay.built && !site->stay.claim_is_there)
-        check_claim(site);
+        check_owner(site, wanted);
     else if (found == NULL)
         create(site, wanted);
     else if (kube_is_ending(found))

@@ -1,0 +1,33 @@
+/* What the pool's own files share. */
+#pragma once
+
+#include "actors/class/pool.h"
+
+struct spare {
+    struct list_node link;
+    struct shelf *shelf;
+    uint64_t number;
+    enum spare_phase phase;
+    int64_t since_ms;
+    unsigned attempt; /* The shelf's `failures` when it was started. */
+};
+
+/* One step in progress. */
+struct turn {
+    struct pool *pool;
+    const struct pool_event *event;
+    struct pool_effects effects;
+};
+
+void spare_move(const struct turn *turn, struct spare *spare, enum spare_phase phase);
+void spare_order(struct turn *turn, const struct spare *spare, enum pool_verb verb);
+void spare_stop(struct turn *turn, struct spare *spare);
+void spare_forget(struct pool *pool, struct spare *spare);
+/* Makes its shelf back off. */
+void spare_blame(const struct turn *turn, const struct spare *spare,
+                 const struct berth_error *cause);
+
+bool shelf_is_overfull(const struct shelf *shelf);
+/* Stops what is overdue or surplus, and then starts what is missing. */
+void shelf_tend(struct turn *turn, struct shelf *shelf);
+void shelf_free(struct pool *pool, struct shelf *shelf);
