@@ -30,8 +30,8 @@ def run(*command, **options):
 
 @pytest.fixture(scope="module", autouse=True)
 def build():
-    if not (BUILD / "CPackConfig.cmake").exists():
-        skip(f"{BIN} is not in a build's folder")
+    if not (BUILD / "tools/package/share").exists():
+        skip(f"{BUILD} is not a whole build, or has sanitizers")
 
 
 def install(prefix, **env):

@@ -17,8 +17,9 @@ install(FILES systemd/sysusers.conf DESTINATION lib/sysusers.d RENAME berth.conf
 configure_file(finish.cmake.in finish.cmake @ONLY)
 install(SCRIPT ${CMAKE_CURRENT_BINARY_DIR}/finish.cmake)
 
-# The programs describe themselves, so this needs a machine that can run them.
-if(NOT CMAKE_CROSSCOMPILING)
+# The programs describe themselves, so this needs a machine that can run them. A build with
+# sanitizers is not for installing, and would only be slowed.
+if(NOT CMAKE_CROSSCOMPILING AND NOT BERTH_SANITIZE)
   set(share ${CMAKE_CURRENT_BINARY_DIR}/share)
   file(GLOB inputs CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/docs/*.md man/*.awk)
   add_custom_command(
