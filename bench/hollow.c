@@ -35,7 +35,8 @@ static void destroy(void *state UNUSED, struct launcher_sandbox *sandbox)
 static const struct launcher hollow_launcher = {
     .name = "hollow",
     .summary = "Starts nothing",
-    .caps = LAUNCHER_CAP_CONFINES_NETWORK | LAUNCHER_CAP_LIMITS_RESOURCES | LAUNCHER_CAP_RESUMES,
+    .caps = LAUNCHER_CAP_CONFINES_NETWORK | LAUNCHER_CAP_LIMITS_RESOURCES | LAUNCHER_CAP_RESUMES |
+            LAUNCHER_CAP_LETS_GO,
     .check = check,
     .launch = launch,
     .destroy = destroy,

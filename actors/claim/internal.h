@@ -38,6 +38,7 @@ struct claim_actor {
     char *workspace;      /* Absolute, once it is prepared. */
     struct content_synced *synced; /* The latest sync's answer. */
     bool had_directory;
+    bool sealed; /* Its directory is new, and has met no sandbox that could keep a way into it. */
 
     struct actor_ref pool; /* The class that it has asked for a warm sandbox... */
     char *offer;           /* ...and the one that it was offered, if any. */
@@ -60,6 +61,7 @@ void claim_leave(struct actor *self);
 
 /* sandbox.c */
 void claim_read_terms(struct claim_actor *actor);
+bool claim_sandbox_lets_go(const struct claim_actor *actor); /* If it were started now. */
 void claim_start_sandbox(struct actor *self);
 void claim_stop_sandbox(struct actor *self, bool leaving);
 void claim_fetch_logs(struct actor *self, const struct sandbox_request *request);

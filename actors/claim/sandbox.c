@@ -66,6 +66,14 @@ static struct launcher_tenancy tenancy_of(const struct claim_actor *actor)
     };
 }
 
+/* Through a socket in a path of the host's, it could hand its directory to another process. */
+bool claim_sandbox_lets_go(const struct claim_actor *actor)
+{
+    return actor->claim.terms.problem.reason == NULL &&
+           (actor->launcher->caps & LAUNCHER_CAP_LETS_GO) != 0 &&
+           actor->claim.record.spec.overrides.ro.count == 0;
+}
+
 void claim_start_sandbox(struct actor *self)
 {
     struct claim_actor *actor = actor_state(self);
@@ -76,6 +84,7 @@ void claim_start_sandbox(struct actor *self)
     start->id = (struct launch_id){actor_self(self), actor->claim.launch};
     start->launcher = actor->launcher;
     actor->works_elsewhere = actor->launcher->fetch != NULL;
+    actor->sealed &= claim_sandbox_lets_go(actor);
     start->namespace = mem_strdup(record->namespace);
     start->claim = mem_strdup(record->name);
     start->workspace = mem_strdup(mounted != NULL ? mounted : actor->workspace);

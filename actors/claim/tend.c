@@ -55,6 +55,7 @@ static void on_prepared(struct actor *self, void *context UNUSED, void *reply,
         tend_prepare(self);
         return;
     }
+    actor->sealed = prepared->made && claim_sandbox_lets_go(actor);
     actor->workspace = mem_take(&prepared->path);
     claim_feed(self,
                (struct claim_event){CLAIM_MSG_PREPARED, .previous_work = prepared->previous_work,
@@ -140,6 +141,7 @@ static void publish(struct actor *self)
     request->destination = claim_destination(&actor->claim.record);
     request->discard = actor->discarding;
     request->home = adopt_home(actor);
+    request->reusable = actor->sealed;
     request->if_empty = actor->if_empty;
     if (!claim_ends_as(&actor->claim, CLAIM_REASON_UNSTORED))
         request->lineage = mem_strdup(actor->lineage);

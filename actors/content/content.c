@@ -100,7 +100,7 @@ struct actor_ref content_spawn(struct actor_system *system, const char *root)
     content->queue.root = mem_strdup(root);
     random_bytes(&content->queue.run, sizeof content->queue.run);
     content->guard.queue = &content->queue;
-    const struct actor_options options = {"main", .supervised = true, .args = content,
-                                          .free_args = content_free};
+    const struct actor_options options = {"main", ACTOR_OWN_THREAD, .supervised = true,
+                                          .args = content, .free_args = content_free};
     return actor_system_spawn(system, &content_kind, &options);
 }

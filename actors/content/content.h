@@ -10,7 +10,7 @@
 
 #define CONTENT_KIND "content"
 
-/* `root` is absolute. */
+/* `root` is absolute. It has a thread of its own. */
 struct actor_ref content_spawn(struct actor_system *system, const char *root);
 
 /* Follows the links in a mount's path, which has passed mount_check_path, and checks where they
@@ -53,6 +53,7 @@ struct content_prepared {
     /* If the directory was made: where the last discarded directory of this lineage was
      * published, if it was. */
     char *previous_work;
+    bool made;     /* It has had no other use. */
     bool declined; /* `in_place_of` is there, and is to be used. */
 };
 extern const struct message_type content_prepared_type;
@@ -79,6 +80,8 @@ struct content_sync {
     char *directory;
     char *destination;
     bool discard;  /* Then removes the directory, in which nothing is running. */
+    bool reusable; /* With `discard`: nothing can reach it any more, so it may serve another claim.
+                    */
     bool if_empty; /* Declines, and changes nothing, unless it can discard with no copy. */
     char *lineage;
     /* Or NULL. Nothing runs in the directory, which stood in for this session's one. Unless it is

@@ -3,8 +3,10 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <linux/openat2.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "actors/content/tree.h"
@@ -75,9 +77,16 @@ static int open_child(int parent, const char *name, enum layout_mode mode)
 
 int layout_open_directory(const struct layout *layout, const char *path, enum layout_mode mode)
 {
+    /* Name by name takes longer, but makes what is missing, and works where this call is denied. */
+    const struct open_how how = {.flags = O_RDONLY | O_DIRECTORY | O_CLOEXEC,
+                                 .resolve = RESOLVE_BENEATH | RESOLVE_NO_SYMLINKS};
+    int fd = (int)syscall(SYS_openat2, layout->root, path, &how, sizeof how);
+    if (fd >= 0)
+        return fd;
+
     AUTO(mem_free) char *names = mem_strdup(path);
     char *rest = names;
-    int fd = open_child(layout->root, strsep(&rest, "/"), mode);
+    fd = open_child(layout->root, strsep(&rest, "/"), mode);
     while (fd >= 0 && rest != NULL) {
         AUTO(fd_close) int parent = fd;
         fd = open_child(parent, strsep(&rest, "/"), mode);

@@ -16,6 +16,7 @@
 #define LAYOUT_FORMAT LAYOUT_OWN "/format"   /* The version of this layout. */
 #define LAYOUT_STAGING LAYOUT_OWN "/staging" /* Copies that are not whole yet. */
 #define LAYOUT_TRASH LAYOUT_OWN "/trash"     /* Trees that only wait to be removed. */
+#define LAYOUT_SPARE LAYOUT_OWN "/spare"     /* Empty directories, to be used again. */
 #define LAYOUT_ASIDE LAYOUT_OWN "/aside"     /* Trees that were in the way of a fresh directory. */
 #define LAYOUT_LINEAGE LAYOUT_OWN "/lineage" /* For a lineage: where its last work went. */
 #define LAYOUT_UNUSED LAYOUT_OWN "/unused"   /* For a directory: out of use since this mtime. */

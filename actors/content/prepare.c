@@ -13,7 +13,7 @@ struct preparation {
     struct task task;
     const struct content_prepare *request;
     struct content_prepared *reply;
-    bool made;
+    struct spares *spares;
 };
 
 static int fail(struct task *task, const char *what)
@@ -60,6 +60,9 @@ static int make(struct preparation *preparation, int parent, const char *name)
 {
     struct task *task = &preparation->task;
     const char *from = preparation->request->from;
+    if (from == NULL && !preparation->request->mounted &&
+        spare_take(preparation->spares, &task->layout, parent, name))
+        return 0;
     if (from == NULL)
         return mkdirat(parent, name, 0755) < 0 ? fail(task, "make") : 0;
 
@@ -93,7 +96,7 @@ static int stand_in(struct preparation *preparation)
     if (preparation->reply->declined)
         return 0;
     recall_previous_work(preparation);
-    preparation->made = true;
+    preparation->reply->made = true;
     AUTO(fd_close)
     int directory = layout_open_directory(&task->layout, task->directory, LAYOUT_MAKE);
     return directory < 0 ? fail(task, "use") : 0;
@@ -119,8 +122,8 @@ static int run(struct task *task)
         return fail(task, "use");
     }
 
-    preparation->made = true;
-    if (task->lane == LANE_QUICK)
+    preparation->reply->made = true;
+    if (task->lane <= LANE_QUICK)
         recall_previous_work(preparation);
     return make(preparation, parent, name);
 }
@@ -131,7 +134,7 @@ static enum task_next finish(struct actor *self, struct task *task)
     const struct content_prepare *request = preparation->request;
     if (task->err.reason == NULL && request->owner.id != 0 && !preparation->reply->declined)
         guard_watch(self, &content_of(self)->guard, task->directory, request->owner,
-                    request->size_limit, preparation->made && request->from == NULL);
+                    request->size_limit, preparation->reply->made && request->from == NULL);
     preparation->reply->path = mem_format("%s/%s", task->layout.path, task->directory);
     content_answer(self, task, BERTH_REASON_WORKSPACE, &preparation->reply);
     return TASK_DONE;
@@ -153,8 +156,10 @@ void content_on_prepare(struct actor *self, void *message)
                      request->directory);
         return;
     }
-    struct preparation *preparation = task_new(&kind, LANE_QUICK, request->directory);
+    enum lane lane = request->from == NULL ? LANE_INSTANT : LANE_QUICK;
+    struct preparation *preparation = task_new(&kind, lane, request->directory);
     preparation->request = request;
+    preparation->spares = &content_of(self)->spares;
     preparation->reply = message_new(&content_prepared_type);
     content_accept(self, &preparation->task);
 }

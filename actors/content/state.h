@@ -3,12 +3,14 @@
 
 #include "actors/content/content.h"
 #include "actors/content/guard.h"
+#include "actors/content/spare.h"
 #include "actors/content/tree.h"
 
 /* It outlives a restart of the actor, because tasks in the work pool do. */
 struct content {
     struct task_queue queue;
     struct guard guard;
+    struct spares spares; /* For tasks in LANE_INSTANT. */
     bool emptying_trash, more_trash;
 };
 

@@ -128,6 +128,7 @@ static int survey(struct sweep *sweep)
 
     AUTO(strlist_free) struct strlist stages = {0};
     list_paths(layout, LAYOUT_STAGING, &stages);
+    list_paths(layout, LAYOUT_SPARE, &stages);
     for (size_t i = 0; i < stages.count; i++) {
         if (!stage_is_of_this_run(layout, layout_name(stages.items[i])))
             trash(&sweep->task, stages.items[i]);

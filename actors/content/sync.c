@@ -15,6 +15,7 @@ struct sync {
     struct task task;
     const struct content_sync *request;
     struct content_synced *reply;
+    struct spares *spares;
     int64_t size_limit; /* Ends the copy of a tree that a running sandbox keeps extending. */
 };
 
@@ -94,6 +95,15 @@ static int look(struct sync *sync, int parent, const char *name)
     return 0;
 }
 
+static int keep_as_spare(struct sync *sync, int parent, const char *name)
+{
+    sync->reply->found = parent >= 0 && spare_keep(sync->spares, &sync->task.layout, parent, name);
+    if (sync->reply->found)
+        return note_lineage(sync);
+    sync->task.lane = LANE_QUICK;
+    return 0;
+}
+
 static int sync_directory(struct task *task)
 {
     struct sync *sync = (struct sync *)task;
@@ -102,6 +112,8 @@ static int sync_directory(struct task *task)
     if (parent < 0 && (errno != ENOENT || sync->reply->found))
         return fail(task, "read", task->directory);
 
+    if (task->lane == LANE_INSTANT)
+        return keep_as_spare(sync, parent, name);
     if (task->lane == LANE_QUICK) {
         if (parent >= 0 && look(sync, parent, name) < 0)
             return -1;
@@ -174,8 +186,10 @@ void content_on_sync(struct actor *self, void *message)
                      request->directory, request->destination);
         return;
     }
-    struct sync *sync = task_new(&kind, LANE_QUICK, request->directory);
+    enum lane lane = request->discard && request->reusable ? LANE_INSTANT : LANE_QUICK;
+    struct sync *sync = task_new(&kind, lane, request->directory);
     sync->request = request;
+    sync->spares = &content_of(self)->spares;
     sync->reply = message_new(&content_synced_type);
     /* Twice the limit, because near the limit itself the verdict is the guard's to give. */
     int64_t limit = guard_limit(&content_of(self)->guard, request->directory);

@@ -8,10 +8,7 @@
 
 /* The pool has four threads, and the large and guard lanes can hold three of them for long. */
 static const unsigned lane_widths[LANE_COUNT] = {
-    [LANE_QUICK] = 16,
-    [LANE_SMALL] = 2,
-    [LANE_LARGE] = 2,
-    [LANE_GUARD] = 1,
+    [LANE_INSTANT] = 64, [LANE_QUICK] = 16, [LANE_SMALL] = 2, [LANE_LARGE] = 2, [LANE_GUARD] = 1,
 };
 
 /* The runtime drops the work of an actor that has restarted since, but this queue is still
@@ -71,16 +68,26 @@ static struct task *take_first(struct list *tasks)
     return CONTAINER_OF(node, struct task, node);
 }
 
+static void start_task(struct actor *self, struct task *task)
+{
+    if (task->lane == LANE_INSTANT) {
+        work(task);
+        actor_send(self, actor_self(self), task);
+        return;
+    }
+    task->system = actor_system_of(self);
+    task->actor = actor_self(self);
+    actor_work(self, work, task);
+}
+
 static void fill_lane(struct actor *self, struct task_queue *queue, enum lane lane)
 {
     while (queue->waiting[lane].count > 0 && queue->running[lane] < lane_widths[lane]) {
         struct task *task = take_first(&queue->waiting[lane]);
         task->started_in = lane;
         task->verify = !queue->verified;
-        task->system = actor_system_of(self);
-        task->actor = actor_self(self);
         queue->running[lane]++;
-        actor_work(self, work, task);
+        start_task(self, task);
     }
 }
 

@@ -7,10 +7,11 @@
 #include "runtime/base/map.h"
 
 enum lane {
-    LANE_QUICK, /* A few system calls. */
-    LANE_SMALL, /* Copies that take moments. */
-    LANE_LARGE, /* Work of any length. */
-    LANE_GUARD, /* Measuring, which must not wait for any of that. */
+    LANE_INSTANT, /* On the actor's own thread: less work than passing it to another would be. */
+    LANE_QUICK,   /* A few system calls, which may wait for the disk. */
+    LANE_SMALL,   /* Copies that take moments. */
+    LANE_LARGE,   /* Work of any length. */
+    LANE_GUARD,   /* Measuring, which must not wait for any of that. */
     LANE_COUNT
 };
 
@@ -23,7 +24,7 @@ struct task;
 
 struct task_kind {
     size_t size; /* Of a struct that begins with the task. */
-    /* In the work pool, with the layout open. It fails by setting the task's `err`. If it changes
+    /* In its lane, with the layout open. It fails by setting the task's `err`. If it changes
      * the task's `lane` instead, it runs again there, keeping its turn at the directory. */
     int (*run)(struct task *task);
     /* On the actor's thread, afterwards. */

@@ -22,6 +22,9 @@ enum launcher_cap {
     LAUNCHER_CAP_PROXIES = 1 << 7, /* It can make a claim's proxy the only way out. */
     /* It can start a sandbox that has no claim yet, and is the same whichever claim adopts it. */
     LAUNCHER_CAP_KEEPS_WARM = 1 << 8,
+    /* The kernel sees to it that no process, and so no way into its workspace, outlasts a sandbox.
+     */
+    LAUNCHER_CAP_LETS_GO = 1 << 9,
 };
 
 /* The service that a launcher works for. Paths are absolute. */

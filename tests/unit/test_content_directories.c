@@ -217,6 +217,56 @@ static void test_holes_and_hard_links_cost_little(void **state)
     assert_in_range(actor_system_wait(rig->system), 9 * LIMIT, 10 * LIMIT);
 }
 
+static const struct content_synced *discard_if_empty(struct rig *rig)
+{
+    struct content_sync *request = rig_sync_request(true);
+    request->if_empty = request->reusable = true;
+    return rig_call(rig, request);
+}
+
+static void test_a_discard_if_empty_leaves_work_alone(void **state)
+{
+    struct rig *rig = *state;
+    assert_true(rig_prepare(rig, RIG_WORK, true)->made);
+    assert_script("touch $WORK/f");
+    assert_true(discard_if_empty(rig)->declined);
+    assert_script("[ -e $WORK/f ]; [ ! -e $RESULT ]; rm $WORK/f");
+    assert_false(discard_if_empty(rig)->declined);
+    assert_script("[ ! -e $WORK ]");
+}
+
+static void test_the_next_directory_shows_nothing_of_the_last(void **state)
+{
+    static const char *const traces[] = {
+        "true",
+        "touch -d 2001-01-01 $WORK",
+        "chmod 1777 $WORK",
+        "chattr +d $WORK 2>/dev/null || true",
+        "cd $WORK; seq -f %0200g 100 | xargs touch; rm ./*",
+        "python3 -c 'import os, sys; os.setxattr(sys.argv[1], \"user.x\", b\"\")' $WORK || true",
+    };
+    struct rig *rig = *state;
+    assert_non_null(rig_prepare(rig, RIG_WORK, true));
+    assert_script(
+        "echo 'stat -c \"%A %s\" $WORK; ls -A $WORK; lsattr -d $WORK; find $WORK -mtime +1;"
+        " python3 -c \"import os, sys; print(os.listxattr(sys.argv[1]))\" $WORK' >look;"
+        ". ./look >new 2>&1 || true");
+    for (size_t i = 0; i < COUNT(traces); i++) {
+        assert_script(traces[i]);
+        assert_true(discard_if_empty(rig)->found);
+        assert_non_null(rig_prepare(rig, RIG_WORK, true));
+        assert_script(". ./look >now 2>&1 || true; cmp new now");
+    }
+}
+
+static void test_spare_directories_of_an_earlier_run_are_swept(void **state)
+{
+    struct rig *rig = *state;
+    assert_script("mkdir -p $ROOT/.berth/spare/00000000-0");
+    sweep(rig, 1, NULL);
+    assert_script("rmdir $ROOT/.berth/spare");
+}
+
 static int set_up(void **state)
 {
     *state = mem_zalloc(sizeof(struct rig));
@@ -239,6 +289,9 @@ int main(void)
         RIG_TEST(test_only_a_fresh_directory_starts_empty),
         RIG_TEST(test_link_is_never_taken_for_a_directory),
         RIG_TEST(test_new_directory_knows_where_the_last_work_went),
+        RIG_TEST(test_a_discard_if_empty_leaves_work_alone),
+        RIG_TEST(test_the_next_directory_shows_nothing_of_the_last),
+        RIG_TEST(test_spare_directories_of_an_earlier_run_are_swept),
         RIG_TEST(test_newer_layout_is_refused),
         RIG_TEST(test_copy_keeps_links_and_leaves_out_the_state),
         RIG_TEST(test_failed_copy_leaves_no_directory),

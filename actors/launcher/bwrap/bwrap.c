@@ -73,7 +73,7 @@ const struct launcher bwrap_launcher = {
     .caps = LAUNCHER_CAP_CONFINES_NETWORK | LAUNCHER_CAP_LIMITS_RESOURCES |
             LAUNCHER_CAP_FORWARDS_PORTS | LAUNCHER_CAP_BOOTSTRAPS | LAUNCHER_CAP_RESUMES |
             LAUNCHER_CAP_HOST_PATHS | LAUNCHER_CAP_LOGS | LAUNCHER_CAP_PROXIES |
-            LAUNCHER_CAP_KEEPS_WARM,
+            LAUNCHER_CAP_KEEPS_WARM | LAUNCHER_CAP_LETS_GO,
     .check = check,
     .diagnose = diagnose,
     .recover = recover,
