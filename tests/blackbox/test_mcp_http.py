@@ -95,6 +95,12 @@ def test_a_conversation_belongs_to_its_first_user(berth, executor):
     assert executor.http(other).request("DELETE", "/mcp", None, conversation.headers).status == 403
     assert executor.http(owner).post("/mcp", ping, conversation.headers).status == 200
 
+    with executor.http(owner).connect() as sock, sock.makefile("rb") as stream:
+        sock.sendall(f"GET /sse HTTP/1.1\r\nAuthorization: Bearer {owner}\r\n\r\n".encode())
+        endpoint = next(line for line in stream if b"data:" in line).split()[-1].decode()
+        assert [executor.http(each).post(endpoint, ping).status for each in (other, owner)] == [
+            403, 202]
+
     executor.bash(owner, "touch mine", "?session=a")
     assert executor.post(other, "ls", "?session=a").status == 403
     assert executor.http(other).request("DELETE", "/mcp?session=a").status == 403

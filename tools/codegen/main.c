@@ -49,7 +49,7 @@ int main(int argc, char **argv)
     if (argc > 1 && text_equal(argv[1], "--init"))
         return init_main(argc, argv);
     if (argc > 1 && text_equal(argv[1], FINDER_FLAG))
-        return finder_main(argv + 2);
+        finder_main(argv + 2);
 
     static const struct option options[] = {
         {"addr", required_argument, NULL, 'a'},

@@ -88,7 +88,7 @@ int main(int argc, char **argv)
     if (text_equal(word, "--init"))
         return init_main(argc, argv);
     if (text_equal(word, FINDER_FLAG))
-        return finder_main(argv + 2);
+        finder_main(argv + 2);
     if (text_equal(word, "--help") || text_equal(word, "--version")) {
         fputs(text_equal(word, "--help") ? usage : "berth-host " BERTH_VERSION "\n", stdout);
         return EXIT_SUCCESS;

@@ -171,7 +171,7 @@ static int find(struct finder *finder, char **arguments, struct berth_error *err
     return 0;
 }
 
-int finder_main(char **arguments)
+static int run(char **arguments)
 {
     AUTO(finder_free) struct finder finder = {0};
     AUTO(berth_error_clear) struct berth_error err = {0};
@@ -179,4 +179,11 @@ int finder_main(char **arguments)
         return finder.status;
     fprintf(stderr, "%s\n", err.message);
     return EXIT_INCOMPLETE;
+}
+
+/* Handlers at exit are skipped, since a sanitizer's cannot work under a sandbox's filter. */
+void finder_main(char **arguments)
+{
+    int status = run(arguments);
+    _exit(fflush(stdout) == 0 ? status : EXIT_INCOMPLETE);
 }

@@ -4,5 +4,5 @@
 
 #define FINDER_FLAG "--find"
 
-/* Returns ripgrep's exit status. */
-int finder_main(char **arguments);
+/* Exits with 2 if the search is incomplete, as ripgrep does. */
+_Noreturn void finder_main(char **arguments);
