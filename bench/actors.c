@@ -34,9 +34,14 @@ static double erlang_plays(char *game, size_t actors, size_t messages)
 static void measure_match(struct bench *bench, const struct match *match, bool has_erlang)
 {
     const struct sizes *sizes = &bench->sizes;
-    struct comparison together = {match->ids[SEATED_TOGETHER], "messages a second",
-                                  TARGET_RATIO_AT_LEAST,       2,
-                                  .berth.name = "berth",       .peers = {{.name = ERLANG}}};
+    struct comparison together = {
+        .id = match->ids[SEATED_TOGETHER],
+        .unit = "messages a second",
+        .kind = TARGET_RATIO_AT_LEAST,
+        .target = 2,
+        .berth.name = "berth",
+        .peers = {{.name = ERLANG}},
+    };
     struct comparison apart = together;
     apart.id = match->ids[SEATED_APART];
     for (size_t round = 1; round <= sizes->rounds; round++) {
@@ -57,8 +62,13 @@ void bench_link(struct bench *bench)
 {
     const struct sizes *sizes = &bench->sizes;
     struct comparison link = {
-        "link", "messages a second",   TARGET_RATIO_AT_LEAST,
-        10,     .berth.name = "berth", .peers = {{.name = "nng round trips"}}};
+        .id = "link",
+        .unit = "messages a second",
+        .kind = TARGET_RATIO_AT_LEAST,
+        .target = 10,
+        .berth.name = "berth",
+        .peers = {{.name = "nng round trips"}},
+    };
     pid_t far_end = far_end_start();
     for (size_t round = 1; round <= sizes->rounds; round++) {
         bench_progress("Between processes: round %zu of %zu", round, sizes->rounds);
@@ -93,9 +103,14 @@ void bench_idle_actors(struct bench *bench)
 {
     bool has_erlang = find_erlang(&bench->report);
     size_t alive = bench->sizes.alive;
-    struct comparison idle = {"idle-actor",          "bytes",
-                              TARGET_AT_MOST,        256,
-                              .berth.name = "berth", .peers = {{.name = ERLANG}}};
+    struct comparison idle = {
+        .id = "idle-actor",
+        .unit = "bytes",
+        .kind = TARGET_AT_MOST,
+        .target = 256,
+        .berth.name = "berth",
+        .peers = {{.name = ERLANG}},
+    };
     bench_progress("Holding %zu idle actors", alive);
     series_add(&idle.berth, game_idle(alive));
     if (has_erlang)

@@ -90,21 +90,22 @@ static void print_benchmark(const struct benchmark *benchmark)
 
 static _Noreturn void print_help(void)
 {
-    puts(
-        "Usage: berth-bench BENCHMARK|all [FLAGS]    Measure berth beside its peers\n"
-        "       berth-bench churn URL [FLAGS]        Load a deployment of yours at a fixed rate\n"
-        "       berth-bench report FILE... [FLAGS]   Join what --json printed into one table\n\n"
-        "A benchmark measures berth and a floor or a peer in turns, and prints percentiles, their\n"
-        "ratio and the target. It uses a state directory of its own. A wrong answer fails the\n"
-        "run; a missed target does not. `tools/bench` installs the peers and runs them all.\n\n"
-        "Benchmarks:");
+    puts("Usage: berth-bench BENCHMARK|all [FLAGS]\n"
+         "       berth-bench churn URL [FLAGS]\n"
+         "       berth-bench report FILE... [FLAGS]\n\n"
+         "Measures berth beside its peers. It can also load a deployment of yours.\n\n"
+         "A benchmark gives berth and a floor or a peer turns, and prints percentiles, their\n"
+         "ratio and the target. It uses a state directory of its own. A wrong answer fails the\n"
+         "run; a missed target does not. `tools/bench` installs the peers and runs them all.\n"
+         "`report` joins what --json printed into one table.\n\n"
+         "Benchmarks:");
     for (const struct benchmark *each = benchmarks; each->name != NULL; each++)
         print_benchmark(each);
     print_flags("Flags of a benchmark", MODE_COMPARE);
-    puts("\nThe URL is https://HOST:PORT, http://HOST:PORT or unix:PATH; with --rate and no URL, "
-         "it\n"
-         "is $BERTH_URL. Each arrival acquires a sandbox, calls Bash and releases it. Arrivals do\n"
-         "not wait for each other, so queueing shows in the latencies. Ctrl-C releases them all.");
+    puts("\nWith a URL, churn sends arrivals at a fixed rate. Each acquires a sandbox, calls Bash\n"
+         "and releases it. None waits for another, so queueing shows in the latencies. Ctrl-C\n"
+         "releases them all. The URL is https://HOST:PORT, http://HOST:PORT or unix:PATH; given\n"
+         "--rate and no URL, it is $BERTH_URL.");
     print_flags("Flags of churn URL", MODE_DEPLOYMENT);
     print_flags("Flags of report", MODE_REPORT);
     puts("\nFlags of each:\n"
@@ -113,8 +114,7 @@ static _Noreturn void print_help(void)
          "Examples:\n"
          "  berth-bench start --rounds 3 --alive 50\n"
          "  berth-bench churn --rows sandbox-churn\n"
-         "  berth-bench churn https://berth.example:8443 --token-file token --rate 50 --duration "
-         "1m");
+         "  berth-bench churn https://berth.example:8443 --token-file token --rate 50");
     exit(EXIT_SUCCESS);
 }
 

@@ -54,9 +54,14 @@ static double churn(const struct subject *subject, size_t round, size_t count, c
 void bench_sandbox_churn(struct bench *bench)
 {
     const struct sizes *sizes = &bench->sizes;
-    struct comparison rate = {"sandbox-churn",       "per second",
-                              TARGET_RATIO_AT_LEAST, 0.4,
-                              .berth.name = "berth", .peers = {{.name = "bwrap"}}};
+    struct comparison rate = {
+        .id = "sandbox-churn",
+        .unit = "per second",
+        .kind = TARGET_RATIO_AT_LEAST,
+        .target = 0.4,
+        .berth.name = "berth",
+        .peers = {{.name = "bwrap"}},
+    };
     struct subject subject = subject_start_real(bench);
     for (size_t round = 1; round <= sizes->rounds; round++) {
         bench_progress("Churning sandboxes: round %zu of %zu", round, sizes->rounds);
@@ -111,9 +116,14 @@ static double commit_rows(const struct floor *floor, size_t count)
 void bench_control_plane_churn(struct bench *bench)
 {
     size_t count = bench->sizes.count * HOLLOW_FACTOR;
-    struct comparison rate = {"control-plane-churn", "per second",
-                              TARGET_RATIO_AT_LEAST, 1,
-                              .berth.name = "berth", .peers = {{.name = "SQLite commits"}}};
+    struct comparison rate = {
+        .id = "control-plane-churn",
+        .unit = "per second",
+        .kind = TARGET_RATIO_AT_LEAST,
+        .target = 1,
+        .berth.name = "berth",
+        .peers = {{.name = "SQLite commits"}},
+    };
     struct subject subject = subject_start_hollow("hollow");
     AUTO(floor_close) struct floor floor = floor_open();
     /* Neither is timed while its log still grows, which makes each flush dearer. */
@@ -221,7 +231,12 @@ static void measure_restarts(struct bench *bench, struct holding *many, struct h
 void bench_holdings(struct bench *bench)
 {
     size_t alive = bench->sizes.alive;
-    struct comparison memory = {"held-memory", "KiB", TARGET_AT_MOST, .target = 4};
+    struct comparison memory = {
+        .id = "held-memory",
+        .unit = "KiB",
+        .kind = TARGET_AT_MOST,
+        .target = 4,
+    };
     AUTO(holding_stop) struct holding many = {0};
     AUTO(holding_stop) struct holding few = {0};
     holding_start(&many, "many", alive, &memory.berth);

@@ -1,3 +1,4 @@
+/* The far end is a process that counts a link's parcels and echoes nng's requests. */
 #include "bench/link.h"
 
 #include <nng/nng.h>
@@ -127,6 +128,8 @@ void far_end_stop(pid_t far_end)
     kill(far_end, SIGTERM);
     command_wait(far_end);
 }
+
+/* The near end. */
 
 struct turn {
     size_t messages, sent;

@@ -1,4 +1,5 @@
-/* Memory in use, as proportional set size: a page that N processes share counts 1/N for each. */
+/* What processes use. Memory is proportional set size: a page that N of them share counts 1/N for
+ * each. */
 #pragma once
 
 #include <stddef.h>

@@ -129,8 +129,11 @@ static void measure(const struct course *course, const struct contest *contest, 
     struct report *report = &course->bench->report;
     if (!report_wants(report, wall_id) && !report_wants(report, processor_id))
         return;
-    struct rows rows = {.wall = {wall_id, bulk ? "MB a second" : "requests a second",
-                                 TARGET_RATIO_AT_LEAST, contest->target, .berth.name = "berth",
+    struct rows rows = {.wall = {.id = wall_id,
+                                 .unit = bulk ? "MB a second" : "requests a second",
+                                 .kind = TARGET_RATIO_AT_LEAST,
+                                 .target = contest->target,
+                                 .berth.name = "berth",
                                  .peers = {{.name = contest->rival_name}}}};
     rows.processor = rows.wall;
     rows.processor.id = processor_id;

@@ -135,9 +135,14 @@ void bench_idle_sandboxes(struct bench *bench)
     char *srt = find_srt(&bench->report);
     struct subject subject = subject_start_real(bench);
     size_t alive = bench->sizes.alive;
-    struct comparison idle = {"idle-sandbox",        "MiB",
-                              TARGET_AT_MOST,        2,
-                              .berth.name = "berth", .peers = {{.name = "bwrap"}, {.name = "srt"}}};
+    struct comparison idle = {
+        .id = "idle-sandbox",
+        .unit = "MiB",
+        .kind = TARGET_AT_MOST,
+        .target = 2,
+        .berth.name = "berth",
+        .peers = {{.name = "bwrap"}, {.name = "srt"}},
+    };
     bench_progress("Holding %zu idle sandboxes", alive);
     series_add(&idle.berth, weigh_sandboxes(&subject, alive) / MIB);
     subject_stop(&subject);

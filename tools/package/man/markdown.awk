@@ -103,7 +103,7 @@ fenced { text_line(escape($0)); next }
 }
 { table_line = 0 }
 
-/^$/ { flush(); next }
+/^$/ || /^<!--.*-->$/ || /^!\[.*\)$/ { flush(); next } # A man page has no place for an image.
 /^# / { heading(".SH", "DESCRIPTION"); next }
 /^## / { flush(); heading(".SH", inline(toupper(substr($0, 4)))); next }
 /^###+ / { flush(); heading(".SS", inline(substr($0, length($1) + 2))); next }
