@@ -174,3 +174,11 @@ void child_kill(pid_t leader)
     }
     closedir(processes);
 }
+
+_Noreturn void child_end_all(int status)
+{
+    if (getpid() == 1 && kill(-1, SIGKILL) == 0)
+        while (wait(NULL) > 0 || errno == EINTR)
+            continue;
+    _exit(status);
+}

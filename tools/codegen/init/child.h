@@ -14,3 +14,7 @@ void child_resize(int fd, struct channel_size size);
 
 /* Kills the leader's group, and every other group in its session. */
 void child_kill(pid_t leader);
+
+/* Ends this process; and first, if it leads a PID namespace, every other. The kernel would end
+ * them only after it had dropped a pod's lock. */
+_Noreturn void child_end_all(int status);

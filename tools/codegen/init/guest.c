@@ -45,10 +45,15 @@ static int listen_on(uint16_t port, struct berth_error *err)
 int guest_enter(struct init_options *options, struct berth_error *err)
 {
     AUTO(buf_free) struct buf filter = {0};
-    if (fd_read_file(AT_FDCWD, options->guest.filter, FILTER_LIMIT, &filter) < 0 ||
-        unshare(CLONE_NEWUSER) < 0 || rename_user("/proc/self/uid_map") < 0 ||
+    if (fd_read_file(AT_FDCWD, options->guest.filter, FILTER_LIMIT, &filter) < 0)
+        return berth_fail_errno(err, BERTH_REASON_LAUNCH_FAILED, "cannot read %s",
+                                options->guest.filter);
+    if (unshare(CLONE_NEWUSER) < 0 || rename_user("/proc/self/uid_map") < 0 ||
         rename_user("/proc/self/gid_map") < 0 || confine_self(filter.data, filter.length) < 0)
-        return berth_fail_errno(err, BERTH_REASON_LAUNCH_FAILED, "cannot give up privileges");
+        return berth_fail_errno(
+            err, BERTH_REASON_LAUNCH_FAILED,
+            "berth needs a runsc with user namespaces and seccomp (choose one in "
+            "$BERTH_RUNSC), and under this one cannot give up privileges");
     mend_stat(options->guest.preload);
     if (options->command != NULL)
         return 0;

@@ -15,6 +15,7 @@
 #include "runtime/base/fd.h"
 #include "runtime/base/text.h"
 #include "runtime/io/process.h"
+#include "tools/codegen/init/child.h"
 #include "tools/codegen/init/guest.h"
 #include "tools/codegen/init/options.h"
 #include "tools/codegen/init/pod.h"
@@ -45,6 +46,8 @@ static void report_failure(struct init *init, const struct berth_error *err)
     fprintf(stderr, "berth-codegen: %s\n", message);
     if (berth_error_is(err, BERTH_REASON_OVERLOADED) || berth_error_is(err, BERTH_REASON_INTERNAL))
         return; /* Another start may go better. */
+    if (init->options.status_fd < 0)
+        return; /* A guest has only its output. */
     AUTO(mem_free) char *line = mem_format("error %s", message);
     report(init, line);
 }
@@ -130,25 +133,27 @@ static void on_child_ended(uv_signal_t *handle, UNUSED int number)
     int status;
     for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG)) > 0;) {
         if (pid == init->server)
-            pod_exit(process_exit_code(status));
+            child_end_all(process_exit_code(status));
         jobs_reaped(&init->jobs, pid, status);
     }
 }
 
 static void on_asked_to_end(UNUSED uv_signal_t *handle, int number)
 {
-    pod_exit(process_exit_code(number));
+    child_end_all(process_exit_code(number));
 }
 
+/* A pod and a guest say that they are ready by opening their channel. */
 static void become_ready(struct init *init)
 {
     AUTO(berth_error_clear) struct berth_error err = {0};
-    bool is_guest = init->options.guest.channel_port != 0;
-    if (init->options.pod.address == NULL && !is_guest) {
+    enum init_setting setting = init->options.setting;
+    if (setting == INIT_LOCAL) {
         report(init, "ready");
-    } else if ((is_guest ? guest_open : pod_open)(&init->options, &init->jobs, &err) < 0) {
+    } else if ((setting == INIT_POD ? pod_open : guest_open)(&init->options, &init->jobs, &err) <
+               0) {
         report_failure(init, &err);
-        pod_exit(EXIT_FAILURE);
+        child_end_all(EXIT_FAILURE);
     }
 }
 
@@ -180,38 +185,48 @@ static int serve_ports(struct init *init, struct berth_error *err)
     return 0;
 }
 
+/* All that the server must find done, or inherit. */
+static int settle_in(struct init *init, struct berth_error *err)
+{
+    struct init_options *options = &init->options;
+    if (options->setting == INIT_POD && pod_enter(options, err) < 0)
+        return -1;
+    if (options->setting == INIT_GUEST && guest_enter(options, err) < 0)
+        return -1;
+    return limit_processes(options->max_processes, err) < 0 ? -1 : listen_for_proxy(init, err);
+}
+
+static void keep_watch(struct init *init)
+{
+    uv_signal_init(&init->loop, &init->child_ended);
+    init->child_ended.data = init;
+    uv_signal_start(&init->child_ended, on_child_ended, SIGCHLD);
+    on_child_ended(&init->child_ended, SIGCHLD); /* The server may have ended already. */
+    if (init->options.setting == INIT_POD) {
+        uv_signal_init(&init->loop, &init->asked_to_end);
+        uv_signal_start(&init->asked_to_end, on_asked_to_end, SIGTERM);
+        pod_guard(&init->options.pod, &init->loop);
+    }
+}
+
 static int start(struct init *init, struct berth_error *err)
 {
-    bool in_pod = init->options.pod.address != NULL;
-    bool is_guest = init->options.guest.channel_port != 0;
-    if ((in_pod && pod_enter(&init->options, err) < 0) ||
-        (is_guest && guest_enter(&init->options, err) < 0) ||
-        limit_processes(init->options.max_processes, err) < 0 || listen_for_proxy(init, err) < 0)
-        return -1;
-    init->server = start_server(&init->options, err);
+    struct init_options *options = &init->options;
+    init->server = settle_in(init, err) == 0 ? start_server(options, err) : -1;
     if (init->server < 0)
         return -1;
 
     int failure = uv_loop_init(&init->loop);
     if (failure < 0)
         return berth_fail(err, BERTH_REASON_INTERNAL, "cannot start: %s", uv_strerror(failure));
-    init->jobs.loop = &init->loop;
-    init->jobs.terminals_fd = init->options.terminals_fd;
-    if ((!in_pod && !is_guest &&
-         requests_serve(init->options.channel_fd, &init->jobs, init->proxy_fd,
-                        init->options.front_port, err) < 0) ||
-        serve_ports(init, err) < 0)
+    init->jobs = (struct jobs){.loop = &init->loop, .terminals_fd = options->terminals_fd};
+    if (options->setting == INIT_LOCAL &&
+        requests_serve(options->channel_fd, &init->jobs, init->proxy_fd, options->front_port, err) <
+            0)
         return -1;
-
-    uv_signal_init(&init->loop, &init->child_ended);
-    init->child_ended.data = init;
-    uv_signal_start(&init->child_ended, on_child_ended, SIGCHLD);
-    on_child_ended(&init->child_ended, SIGCHLD); /* The server may have ended already. */
-    if (in_pod) {
-        uv_signal_init(&init->loop, &init->asked_to_end);
-        uv_signal_start(&init->asked_to_end, on_asked_to_end, SIGTERM);
-        pod_guard(&init->options.pod, &init->loop);
-    }
+    if (serve_ports(init, err) < 0)
+        return -1;
+    keep_watch(init);
     if (init->silent_ports == 0)
         become_ready(init);
     return 0;

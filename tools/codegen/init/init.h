@@ -12,9 +12,8 @@
  * the claim's proxy. Since this process keeps it too, no program can take the port, and
  * connections wait while a proxy restarts. No child of it has a copy.
  *
- *     berth-codegen --init --pod ADDRESS --listen NUMBER --lock FILE --report FILE [--port
- * NUMBER]...
- *                   [--await IP:PORT] [--inode N] [-- COMMAND ARG...]
+ *     berth-codegen --init --pod ADDRESS --listen NUMBER --lock FILE --report FILE
+ *                   [--port NUMBER]... [--await IP:PORT] [--inode N] [-- COMMAND ARG...]
  *
  * In a pod it binds its own TCP ports; see pod.h. The channel is on the --listen port, which opens
  * once every other port answers, and so serves as the readiness probe.

@@ -83,6 +83,20 @@ static bool parse_option(const char *name, char *value, struct init_options *out
     return parse_text_option(name, value, out) || parse_port_option(name, value, out);
 }
 
+static const char *find_missing(const struct init_options *options)
+{
+    const struct init_pod *pod = &options->pod;
+    if (options->setting == INIT_POD &&
+        (pod->channel_port == 0 || pod->lock == NULL || pod->report == NULL))
+        return "--pod needs --listen, --lock and --report";
+    if (options->setting == INIT_GUEST && options->guest.filter == NULL)
+        return "--guest needs --filter";
+    if (options->setting == INIT_LOCAL && (options->status_fd < 0 || options->channel_fd < 0))
+        return "--init needs --status and --channel";
+    return options->command == NULL && options->port_count == 0 ? "--init needs a port or a command"
+                                                                : NULL;
+}
+
 int init_options_parse(int argc, char **argv, struct init_options *out, struct berth_error *err)
 {
     *out = (struct init_options){.status_fd = -1, .channel_fd = -1, .terminals_fd = -1};
@@ -95,19 +109,12 @@ int init_options_parse(int argc, char **argv, struct init_options *out, struct b
             return berth_fail(err, BERTH_REASON_BAD_REQUEST, "bad option for --init: %s %s",
                               argv[i], value);
     }
-    const struct init_pod *pod = &out->pod;
-    if (pod->address != NULL &&
-        (pod->channel_port == 0 || pod->lock == NULL || pod->report == NULL))
-        return berth_fail(err, BERTH_REASON_BAD_REQUEST,
-                          "--pod needs --listen, --lock and --report");
-    bool is_guest = out->guest.channel_port != 0;
-    if (is_guest && out->guest.filter == NULL)
-        return berth_fail(err, BERTH_REASON_BAD_REQUEST, "--guest needs --filter");
-    if (pod->address == NULL && !is_guest && (out->status_fd < 0 || out->channel_fd < 0))
-        return berth_fail(err, BERTH_REASON_BAD_REQUEST, "--init needs --status and --channel");
-    if (out->command == NULL && out->port_count == 0)
-        return berth_fail(err, BERTH_REASON_BAD_REQUEST, "--init needs a port or a command");
-    return 0;
+    if (out->pod.address != NULL)
+        out->setting = INIT_POD;
+    else if (out->guest.channel_port != 0)
+        out->setting = INIT_GUEST;
+    const char *missing = find_missing(out);
+    return missing != NULL ? berth_fail(err, BERTH_REASON_BAD_REQUEST, "%s", missing) : 0;
 }
 
 void init_options_free(struct init_options *options)

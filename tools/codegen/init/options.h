@@ -6,6 +6,12 @@
 
 #include "runtime/base/error.h"
 
+enum init_setting {
+    INIT_LOCAL, /* Its sockets were bound outside, and passed in. */
+    INIT_POD,
+    INIT_GUEST, /* Of gVisor. */
+};
+
 struct init_port {
     uint16_t number;
     int fd; /* -1 if it has none. */
@@ -13,19 +19,19 @@ struct init_port {
 
 /* Each text points into argv. */
 struct init_pod {
-    char *address; /* NULL unless this is a pod. */
-    char *lock, *report, *await, *inode;
+    char *address, *lock, *report, *await, *inode;
     uint16_t channel_port;
     int lock_fd; /* Once it is held. */
     uv_timer_t trimming;
 };
 
 struct init_guest {
-    uint16_t channel_port; /* 0 unless this is a guest. */
+    uint16_t channel_port;
     char *filter, *preload;
 };
 
 struct init_options {
+    enum init_setting setting;
     int status_fd, channel_fd; /* -1 until they are read. */
     struct init_port *ports;
     size_t port_count;

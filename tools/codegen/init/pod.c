@@ -9,13 +9,13 @@
 #include <stdlib.h>
 #include <sys/file.h>
 #include <sys/stat.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "proto/reasons.h"
 #include "runtime/base/fd.h"
 #include "runtime/io/process.h"
 #include "runtime/io/socket.h"
+#include "tools/codegen/init/child.h"
 #include "tools/codegen/init/port.h"
 #include "tools/codegen/init/request.h"
 
@@ -26,14 +26,6 @@ enum {
     CONNECT_PAUSE_MS = 50,
     TRIM_MS = 2000,
 };
-
-_Noreturn void pod_exit(int status)
-{
-    if (getpid() == 1 && kill(-1, SIGKILL) == 0)
-        while (wait(NULL) > 0 || errno == EINTR)
-            continue;
-    _exit(status);
-}
 
 /* A first process ignores every signal that it does not handle. */
 static void on_terminated(int number)
@@ -122,7 +114,7 @@ static void trim_lock(uv_timer_t *timer)
     struct stat status;
     if (fstat(pod->lock_fd, &status) == 0 && (status.st_size > 0 || status.st_blocks > 0) &&
         ftruncate(pod->lock_fd, 0) < 0)
-        pod_exit(EXIT_FAILURE);
+        child_end_all(EXIT_FAILURE);
 }
 
 void pod_guard(struct init_pod *pod, uv_loop_t *loop)

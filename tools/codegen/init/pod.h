@@ -16,7 +16,3 @@ void pod_guard(struct init_pod *pod, uv_loop_t *loop);
 /* For when every port answers: relays those that a command bound to loopback alone, and then opens
  * the channel. */
 int pod_open(const struct init_options *options, struct jobs *jobs, struct berth_error *err);
-
-/* Ends this process; and first, if it leads a PID namespace, every other. The kernel would end
- * them only after it had dropped the lock. */
-_Noreturn void pod_exit(int status);
