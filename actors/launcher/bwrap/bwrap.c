@@ -6,8 +6,6 @@
 #include "proto/reasons.h"
 #include "proto/spawn/job.h"
 
-static const struct local_kind kind = {.name = "bwrap", .variables = {BWRAP_VARIABLE}};
-
 static void note_capped_scratch(const struct sandbox_class *class, struct conditions *notes)
 {
     for (size_t i = 0; i < class->scratch_count; i++) {
@@ -38,12 +36,6 @@ int bwrap_check(const struct launcher *launcher, const struct sandbox_class *cla
     return 0;
 }
 
-static int check(const struct sandbox_class *class, struct conditions *notes,
-                 struct berth_error *err)
-{
-    return bwrap_check(&bwrap_launcher, class, notes, err);
-}
-
 static void diagnose(const struct launcher_env *env, launcher_check_fn *report, void *context)
 {
     AUTO(berth_error_clear) struct berth_error err = {0};
@@ -53,17 +45,12 @@ static void diagnose(const struct launcher_env *env, launcher_check_fn *report, 
         return;
     }
     report(context, LAUNCHER_CHECK_OK, "bubblewrap", program);
-    local_trial(&kind, env, report, context);
+    local_trial(&bwrap_launcher, env, report, context);
 }
 
 static void recover(const struct launcher_env *env)
 {
-    local_recover(&kind, env);
-}
-
-static void *open_launcher(struct actor *self, const struct launcher_env *env)
-{
-    return local_open(&kind, self, env);
+    local_recover(&bwrap_launcher, env);
 }
 
 const struct launcher bwrap_launcher = {
@@ -74,10 +61,10 @@ const struct launcher bwrap_launcher = {
             LAUNCHER_CAP_FORWARDS_PORTS | LAUNCHER_CAP_BOOTSTRAPS | LAUNCHER_CAP_RESUMES |
             LAUNCHER_CAP_HOST_PATHS | LAUNCHER_CAP_LOGS | LAUNCHER_CAP_PROXIES |
             LAUNCHER_CAP_KEEPS_WARM | LAUNCHER_CAP_LETS_GO,
-    .check = check,
+    .check_as = bwrap_check,
     .diagnose = diagnose,
     .recover = recover,
-    .open = open_launcher,
+    .open = local_open,
     .close = local_close,
     .launch = local_launch,
     .destroy = local_destroy,

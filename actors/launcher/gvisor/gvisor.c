@@ -5,11 +5,8 @@
 #include "actors/launcher/local/local.h"
 #include "proto/reasons.h"
 
-static const struct local_kind kind = {.name = "gvisor",
-                                       .variables = {BWRAP_VARIABLE, RUNSC_VARIABLE}};
-
-static int check(const struct sandbox_class *class, struct conditions *notes,
-                 struct berth_error *err)
+static int check(const struct launcher *launcher, const struct sandbox_class *class,
+                 struct conditions *notes, struct berth_error *err)
 {
     for (size_t i = 0; i < class->port_count; i++) {
         uint16_t port = class->ports[i].port;
@@ -17,7 +14,7 @@ static int check(const struct sandbox_class *class, struct conditions *notes,
             return berth_fail(err, BERTH_REASON_CLASS_REFUSED,
                               "the launcher gvisor keeps port %u for itself; choose another", port);
     }
-    return bwrap_check(&gvisor_launcher, class, notes, err);
+    return bwrap_check(launcher, class, notes, err);
 }
 
 static void diagnose(UNUSED const struct launcher_env *env, launcher_check_fn *report,
@@ -33,12 +30,7 @@ static void diagnose(UNUSED const struct launcher_env *env, launcher_check_fn *r
 
 static void recover(const struct launcher_env *env)
 {
-    local_recover(&kind, env);
-}
-
-static void *open_launcher(struct actor *self, const struct launcher_env *env)
-{
-    return local_open(&kind, self, env);
+    local_recover(&gvisor_launcher, env);
 }
 
 const struct launcher gvisor_launcher = {
@@ -50,10 +42,10 @@ const struct launcher gvisor_launcher = {
             LAUNCHER_CAP_HOST_PATHS | LAUNCHER_CAP_LOGS | LAUNCHER_CAP_PROXIES |
             LAUNCHER_CAP_KEEPS_WARM,
     .runtime_class = "gvisor",
-    .check = check,
+    .check_as = check,
     .diagnose = diagnose,
     .recover = recover,
-    .open = open_launcher,
+    .open = local_open,
     .close = local_close,
     .launch = local_launch,
     .destroy = local_destroy,

@@ -11,8 +11,6 @@ enum {
     LEAST_ABI = 6 /* The first that keeps signals in. */
 };
 
-static const struct local_kind kind = {.name = "landlock"};
-
 int landlock_check_kernel(struct berth_error *err)
 {
     long abi = syscall(SYS_landlock_create_ruleset, NULL, 0, LANDLOCK_CREATE_RULESET_VERSION);
@@ -28,12 +26,6 @@ int landlock_check_kernel(struct berth_error *err)
     return 0;
 }
 
-static int check(const struct sandbox_class *class, struct conditions *notes,
-                 struct berth_error *err)
-{
-    return kept_check(&landlock_launcher, class, notes, err);
-}
-
 static void diagnose(UNUSED const struct launcher_env *env, launcher_check_fn *report,
                      void *context)
 {
@@ -46,12 +38,7 @@ static void diagnose(UNUSED const struct launcher_env *env, launcher_check_fn *r
 
 static void recover(const struct launcher_env *env)
 {
-    local_recover(&kind, env);
-}
-
-static void *open_launcher(struct actor *self, const struct launcher_env *env)
-{
-    return local_open(&kind, self, env);
+    local_recover(&landlock_launcher, env);
 }
 
 const struct launcher landlock_launcher = {
@@ -61,10 +48,10 @@ const struct launcher landlock_launcher = {
     .caps = LAUNCHER_CAP_CONFINES_NETWORK | LAUNCHER_CAP_LIMITS_RESOURCES |
             LAUNCHER_CAP_BOOTSTRAPS | LAUNCHER_CAP_RESUMES | LAUNCHER_CAP_HOST_PATHS |
             LAUNCHER_CAP_LOGS | LAUNCHER_CAP_KEEPS_WARM,
-    .check = check,
+    .check_as = kept_check,
     .diagnose = diagnose,
     .recover = recover,
-    .open = open_launcher,
+    .open = local_open,
     .close = local_close,
     .launch = local_launch,
     .destroy = local_destroy,

@@ -4,24 +4,22 @@
 #include "actors/launcher/local/local.h"
 #include "proto/reasons.h"
 
-static const struct local_kind kind = {.name = "none"};
-
-static int check(const struct sandbox_class *class, struct conditions *notes,
-                 struct berth_error *err)
+static int check(const struct launcher *launcher, const struct sandbox_class *class,
+                 struct conditions *notes, struct berth_error *err)
 {
     conditions_set(notes, "Confined", false, "LauncherNone",
                    "the sandbox can reach this machine's files, processes and network", 0);
-    return kept_check(&none_launcher, class, notes, err);
+    return kept_check(launcher, class, notes, err);
 }
 
 static void recover(const struct launcher_env *env)
 {
-    local_recover(&kind, env);
+    local_recover(&none_launcher, env);
 }
 
 static void *open_launcher(struct actor *self, const struct launcher_env *env)
 {
-    return env->allow_unconfined ? local_open(&kind, self, env) : NULL;
+    return env->allow_unconfined ? local_open(self, env) : NULL;
 }
 
 static void close_launcher(void *state)
@@ -49,7 +47,7 @@ const struct launcher none_launcher = {
     .tested = "for real",
     .caps = LAUNCHER_CAP_FORWARDS_PORTS | LAUNCHER_CAP_BOOTSTRAPS | LAUNCHER_CAP_RESUMES |
             LAUNCHER_CAP_HOST_PATHS | LAUNCHER_CAP_LOGS | LAUNCHER_CAP_KEEPS_WARM,
-    .check = check,
+    .check_as = check,
     .recover = recover,
     .open = open_launcher,
     .close = close_launcher,

@@ -6,6 +6,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "actors/launcher/bwrap/program.h"
 #include "proto/reasons.h"
 #include "runtime/base/fd.h"
 #include "runtime/io/process.h"
@@ -27,20 +28,21 @@ static void pass_variable(struct strlist *variables, const char *name)
         strlist_addf(variables, "%s=%s", name, value);
 }
 
-static pid_t start_spawner(const char *mode, const struct local_kind *kind,
+static pid_t start_spawner(const char *mode, const struct launcher *launcher,
                            const struct launcher_env *env, int fd, struct berth_error *err)
 {
     AUTO(strlist_free) struct strlist argv = {0};
     strlist_addf(&argv, "%s/berth-spawner", env->program_dir);
-    const char *const args[] = {SPAWN_VERSION, mode, kind->name, env->state_dir, env->program_dir};
+    const char *const args[] = {SPAWN_VERSION, mode, launcher->name, env->state_dir,
+                                env->program_dir};
     for (size_t i = 0; i < COUNT(args); i++)
         strlist_add(&argv, args[i]);
 
     AUTO(strlist_free) struct strlist variables = {0};
     strlist_add(&variables, "PATH=/usr/bin:/bin");
     pass_variable(&variables, "HOME");
-    for (size_t i = 0; i < COUNT(kind->variables) && kind->variables[i] != NULL; i++)
-        pass_variable(&variables, kind->variables[i]);
+    pass_variable(&variables, BWRAP_VARIABLE);
+    pass_variable(&variables, RUNSC_VARIABLE);
 
     struct process_options options = {
         .argv = argv.items, .env = variables.items, .directory = "/", .stdio = {fd, fd, fd}};
@@ -101,7 +103,7 @@ static void on_reaped(UNUSED void *context, UNUSED int status)
 {
 }
 
-struct link *local_link_open(uv_loop_t *loop, const struct local_kind *kind,
+struct link *local_link_open(uv_loop_t *loop, const struct launcher *launcher,
                              const struct launcher_env *env, const struct link_events *events,
                              void *user, struct berth_error *err)
 {
@@ -112,7 +114,7 @@ struct link *local_link_open(uv_loop_t *loop, const struct local_kind *kind,
     }
     AUTO(fd_close) int ours = ends[0];
     AUTO(fd_close) int theirs = ends[1];
-    pid_t pid = start_spawner("serve", kind, env, theirs, err);
+    pid_t pid = start_spawner("serve", launcher, env, theirs, err);
     if (pid < 0)
         return NULL;
     process_watch(loop, pid, on_reaped, NULL);
@@ -146,9 +148,9 @@ void local_link_close(struct link *link)
         link_free(link);
 }
 
-void local_link_sweep(const struct local_kind *kind, const struct launcher_env *env)
+void local_link_sweep(const struct launcher *launcher, const struct launcher_env *env)
 {
-    pid_t pid = start_spawner("sweep", kind, env, -1, NULL);
+    pid_t pid = start_spawner("sweep", launcher, env, -1, NULL);
     if (pid > 0)
         TEMP_FAILURE_RETRY(waitpid(pid, NULL, 0));
 }

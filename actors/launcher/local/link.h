@@ -13,7 +13,7 @@ struct link_events {
 };
 
 /* Starts a spawner. Messages may be sent at once. Fails as LaunchFailed. */
-struct link *local_link_open(uv_loop_t *loop, const struct local_kind *kind,
+struct link *local_link_open(uv_loop_t *loop, const struct launcher *launcher,
                              const struct launcher_env *env, const struct link_events *events,
                              void *user, struct berth_error *err);
 void local_link_send(struct link *link, const struct spawn_message *message);
@@ -21,4 +21,4 @@ void local_link_send(struct link *link, const struct spawn_message *message);
 void local_link_close(struct link *link);
 
 /* Runs a spawner that has nothing to do but sweep. Blocks. */
-void local_link_sweep(const struct local_kind *kind, const struct launcher_env *env);
+void local_link_sweep(const struct launcher *launcher, const struct launcher_env *env);

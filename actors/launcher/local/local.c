@@ -23,7 +23,7 @@ struct start {
 };
 
 struct local {
-    const struct local_kind *kind;
+    const struct launcher *launcher; /* This and `run_dir` are NULL until the first launch. */
     struct actor *self;
     struct launcher_env env;
     char *run_dir;
@@ -109,8 +109,8 @@ static int need_spawner(struct local *local, struct berth_error *err)
 {
     static const struct link_events events = {.message = on_message, .lost = on_lost};
     if (local->link == NULL)
-        local->link =
-            local_link_open(actor_loop(local->self), local->kind, &local->env, &events, local, err);
+        local->link = local_link_open(actor_loop(local->self), local->launcher, &local->env,
+                                      &events, local, err);
     return local->link != NULL ? 0 : -1;
 }
 
@@ -205,6 +205,10 @@ static void describe(const struct launcher_sandbox *sandbox, struct spawn_job *j
 void local_launch(void *state, struct launcher_sandbox *sandbox)
 {
     struct local *local = state;
+    if (local->launcher == NULL) {
+        local->launcher = sandbox->launcher;
+        local->run_dir = spawn_run_dir(local->env.state_dir, sandbox->launcher->name);
+    }
     AUTO(berth_error_clear) struct berth_error err = {0};
     if (need_spawner(local, &err) < 0) {
         launcher_sandbox_ended(sandbox, &err);
@@ -233,18 +237,17 @@ void local_destroy(void *state, struct launcher_sandbox *sandbox)
         local_link_send(local->link, &(struct spawn_message){.type = SPAWN_STOP, .id = start->id});
 }
 
-void local_recover(const struct local_kind *kind, const struct launcher_env *env)
+void local_recover(const struct launcher *launcher, const struct launcher_env *env)
 {
-    AUTO(mem_free) char *run_dir = spawn_run_dir(env->state_dir, kind->name);
+    AUTO(mem_free) char *run_dir = spawn_run_dir(env->state_dir, launcher->name);
     if (access(run_dir, F_OK) == 0)
-        local_link_sweep(kind, env);
+        local_link_sweep(launcher, env);
 }
 
-void *local_open(const struct local_kind *kind, struct actor *self, const struct launcher_env *env)
+void *local_open(struct actor *self, const struct launcher_env *env)
 {
     struct local *local = mem_zalloc(sizeof *local);
-    *local = (struct local){.kind = kind, .self = self, .env = *env};
-    local->run_dir = spawn_run_dir(env->state_dir, kind->name);
+    *local = (struct local){.self = self, .env = *env};
     return local;
 }
 

@@ -73,12 +73,12 @@ static int remove_entry(const char *path, UNUSED const struct stat *info, UNUSED
     return remove(path);
 }
 
-void local_trial(const struct local_kind *kind, const struct launcher_env *env,
+void local_trial(const struct launcher *launcher, const struct launcher_env *env,
                  launcher_check_fn *report, void *context)
 {
     /* On the filesystem that real workspaces use, yet clear of a running service's spawner. */
     AUTO(mem_free) char *dir = mem_format("%s/trial-XXXXXX", env->state_dir);
-    AUTO(mem_free) char *subject = mem_format("launcher %s", kind->name);
+    AUTO(mem_free) char *subject = mem_format("launcher %s", launcher->name);
     uv_loop_t loop;
     if (mkdtemp(dir) == NULL || uv_loop_init(&loop) < 0) {
         report(context, LAUNCHER_CHECK_FAILED, subject,
@@ -93,7 +93,7 @@ void local_trial(const struct local_kind *kind, const struct launcher_env *env,
     static const struct link_events events = {.message = on_message, .lost = on_lost};
     struct launcher_env trial_env = {.state_dir = dir, .program_dir = env->program_dir};
     AUTO(berth_error_clear) struct berth_error err = {0};
-    trial.link = local_link_open(&loop, kind, &trial_env, &events, &trial, &err);
+    trial.link = local_link_open(&loop, launcher, &trial_env, &events, &trial, &err);
     if (trial.link != NULL)
         launch(&trial, dir);
     else
