@@ -10,7 +10,12 @@ berth_program(berth-service service)
 target_sources(berth-service PRIVATE spawner/scope.c spawner/kernel.c)
 target_link_libraries(berth-service PRIVATE berth_commands)
 add_dependencies(berth berth-service)
-berth_program(berth-spawner spawner)
+
+# Each shared object slows every fork, so it takes what little it needs of most from archives.
+berth_sources(sources spawner)
+add_executable(berth-spawner ${sources})
+target_link_libraries(berth-spawner PRIVATE berth_actors ${crypto_ARCHIVE} static_libraries
+                                            PkgConfig::seccomp)
 
 # Loaded by programs that are not ours, so it has no sanitizer and needs no library.
 add_library(berth-gvisor MODULE preload/stat.c)

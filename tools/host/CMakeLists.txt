@@ -4,7 +4,7 @@ berth_sources(borrowed ../codegen)
 berth_sources(server ../server)
 berth_sources(transports ${PROJECT_SOURCE_DIR}/actors/session/mcp)
 berth_sources(shared ${PROJECT_SOURCE_DIR}/actors/host/shared)
-list(APPEND borrowed ${server} ${transports} ${shared} ../spawner/bwrap/filter.c
+list(APPEND borrowed ${server} ${transports} ${shared} ../spawner/confine/filter.c
      ${PROJECT_SOURCE_DIR}/actors/content/walk.c ${PROJECT_SOURCE_DIR}/actors/content/tree.c)
 list(FILTER borrowed EXCLUDE REGEX "/(main|static)\\.c$")
 target_sources(berth-host PRIVATE ${borrowed})

@@ -17,7 +17,7 @@
 
 #include "proto/reasons.h"
 #include "runtime/base/fd.h"
-#include "tools/spawner/bwrap/filter.h"
+#include "tools/spawner/confine/filter.h"
 
 #define USUAL_PATH "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 

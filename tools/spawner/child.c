@@ -1,6 +1,5 @@
 /* From a job to a process that a recipe can take over. */
 #include <fcntl.h>
-#include <inttypes.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -65,37 +64,6 @@ static int open_pipe(int *reader, int *writer)
     return fcntl(*reader, F_SETFL, O_NONBLOCK);
 }
 
-static int inherited(int fd)
-{
-    fcntl(fd, F_SETFD, 0);
-    return fd;
-}
-
-void launch_add_init_args(const struct launch *launch, struct strlist *args)
-{
-    const struct spawn_job *job = launch->job;
-    strlist_add(args, "--status");
-    strlist_addf(args, "%d", inherited(launch->status_fd));
-    strlist_add(args, "--channel");
-    strlist_addf(args, "%d", inherited(launch->sockets[0]));
-    for (size_t i = 0; i < job->port_count; i++) {
-        strlist_add(args, "--port");
-        strlist_addf(args, "%u=%d", job->ports[i], inherited(launch->sockets[i + 1]));
-    }
-    if (job->proxy_port != 0) {
-        strlist_add(args, "--proxy");
-        strlist_addf(args, "%u", job->proxy_port);
-    }
-    if (launch->limits_processes && job->max_processes > 0) {
-        strlist_add(args, "--max-processes");
-        strlist_addf(args, "%" PRId64, job->max_processes);
-    }
-    if (job->command.count > 0) {
-        strlist_add(args, "--");
-        strlist_add_all(args, &job->command);
-    }
-}
-
 /* Undoes what the spawner set up for itself. */
 static int start_afresh(int output)
 {
@@ -126,16 +94,18 @@ static _Noreturn void become_sandbox(const struct spawner *spawner, const struct
 
     struct berth_error err = {0};
     if (start_afresh(handover->output) < 0 ||
-        dprintf(handover->record, RECORD_SESSION "%d\n", getpid()) < 0)
+        leader_begin_record(handover->record, spawner->boot_id) < 0)
         berth_fail_errno(&err, BERTH_REASON_LAUNCH_FAILED, "cannot set up the sandbox's process");
-    else if (cgroup_join(&spawner->cgroups, sandbox->id, &err) == 0)
+    else if (cgroup_join(&spawner->cgroups, &sandbox->cgroup, &err) == 0)
         spawner->recipe->exec(spawner->recipe_state, &launch, &err);
     dprintf(handover->status, "error %s\n", text_printable(err.message, TEXT_ONE_LINE));
     _exit(EXIT_FAILURE);
 }
 
-int child_start(const struct spawner *spawner, struct sandbox *sandbox, struct berth_error *err)
+int child_start(struct spawner *spawner, struct sandbox *sandbox, struct berth_error *err)
 {
+    if (spawner->recipe->expect != NULL)
+        spawner->recipe->expect(spawner->recipe_state, &sandbox->job, &spawner->places);
     AUTO(handover_close) struct handover handover = {.status = -1, .output = -1};
     handover.record = open(sandbox->record_path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     if (handover.record < 0)
@@ -144,12 +114,14 @@ int child_start(const struct spawner *spawner, struct sandbox *sandbox, struct b
     if (open_pipe(&sandbox->status_fd, &handover.status) < 0 ||
         open_pipe(&sandbox->output_fd, &handover.output) < 0)
         return berth_fail_errno(err, BERTH_REASON_LAUNCH_FAILED, "cannot make the sandbox's pipes");
+    const struct spawn_job *job = &sandbox->job;
+    struct cgroup_limits limits = {job->cpu_millis, job->memory_bytes, job->max_processes};
     if (open_sockets(spawner, sandbox, &handover, err) < 0 ||
-        cgroup_create(&spawner->cgroups, sandbox->id, &sandbox->job, err) < 0)
+        cgroup_take(&spawner->cgroups, limits, &sandbox->cgroup, err) < 0)
         return -1;
 
     pid_t parent = getpid();
-    sandbox->pid = cgroup_fork(&spawner->cgroups, sandbox->id);
+    sandbox->pid = cgroup_fork(&spawner->cgroups, &sandbox->cgroup);
     if (sandbox->pid < 0)
         return berth_fail_errno(err, BERTH_REASON_LAUNCH_FAILED, "cannot fork the sandbox");
     if (sandbox->pid == 0)
@@ -157,13 +129,26 @@ int child_start(const struct spawner *spawner, struct sandbox *sandbox, struct b
     return 0;
 }
 
-void child_remove(const struct spawner *spawner, const struct sandbox *sandbox)
+/* Spares are for busy times, so there are never more of them than of other sandboxes. */
+static void release_cgroup(struct spawner *spawner, const struct sandbox *sandbox)
+{
+    size_t others = spawner->sandboxes.entries.count - 1;
+    /* Its limits were all set if it became ready. Without namespaces, it might have changed them.
+     */
+    if (others > 0 && sandbox->ready && sandbox->stopped && !spawner->recipe->has_keeper)
+        cgroup_give_back(&spawner->cgroups, &sandbox->cgroup);
+    else
+        cgroup_remove(&spawner->cgroups, &sandbox->cgroup);
+    cgroup_trim_spares(&spawner->cgroups, others);
+}
+
+void child_remove(struct spawner *spawner, const struct sandbox *sandbox)
 {
     for (size_t i = 0; i <= sandbox->job.port_count; i++) {
         AUTO(mem_free) char *path = socket_path(spawner, sandbox, i);
         unlink(path);
     }
-    cgroup_remove(&spawner->cgroups, sandbox->id);
+    release_cgroup(spawner, sandbox);
     if (spawner->recipe->has_keeper)
         tree_remove(AT_FDCWD, sandbox->scratch_dir, NULL);
     unlink(sandbox->record_path);

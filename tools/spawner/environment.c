@@ -30,6 +30,7 @@ struct strlist environment_make(const struct spawn_job *job, const char *const *
     set(&variables, "LANG=C.UTF-8");
     set(&variables, "USER=" SANDBOX_USER);
     set(&variables, "LOGNAME=" SANDBOX_USER);
+    set(&variables, "SHELL=/bin/sh"); /* Without it, each bash looks up its user. */
     for (; more != NULL && *more != NULL; more++)
         set(&variables, *more);
     for (size_t i = 0; i < job->env.count; i++)

@@ -6,9 +6,11 @@
 
 #define RECORD_SUFFIX ".record"
 #define SCRATCH_SUFFIX ".scratch"
-/* A record's first line is this and the id of the spawner's child. The rest is the recipe's. */
-#define RECORD_SESSION "session "
 
+/* Names this run of the machine. The caller frees it. */
+char *leader_boot_id(void);
+/* In the spawner's child: writes a record's first line. The rest is the recipe's. */
+int leader_begin_record(int fd, const char *boot_id);
 struct record leader_read_record(const struct recipe *recipe, const char *path);
 /* The sandbox's own /proc, or -1 while it has none. */
 int leader_open_proc(struct record record);

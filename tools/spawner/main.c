@@ -136,6 +136,7 @@ static int run(struct spawner *spawner, char **argv, struct berth_error *err)
     spawner->recipe_state = spawner->recipe->prepare(err);
     if (spawner->recipe_state == NULL)
         return -1;
+    spawner->boot_id = leader_boot_id();
     raise_open_files();
     open_cgroups(spawner, ledger, argv);
     int result = spawner_serve(spawner, err);
@@ -153,6 +154,7 @@ static void spawner_free(struct spawner *spawner)
     free(spawner->places.state_dir);
     free(spawner->places.program_dir);
     free(spawner->run_dir);
+    free(spawner->boot_id);
 }
 
 int main(int argc, char **argv)

@@ -28,6 +28,9 @@ struct launch {
 /* Adds the first process's last arguments. They name descriptors that survive exec. */
 void launch_add_init_args(const struct launch *launch, struct strlist *args);
 
+/* The names of those of berth's programs that the job runs, ending in NULL. */
+const char *const *launch_programs(const struct spawn_job *job);
+
 /* What a record tells. The zero value tells nothing. */
 struct record {
     pid_t leader; /* PID 1 of the sandbox, or its keeper. Its death is that of all the rest. */
@@ -43,6 +46,11 @@ struct recipe {
     /* Once, before the first start. Returns the state that `exec` is given, or NULL. */
     void *(*prepare)(struct berth_error *err);
     void (*release)(void *state);
+    /* Both or neither. `expect` comes in the spawner, just before it forks for a job, and may make
+     * what later starts can share. `forget` drops all that, since the machine's mounts have
+     * changed. */
+    void (*expect)(void *state, const struct spawn_job *job, const struct places *places);
+    void (*forget)(void *state);
     /* In a child that has its limits, a process group and its standard three. May block. Returns
      * only on failure. The sandbox must die if this process does, unless it is a keeper. */
     int (*exec)(const void *state, const struct launch *launch, struct berth_error *err);

@@ -181,7 +181,7 @@ static void explain_exit(const struct spawner *spawner, struct sandbox *sandbox,
     if (!sandbox->ready && !ran && code < FIRST_SIGNAL_CODE)
         spawner->recipe->explain(words, &sandbox->cause);
     else if (code == FIRST_SIGNAL_CODE - 1 + SIGKILL &&
-             (sandbox->ran_out || cgroup_ran_out(&spawner->cgroups, sandbox->id)))
+             (sandbox->ran_out || cgroup_ran_out(&spawner->cgroups, &sandbox->cgroup)))
         berth_fail(&sandbox->cause, BERTH_REASON_SANDBOX_EXITED,
                    "the sandbox was killed after reaching its memory limit; raise the class's "
                    "resources.limits.memory");
@@ -235,7 +235,9 @@ void sandbox_reap(struct spawner *spawner, struct sandbox *sandbox)
     sandbox_read_status(spawner, sandbox);
     while (sandbox_read_output(spawner, sandbox))
         continue;
-    if (sandbox->cause.reason == NULL)
+    if (sandbox->stopped)
+        berth_fail(&sandbox->cause, BERTH_REASON_SANDBOX_EXITED, "the sandbox was stopped");
+    else if (sandbox->cause.reason == NULL)
         explain_exit(spawner, sandbox, record.ran);
     if (spawner->recipe->tidy != NULL)
         spawner->recipe->tidy(&sandbox->job);

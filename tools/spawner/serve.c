@@ -1,5 +1,6 @@
 /* The spawner's loop. It has one thread and no handlers, so a child may do anything after fork. */
 #include <errno.h>
+#include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
 #include <sys/epoll.h>
@@ -25,6 +26,7 @@ enum {
 struct loop {
     struct spawner *spawner;
     int signals;
+    int mounts; /* The mount table, which polls as POLLPRI once after each change. Or -1. */
     struct buf input;
     bool closing;
     int64_t output_due_ms, watchdog_due_ms;
@@ -54,10 +56,17 @@ static void begin_closing(struct loop *loop)
 static void obey(struct spawner *spawner, struct spawn_message *message)
 {
     struct sandbox *known = message->id != NULL ? map_get(&spawner->sandboxes, message->id) : NULL;
-    if (message->type == SPAWN_START && known == NULL)
+    if (message->type == SPAWN_START && known == NULL) {
         sandbox_start(spawner, message->id, &message->job);
-    else if (message->type == SPAWN_STOP && known != NULL)
+    } else if (message->type == SPAWN_STOP && known != NULL) {
+        known->stopped = true;
         sandbox_kill(known);
+    }
+}
+
+static void on_mounts(struct loop *loop)
+{
+    loop->spawner->recipe->forget(loop->spawner->recipe_state);
 }
 
 static void on_input(struct loop *loop)
@@ -68,6 +77,9 @@ static void on_input(struct loop *loop)
         return;
     }
     buf_commit(&loop->input, (size_t)got);
+    /* A job must find what was mounted before it was sent, however lately. */
+    if (poll(&(struct pollfd){.fd = loop->mounts, .events = POLLPRI}, 1, 0) > 0)
+        on_mounts(loop);
 
     for (;;) {
         AUTO(spawn_message_free) struct spawn_message message = {0};
@@ -147,8 +159,10 @@ static void turn(struct loop *loop)
     if (resting)
         timeout_ms = (int)(loop->output_due_ms - now_ms);
 
-    static void (*const handlers[])(struct loop *) = {on_statuses, on_outputs, on_input, on_signal};
+    static void (*const handlers[])(struct loop *) = {on_mounts, on_statuses, on_outputs, on_input,
+                                                      on_signal};
     struct pollfd sources[COUNT(handlers)] = {
+        {.fd = loop->mounts, .events = POLLPRI},
         {.fd = loop->spawner->statuses, .events = POLLIN},
         {.fd = resting ? -1 : loop->spawner->outputs, .events = POLLIN},
         {.fd = loop->closing ? -1 : STDIN_FILENO, .events = POLLIN},
@@ -201,14 +215,18 @@ int spawner_serve(struct spawner *spawner, struct berth_error *err)
     AUTO(fd_close) int signals = open_signals();
     AUTO(fd_close) int statuses = spawner->statuses = epoll_create1(EPOLL_CLOEXEC);
     AUTO(fd_close) int outputs = spawner->outputs = epoll_create1(EPOLL_CLOEXEC);
-    if (signals < 0 || statuses < 0 || outputs < 0 || prctl(PR_SET_CHILD_SUBREAPER, 1) < 0)
+    bool watches_mounts = spawner->recipe->forget != NULL;
+    AUTO(fd_close)
+    int mounts = watches_mounts ? open("/proc/self/mounts", O_RDONLY | O_CLOEXEC) : -1;
+    if (signals < 0 || statuses < 0 || outputs < 0 || (watches_mounts && mounts < 0) ||
+        prctl(PR_SET_CHILD_SUBREAPER, 1) < 0)
         return berth_fail_errno(err, BERTH_REASON_INTERNAL, "cannot set up its loop");
 
     AUTO(spawn_message_free) struct spawn_message open = {.type = SPAWN_OPEN};
     open.limits = describe_limits(spawner);
     spawner_send(&open);
 
-    struct loop loop = {.spawner = spawner, .signals = signals};
+    struct loop loop = {.spawner = spawner, .signals = signals, .mounts = mounts};
     while (!loop.closing || spawner->sandboxes.entries.count > 0)
         turn(&loop);
     buf_free(&loop.input);

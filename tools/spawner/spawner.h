@@ -12,6 +12,7 @@ struct spawner {
     struct places places;
     char *run_dir;
     struct cgroup_pool cgroups;
+    char *boot_id;
 
     struct map sandboxes;  /* By id. */
     int statuses, outputs; /* Epoll sets of their pipes. An event's data is the sandbox. */
@@ -21,7 +22,9 @@ struct sandbox {
     const char *id;
     struct spawn_job job;
     char *record_path, *scratch_dir;
+    struct cgroup cgroup;
     int stop_signal;
+    bool stopped; /* The service asked for its end. */
 
     /* The spawner's child. Once that has died, the leader, if it was orphaned. */
     pid_t pid;
@@ -53,6 +56,6 @@ bool sandbox_check_memory(struct spawner *spawner, struct sandbox *sandbox);
 void sandbox_reap(struct spawner *spawner, struct sandbox *sandbox);
 
 /* Makes its sockets, pipes, record and cgroup, and forks the process that becomes it. */
-int child_start(const struct spawner *spawner, struct sandbox *sandbox, struct berth_error *err);
+int child_start(struct spawner *spawner, struct sandbox *sandbox, struct berth_error *err);
 /* Removes all that from the filesystem. */
-void child_remove(const struct spawner *spawner, const struct sandbox *sandbox);
+void child_remove(struct spawner *spawner, const struct sandbox *sandbox);

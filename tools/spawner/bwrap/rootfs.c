@@ -1,6 +1,5 @@
 /* What is under a sandbox's root before its volumes are: programs, libraries and /etc. */
 #include <fcntl.h>
-#include <glob.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
@@ -11,24 +10,6 @@
 #include "runtime/base/text.h"
 #include "tools/spawner/bwrap/view.h"
 #include "tools/spawner/kernel.h"
-
-enum {
-    COPY_LIMIT = 64 << 10 /* Up to here, a copy of a file costs less than a mount. */
-};
-
-// clang-format off
-/* /etc also holds credentials, in files of any name, so only these parts of it are shown. */
-static const char *const system_paths[] = {
-    "/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32",
-    "/etc/alternatives", "/etc/ld.so.cache", "/etc/localtime", "/etc/os-release",
-    "/etc/debian_version", "/etc/protocols", "/etc/services", "/etc/inputrc",
-    "/etc/ssl/certs", "/etc/ssl/cert.pem", "/etc/ssl/openssl.cnf", "/etc/crypto-policies",
-    "/etc/pki/ca-trust", "/etc/pki/tls/certs", "/etc/pki/tls/cert.pem", "/etc/pki/tls/openssl.cnf",
-    "/etc/ca-certificates/extracted",
-    "/etc/fonts", "/etc/chromium.d", "/etc/java", "/etc/java*-openjdk", "/etc/maven/m2.conf",
-    "/etc/maven/logging/simplelogger.properties",
-};
-// clang-format on
 
 static bool copy_link(struct view *view, const char *source, const char *dest)
 {
@@ -41,59 +22,58 @@ static bool copy_link(struct view *view, const char *source, const char *dest)
     return true;
 }
 
-static void add_system_path(struct view *view, const char *path)
+static void add_entry(struct options *options, const struct entry *entry)
 {
-    struct stat info;
-    if (lstat(path, &info) < 0 || (S_ISLNK(info.st_mode) && copy_link(view, path, path)) ||
-        (info.st_mode & S_IROTH) == 0)
-        return;
-    if (S_ISREG(info.st_mode) && info.st_size <= COPY_LIMIT) {
-        options_add_fd(&view->options, "--file", open(path, O_RDONLY | O_CLOEXEC), path);
-        return;
-    }
-    OPTIONS_ADD(&view->options, "--ro-bind", path, path);
-    view_hide_private(view, path, path);
+    static const char *const names[] = {
+        [ENTRY_LINK] = "--symlink", [ENTRY_MOUNT] = "--ro-bind", [ENTRY_DEVICE] = "--dev-bind"};
+    if (entry->kind == ENTRY_DIRECTORY)
+        OPTIONS_ADD(options, "--dir", entry->path);
+    else if (entry->kind == ENTRY_TEXT)
+        options_add_data(options, "--file", entry->source, strlen(entry->source), entry->path);
+    else if (entry->kind == ENTRY_COPY)
+        options_add_fd(options, "--file", open(entry->source, O_RDONLY | O_CLOEXEC), entry->path);
+    else
+        OPTIONS_ADD(options, names[entry->kind], entry->source, entry->path);
 }
 
-struct strlist rootfs_system_paths(void)
+static void hide_private(struct view *view, const struct layout *layout)
 {
-    struct strlist paths = {0};
-    for (size_t i = 0; i < COUNT(system_paths); i++) {
-        glob_t found = {0};
-        glob(system_paths[i], GLOB_NOMAGIC, NULL, &found);
-        for (size_t j = 0; j < found.gl_pathc; j++)
-            strlist_add(&paths, found.gl_pathv[j]);
-        globfree(&found);
+    for (size_t i = 0; i < layout->count; i++) {
+        if (layout->entries[i].kind == ENTRY_MOUNT)
+            view_hide_private(view, layout->entries[i].source, layout->entries[i].path);
     }
-    return paths;
+}
+
+static int add_system(struct view *view, struct berth_error *err)
+{
+    AUTO(strlist_free) struct strlist paths = {0};
+    if (!shown_system_paths(&paths))
+        return berth_fail_errno(err, BERTH_REASON_LAUNCH_FAILED, "cannot list /etc");
+    AUTO(layout_free) struct layout layout = {0};
+    layout_add_system(&layout, &paths, view->home);
+    for (size_t i = 0; i < layout.count; i++)
+        add_entry(&view->options, &layout.entries[i]);
+    hide_private(view, &layout);
+    return 0;
 }
 
 /* Over a rootfs's own /etc, which is read-only, a file can only cover one that is there. */
-static void add_etc_file(struct view *view, const char *their_etc, const char *name,
-                         const char *text)
+static void add_identity(struct view *view, const char *root)
 {
-    AUTO(mem_free) char *dest = mem_format("/etc/%s", name);
-    AUTO(mem_free) char *theirs = their_etc != NULL ? mem_format("%s/%s", their_etc, name) : NULL;
-    struct stat info;
-    if (theirs == NULL)
-        options_add_data(&view->options, "--file", text, strlen(text), dest);
-    else if (lstat(theirs, &info) == 0 && S_ISREG(info.st_mode))
-        options_add_data(&view->options, "--ro-bind-data", text, strlen(text), dest);
-}
-
-static void add_identity(struct view *view, const char *their_etc)
-{
-    const char *home = strpbrk(view->home, ":\n") == NULL ? view->home : "/";
-    AUTO(mem_free)
-    char *passwd = mem_format("root:x:0:0::/root:/bin/sh\n"
-                              "%s:x:%s:%s::%s:/bin/sh\n"
-                              "nobody:x:65534:65534::/nonexistent:/bin/false\n",
-                              SANDBOX_USER, VIEW_ID, VIEW_ID, home);
-    add_etc_file(view, their_etc, "passwd", passwd);
-    add_etc_file(view, their_etc, "group",
-                 "root:x:0:\n" SANDBOX_USER ":x:" VIEW_ID ":\nnogroup:x:65534:\n");
-    add_etc_file(view, their_etc, "hosts", "127.0.0.1 localhost " SANDBOX_USER "\n::1 localhost\n");
-    add_etc_file(view, their_etc, "nsswitch.conf", "passwd: files\ngroup: files\nhosts: files\n");
+    AUTO(mem_free) char *etc = mem_format("%s/etc", root);
+    bool has_etc = access(etc, F_OK) == 0;
+    AUTO(layout_free) struct layout layout = {0};
+    layout_add_identity(&layout, view->home);
+    for (size_t i = 0; i < layout.count; i++) {
+        const struct entry *file = &layout.entries[i];
+        AUTO(mem_free) char *theirs = mem_format("%s%s", root, file->path);
+        struct stat info;
+        if (!has_etc)
+            add_entry(&view->options, file);
+        else if (lstat(theirs, &info) == 0 && S_ISREG(info.st_mode))
+            options_add_data(&view->options, "--ro-bind-data", file->source, strlen(file->source),
+                             file->path);
+    }
 }
 
 /* Whether the sandbox has something of its own at this entry of the root. */
@@ -128,19 +108,18 @@ static int add_directory(struct view *view, struct berth_error *err)
             view_show(view, source, dest, err) < 0)
             return -1;
     }
-    AUTO(mem_free) char *etc = mem_format("%s/etc", root);
-    add_identity(view, access(etc, F_OK) == 0 ? etc : NULL);
+    add_identity(view, root);
     return 0;
 }
 
 int rootfs_add(struct view *view, struct berth_error *err)
 {
-    if (view->job->rootfs != NULL)
-        return add_directory(view, err);
-    AUTO(strlist_free) struct strlist paths = rootfs_system_paths();
-    for (size_t i = 0; i < paths.count; i++)
-        add_system_path(view, paths.items[i]);
-    add_identity(view, NULL);
-    OPTIONS_ADD(&view->options, "--symlink", "/proc/self/mounts", "/etc/mtab");
-    return 0;
+    return view->job->rootfs != NULL ? add_directory(view, err) : add_system(view, err);
+}
+
+void rootfs_add_template(struct view *view)
+{
+    /* This keeps the flags of each mount in it. --ro-bind would disable its devices. */
+    OPTIONS_ADD(&view->options, "--dev-bind", (TEMPLATE_DIR), "/");
+    hide_private(view, &view->root->layout);
 }

@@ -4,11 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "actors/launcher/bwrap/program.h"
-#include "proto/browser/places.h"
 #include "proto/names.h"
 #include "proto/reasons.h"
 #include "runtime/base/text.h"
@@ -47,35 +45,9 @@ void view_hide_private(struct view *view, const char *source, const char *dest)
     hide(view, view->places->state_dir, source, dest); /* Last: it is often inside those. */
 }
 
-static int refuse(const char *path, const char *why, struct berth_error *err)
-{
-    return berth_fail(err, BERTH_REASON_LAUNCH_FAILED, "cannot show %s to a sandbox: %s", path,
-                      why);
-}
-
-static int check_source(const struct view *view, const char *path, struct berth_error *err)
-{
-    /* The comparisons below are of text. */
-    AUTO(mem_free) char *real = realpath(path, NULL);
-    if (real != NULL && !text_equal(real, path))
-        return berth_fail(err, BERTH_REASON_LAUNCH_FAILED,
-                          "cannot show %s to a sandbox: it leads to %s; if that is meant, name it",
-                          path, real);
-
-    bool is_device = path_is_within(path, "/dev") && !path_is_within(path, "/dev/shm");
-    if (text_equal(path, "/") || is_device || path_is_within(path, "/proc") ||
-        path_is_within(path, "/sys"))
-        return refuse(path, "it holds the kernel's own files; choose another directory", err);
-    if (path_is_within(path, view->places->state_dir))
-        return refuse(path, "it is in berth's state directory; copy it elsewhere first", err);
-    if (strlist_has(&view->places->homes, path))
-        return refuse(path, "it is the home directory; choose a directory inside it", err);
-    return 0;
-}
-
 int view_show(struct view *view, const char *source, const char *dest, struct berth_error *err)
 {
-    int fd = check_source(view, source, err) < 0
+    int fd = shown_check(view->places, source, err) < 0
                  ? -1
                  : stage_open(&view->stage, source, STAGE_READ, err);
     if (fd < 0)
@@ -85,50 +57,10 @@ int view_show(struct view *view, const char *source, const char *dest, struct be
     return 0;
 }
 
-/* Hiding is no use in a writable directory: the sandbox could rename what leads to the cover. */
-int view_check_whole(const struct view *view, const char *path, struct berth_error *err)
-{
-    if (check_source(view, path, err) < 0)
-        return -1;
-    const struct strlist *homes = &view->places->homes;
-    for (size_t i = 0; i < homes->count; i++) {
-        if (path_is_within(homes->items[i], path))
-            return refuse(path, "it holds the home directory; choose a directory inside it", err);
-    }
-    if (path_is_within(view->places->state_dir, path))
-        return refuse(path,
-                      "it holds berth's state directory; choose a directory inside it, or set "
-                      "$BERTH_STATE to one outside",
-                      err);
-    return 0;
-}
-
-static int open_borrowed(struct view *view, const char *path, struct berth_error *err)
-{
-    return view_check_whole(view, path, err) < 0 ? -1
-                                                 : stage_open(&view->stage, path, STAGE_WRITE, err);
-}
-
-static int open_own(struct view *view, const char *path, struct berth_error *err)
-{
-    AUTO(mem_free) char *real = realpath(path, NULL);
-    struct stat info;
-    /* An earlier start may have locked itself out. */
-    if (real == NULL || stat(real, &info) < 0 ||
-        ((info.st_mode & S_IXUSR) == 0 && chmod(real, info.st_mode | S_IRWXU) < 0))
-        return berth_fail_errno(err, BERTH_REASON_LAUNCH_FAILED, "cannot open %s", path);
-    return stage_open(&view->stage, real, STAGE_OWN, err);
-}
-
-int view_open_workspace(struct view *view, struct berth_error *err)
-{
-    return (view->job->borrowed ? open_borrowed : open_own)(view, view->job->workspace, err);
-}
-
 static int add_workspace(struct view *view, struct berth_error *err)
 {
     const struct spawn_job *job = view->job;
-    int fd = view_open_workspace(view, err);
+    int fd = shown_open_workspace(&view->stage, job, view->places, err);
     if (fd < 0)
         return -1;
     options_add_fd(&view->options, "--bind-fd", fd, job->mount_path);
@@ -142,8 +74,10 @@ static int add_shown_paths(struct view *view, struct berth_error *err)
     for (size_t i = 0; i < job->ro.count; i++) {
         const char *path = job->ro.items[i];
         if (path_is_within(path, job->mount_path))
-            return refuse(path, "the workspace is mounted there; change workspace.mountPath", err);
-        if (view_show(view, path, path, err) < 0 || openings_refuse(view->places, path, err) < 0)
+            return shown_refuse(path, "the workspace is mounted there; change workspace.mountPath",
+                                err);
+        if (view_show(view, path, path, err) < 0 ||
+            shown_check_openings(view->places, path, err) < 0)
             return -1;
     }
     return 0;
@@ -199,14 +133,14 @@ int view_add_program(struct view *view, const char *name, struct berth_error *er
 
 static int add_programs(struct view *view, struct berth_error *err)
 {
-    const struct strlist *command = &view->job->command;
-    if (command->count > 0 && text_equal(command->items[0], BROWSER_PROGRAM) &&
-        view_add_program(view, BROWSER_PROGRAM, err) < 0)
-        return -1;
-    return view_add_program(view, "berth-codegen", err);
+    for (const char *const *name = launch_programs(view->job); *name != NULL; name++) {
+        if (view_add_program(view, *name, err) < 0)
+            return -1;
+    }
+    return 0;
 }
 
-int view_build(struct view *view, struct berth_error *err)
+static int add_root(struct view *view, struct berth_error *err)
 {
     /* bwrap's own root and /dev have no bound on their size, so neither may stay writable. */
     if (view->job->read_only_root)
@@ -217,14 +151,22 @@ int view_build(struct view *view, struct berth_error *err)
 
     if (rootfs_add(view, err) < 0)
         return -1;
-    OPTIONS_ADD(&view->options, "--proc", "/proc", "--dev", "/dev");
+    OPTIONS_ADD(&view->options, "--dev", "/dev");
+    return 0;
+}
+
+int view_build(struct view *view, struct berth_error *err)
+{
+    if (view->root != NULL)
+        rootfs_add_template(view);
+    else if (add_root(view, err) < 0)
+        return -1;
+    OPTIONS_ADD(&view->options, "--proc", "/proc");
     add_scratch(view);
     trust_add(view);
-    /* The workspace is last, so that no mount point is ever made in it. */
-    if (add_shown_paths(view, err) < 0 || add_programs(view, err) < 0 ||
-        add_workspace(view, err) < 0)
+    if (add_shown_paths(view, err) < 0 || (view->root == NULL && add_programs(view, err) < 0))
         return -1;
-    return 0;
+    return add_workspace(view, err); /* Last, so that no mount point is ever made in it. */
 }
 
 void view_seal(struct view *view)

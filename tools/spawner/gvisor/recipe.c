@@ -77,7 +77,9 @@ static int add_bundle(struct view *view, const struct spawn_job *job,
     AUTO(json_drop) json_t *config = configuration(job, variables);
     AUTO(mem_free) char *text = json_dumps(config, JSON_COMPACT);
     if (text == NULL)
-        return berth_fail(err, BERTH_REASON_LAUNCH_FAILED, "cannot describe the sandbox to runsc");
+        return berth_fail(
+            err, BERTH_REASON_LAUNCH_FAILED,
+            "runsc takes only UTF-8; mend the sandbox's command, environment or mountPath");
     options_add_data(&view->options, "--ro-bind-data", filter.data, filter.length, GUEST_FILTER);
     OPTIONS_ADD(&view->options, "--size", BUNDLE_BYTES, "--tmpfs", (BUNDLE));
     options_add_data(&view->options, "--file", text, strlen(text), BUNDLE "/config.json");
@@ -117,11 +119,13 @@ static int furnish(struct view *view, const struct launch *launch, const struct 
         return -1;
 
     /* As under bwrap, the built-in server leaves its port's number to the sandbox's programs. */
-    const struct spawn_job *job = launch->job;
-    if (job->command.count == 0 && job->port_count > 0)
-        job->ports[0] = GVISOR_SERVER_PORT;
-    add_front_args(launch, *job, args);
-    return add_bundle(view, job, variables, err);
+    struct spawn_job job = *launch->job;
+    AUTO(mem_free) uint16_t *ports = mem_array(job.port_count, sizeof *ports);
+    for (size_t i = 0; i < job.port_count; i++)
+        ports[i] = i == 0 && job.command.count == 0 ? GVISOR_SERVER_PORT : job.ports[i];
+    job.ports = ports;
+    add_front_args(launch, job, args);
+    return add_bundle(view, &job, variables, err);
 }
 
 static void *prepare(struct berth_error *err)
@@ -131,7 +135,7 @@ static void *prepare(struct berth_error *err)
 
 static int exec(const void *state, const struct launch *launch, struct berth_error *err)
 {
-    return bwrap_exec(state, launch, furnish, err);
+    return bwrap_exec(state, NULL, launch, furnish, err);
 }
 
 /* runsc's own failures cannot be told from its guest's, so any before it is ready is explained. */

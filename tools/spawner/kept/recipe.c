@@ -11,7 +11,9 @@
 #include "proto/reasons.h"
 #include "runtime/base/fd.h"
 #include "runtime/io/confine.h"
-#include "tools/spawner/bwrap/bwrap.h"
+#include "tools/spawner/confine/confinement.h"
+#include "tools/spawner/confine/shown.h"
+#include "tools/spawner/environment.h"
 #include "tools/spawner/kept/keeper.h"
 #include "tools/spawner/kept/ruleset.h"
 
@@ -115,20 +117,22 @@ static int run_first(const char *program, const struct launch *launch, int termi
 static int exec(const struct confinement *confinement, const struct launch *launch, bool landlock,
                 struct berth_error *err)
 {
-    struct view view = {.job = launch->job, .places = launch->places, .stage = confinement->stage};
+    struct stage stage = confinement->stage;
     int terminals = keeper_fork(launch, err);
-    if (terminals < 0 || stage_enter(&view.stage, err) < 0)
+    if (terminals < 0 || stage_enter(&stage, err) < 0)
         return -1;
     AUTO(mem_free) char *installed = mem_format("%s/berth-codegen", launch->places->program_dir);
-    AUTO(mem_free) char *program = stage_program(&view.stage, installed, err);
+    AUTO(mem_free) char *program = stage_program(&stage, installed, err);
     AUTO(mem_free)
-    char *scratch = program != NULL ? make_scratch(&view.stage, launch->scratch_dir, err) : NULL;
-    AUTO(fd_close) int workspace = scratch != NULL ? view_open_workspace(&view, err) : -1;
-    if (workspace < 0 || stage_settle(&view.stage, workspace, "workspace", err) < 0)
+    char *scratch = program != NULL ? make_scratch(&stage, launch->scratch_dir, err) : NULL;
+    AUTO(fd_close)
+    int workspace =
+        scratch != NULL ? shown_open_workspace(&stage, launch->job, launch->places, err) : -1;
+    if (workspace < 0 || stage_settle(&stage, workspace, "workspace", err) < 0)
         return -1;
 
-    AUTO(fd_close) int ruleset = landlock ? ruleset_make(&view, scratch, program, err) : -1;
-    if ((landlock && ruleset < 0) || stage_leave(&view.stage, err) < 0 ||
+    AUTO(fd_close) int ruleset = landlock ? ruleset_make(launch, scratch, program, err) : -1;
+    if ((landlock && ruleset < 0) || stage_leave(&stage, err) < 0 ||
         check_shown(launch->job, err) < 0)
         return -1;
     if (confine_self(confinement->filter.data, confinement->filter.length) < 0)
@@ -161,7 +165,8 @@ static int exec_none(const void *state, const struct launch *launch, struct bert
 
 static void explain(const char *output, struct berth_error *err)
 {
-    berth_fail(err, BERTH_REASON_LAUNCH_FAILED, "the sandbox's keeper did not start (%s)",
+    berth_fail(err, BERTH_REASON_LAUNCH_FAILED,
+               "the sandbox's keeper did not start (%s); `berth doctor` checks this machine",
                output[0] != '\0' ? output : "it gave no reason");
 }
 

@@ -11,6 +11,7 @@
 #include "proto/names.h"
 #include "proto/reasons.h"
 #include "runtime/base/fd.h"
+#include "tools/spawner/confine/shown.h"
 
 /* As of ABI 6, which the system's headers may be too old for. */
 struct handled {
@@ -57,9 +58,8 @@ static const char *private_under(const struct places *places, const char *path)
 static int allow_system(int ruleset, const struct places *places, struct berth_error *err)
 {
     static const char *const more[] = {"/proc", "/etc/passwd", "/etc/group", "/etc/nsswitch.conf"};
-    static const char *const devices[] = {"/dev/null",   "/dev/zero",    "/dev/full",
-                                          "/dev/random", "/dev/urandom", "/dev/tty"};
-    AUTO(strlist_free) struct strlist paths = rootfs_system_paths();
+    AUTO(strlist_free) struct strlist paths = {0};
+    shown_system_paths(&paths);
     for (size_t i = 0; i < COUNT(more); i++)
         strlist_add(&paths, more[i]);
     for (size_t i = 0; i < paths.count; i++) {
@@ -70,16 +70,17 @@ static int allow_system(int ruleset, const struct places *places, struct berth_e
                               private, paths.items[i]);
         allow(ruleset, paths.items[i], MAY_READ, NULL);
     }
-    for (size_t i = 0; i < COUNT(devices); i++)
-        allow(ruleset, devices[i], MAY_USE, NULL);
+    for (const char *const *device = shown_devices; *device != NULL; device++)
+        allow(ruleset, *device, MAY_USE, NULL);
     return 0;
 }
 
-static int allow_shown(int ruleset, const struct view *view, struct berth_error *err)
+static int allow_shown(int ruleset, const struct launch *launch, struct berth_error *err)
 {
-    for (size_t i = 0; i < view->job->ro.count; i++) {
-        const char *path = view->job->ro.items[i];
-        if (view_check_whole(view, path, err) < 0 || openings_refuse(view->places, path, err) < 0 ||
+    for (size_t i = 0; i < launch->job->ro.count; i++) {
+        const char *path = launch->job->ro.items[i];
+        if (shown_check_whole(launch->places, path, err) < 0 ||
+            shown_check_openings(launch->places, path, err) < 0 ||
             allow(ruleset, path, MAY_READ, err) < 0)
             return -1;
     }
@@ -98,10 +99,10 @@ static int check_git(const struct spawn_job *job, struct berth_error *err)
                       job->workspace);
 }
 
-int ruleset_make(const struct view *view, const char *scratch, const char *program,
+int ruleset_make(const struct launch *launch, const char *scratch, const char *program,
                  struct berth_error *err)
 {
-    if (landlock_check_kernel(err) < 0 || check_git(view->job, err) < 0)
+    if (landlock_check_kernel(err) < 0 || check_git(launch->job, err) < 0)
         return -1;
     const struct handled handled = {ALL_FILE_RIGHTS, BIND_AND_CONNECT,
                                     ABSTRACT_SOCKETS_AND_SIGNALS};
@@ -109,7 +110,7 @@ int ruleset_make(const struct view *view, const char *scratch, const char *progr
     int ruleset = (int)syscall(SYS_landlock_create_ruleset, &handled, sizeof handled, 0);
     if (ruleset < 0)
         return berth_fail_errno(err, BERTH_REASON_LAUNCH_FAILED, "cannot make a Landlock ruleset");
-    if (allow_system(ruleset, view->places, err) < 0 || allow_shown(ruleset, view, err) < 0 ||
+    if (allow_system(ruleset, launch->places, err) < 0 || allow_shown(ruleset, launch, err) < 0 ||
         allow(ruleset, program, MAY_READ, err) < 0 || allow(ruleset, ".", MAY_CHANGE, err) < 0 ||
         allow(ruleset, scratch, MAY_CHANGE, err) < 0)
         return -1;

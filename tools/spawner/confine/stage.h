@@ -5,7 +5,12 @@
  * can reach it, in a mount namespace that goes with the sandbox. */
 #pragma once
 
+#include <sys/stat.h>
+
 #include "runtime/base/error.h"
+
+/* It always exists, and covering it hides nothing that a sandbox may be shown. */
+#define STAGE_DIR "/sys"
 
 struct stage {
     bool needed;   /* This is root. */
@@ -22,6 +27,9 @@ enum stage_access {
 /* Once, in the spawner. The rest are for its child. */
 struct stage stage_prepare(void);
 
+/* Moves to a new mount namespace, with an empty STAGE_DIR. Sets errno on failure. */
+int stage_make(void);
+/* The same, if it is needed. */
 int stage_enter(const struct stage *stage, struct berth_error *err);
 /* Returns a descriptor for --bind-fd. `path` may hold no link: a sandbox could have made it. */
 int stage_open(struct stage *stage, const char *path, enum stage_access access,
@@ -35,5 +43,7 @@ int stage_settle(const struct stage *stage, int directory, const char *name,
 /* Gives up root for good. */
 int stage_leave(const struct stage *stage, struct berth_error *err);
 
+/* Whether anybody may read it, and run or enter it if its owner may. */
+bool stage_is_public(const struct stat *info);
 /* Opens `path` as O_PATH, or fails with ELOOP if any part of it is a link. */
 int stage_open_exactly(int dir, const char *path);

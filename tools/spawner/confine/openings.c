@@ -5,7 +5,7 @@
 
 #include "proto/reasons.h"
 #include "runtime/base/text.h"
-#include "tools/spawner/bwrap/view.h"
+#include "tools/spawner/confine/shown.h"
 #include "tools/spawner/kernel.h"
 
 static int check_type(const char *path, mode_t mode, struct berth_error *err)
@@ -43,7 +43,7 @@ static int check_directory(const char *dir, struct strlist *pending, struct bert
     return 0;
 }
 
-int openings_refuse(const struct places *places, const char *path, struct berth_error *err)
+int shown_check_openings(const struct places *places, const char *path, struct berth_error *err)
 {
     if (check_type(path, type_at(path), err) < 0)
         return -1;

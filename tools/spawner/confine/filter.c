@@ -1,4 +1,4 @@
-#include "tools/spawner/bwrap/filter.h"
+#include "tools/spawner/confine/filter.h"
 
 #include <errno.h>
 #include <fcntl.h>

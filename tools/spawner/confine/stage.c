@@ -1,4 +1,4 @@
-#include "tools/spawner/bwrap/stage.h"
+#include "tools/spawner/confine/stage.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -18,9 +18,6 @@
 #include "proto/reasons.h"
 #include "runtime/base/fd.h"
 #include "tools/spawner/kernel.h"
-
-/* It always exists, and covering it hides nothing that a sandbox may be shown. */
-#define STAGE_DIR "/sys"
 
 enum {
     /* Debian and systemd both leave it unassigned. Not `nobody`: any process of the same user can
@@ -53,7 +50,7 @@ struct stage stage_prepare(void)
     return (struct stage){.needed = needed, .root_map = needed ? open_map(0, 0) : -1};
 }
 
-static int make_stage(void)
+int stage_make(void)
 {
     if (unshare(CLONE_NEWNS) < 0 || mount(NULL, "/", NULL, MS_REC | MS_SLAVE, NULL) < 0)
         return -1;
@@ -64,7 +61,7 @@ static int make_stage(void)
 
 int stage_enter(const struct stage *stage, struct berth_error *err)
 {
-    if (stage->needed && make_stage() < 0)
+    if (stage->needed && stage_make() < 0)
         return berth_fail_errno(err, BERTH_REASON_LAUNCH_FAILED,
                                 "as root, berth needs CAP_SYS_ADMIN (grant it, or run berth as an "
                                 "ordinary user), and cannot make a mount namespace");
@@ -86,11 +83,16 @@ static int map_owner(const struct stage *stage, int tree, const struct stat *inf
     return map < 0 ? -1 : mount_setattr(tree, "", AT_EMPTY_PATH, &attributes, sizeof attributes);
 }
 
+bool stage_is_public(const struct stat *info)
+{
+    mode_t wanted = S_IROTH | ((info->st_mode & S_IXUSR) != 0 ? S_IXOTH : 0);
+    return (info->st_mode & wanted) == wanted;
+}
+
 /* What anybody may read is left as it is, so that root's own files under it stay closed. */
 static bool needs_owner(const struct stat *info, enum stage_access access)
 {
-    mode_t wanted = S_IROTH | ((info->st_mode & S_IXUSR) != 0 ? S_IXOTH : 0);
-    return access != STAGE_READ || (info->st_mode & wanted) != wanted;
+    return access != STAGE_READ || !stage_is_public(info);
 }
 
 static enum walk_verdict give_entry(UNUSED void *context, int parent, const char *name)
@@ -111,9 +113,10 @@ static int give_away(int directory, const struct stat *info)
     return info->st_uid == HOST_ID ? 0 : walk_tree(directory, ".", &giver, NULL, NULL);
 }
 
-static char *mount_point(unsigned number)
+/* The stages of one template share these names, though not what is mounted on them. */
+static char *mount_point(unsigned number, bool directory)
 {
-    return mem_format(STAGE_DIR "/%u", number);
+    return mem_format(STAGE_DIR "/%s%u", directory ? "directory" : "file", number);
 }
 
 static int mount_on_stage(struct stage *stage, int source, const char *path,
@@ -132,9 +135,10 @@ static int mount_on_stage(struct stage *stage, int source, const char *path,
                                 "run berth as an ordinary user), and the kernel refused one",
                                 path);
 
-    AUTO(mem_free) char *point = mount_point(++stage->used);
+    AUTO(mem_free) char *point = mount_point(++stage->used, S_ISDIR(info.st_mode));
     int made = S_ISDIR(info.st_mode) ? mkdir(point, 0755) : mknod(point, S_IFREG | 0644, 0);
-    if (made < 0 || move_mount(tree, "", AT_FDCWD, point, MOVE_MOUNT_F_EMPTY_PATH) < 0)
+    if ((made < 0 && errno != EEXIST) ||
+        move_mount(tree, "", AT_FDCWD, point, MOVE_MOUNT_F_EMPTY_PATH) < 0)
         return berth_fail_errno(err, BERTH_REASON_LAUNCH_FAILED, "cannot mount %s", path);
     return fd_take(&tree);
 }
@@ -159,7 +163,7 @@ char *stage_program(struct stage *stage, const char *program, struct berth_error
     if (real == NULL || path_is_within(real, "/usr"))
         return mem_strdup(program);
     AUTO(fd_close) int staged = stage_open(stage, real, STAGE_READ, err);
-    return staged < 0 ? NULL : mount_point(stage->used);
+    return staged < 0 ? NULL : mount_point(stage->used, false);
 }
 
 int stage_settle(const struct stage *stage, int directory, const char *name,

@@ -1,0 +1,140 @@
+"""What one start of a bwrap sandbox shares with the next: a root's template, and a cgroup."""
+
+import ctypes
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from confinement import MIB, python, set_class, shell, succeeds
+
+# Every entry but for what is mounted from the machine, and each file's contents.
+SURVEY = """
+find / /dev -xdev -printf '%p %y %l\\n' | sort -u
+find /etc -xdev -type f -exec cksum {} + | sort
+"""
+MOUNTS = "cut -d ' ' -f 5,6 /proc/self/mountinfo"
+
+
+def has_template(box):
+    """A root that bwrap lays out has a /dev of its own."""
+    return "/dev" not in box.bash(MOUNTS).split()
+
+
+def root_of(box):
+    return box.bash("stat -c %d /")
+
+
+def mounts(box):
+    return dict(line.split() for line in box.bash(MOUNTS).strip().splitlines())
+
+
+@pytest.fixture
+def in_own_mounts(idle_berth):
+    """Serves in a mount namespace of its own. Gives a function that runs a script there."""
+    def enter():
+        libc, uid, gid = ctypes.CDLL(None), os.geteuid(), os.getegid()
+        new_mounts, new_users, all_private = 0x20000, 0x10000000, 0x44000
+        assert libc.unshare(new_mounts | (new_users if uid else 0)) == 0
+        if uid:
+            for name, text in (("setgroups", "deny"), ("uid_map", f"{uid} {uid} 1"),
+                               ("gid_map", f"{gid} {gid} 1")):
+                Path("/proc/self", name).write_text(text)
+        assert libc.mount(None, b"/", None, all_private, None) == 0
+
+    def mount(source, target):
+        def act():
+            libc, bind = ctypes.CDLL(None), 0x1000
+            for name in ("user", "mnt") if os.geteuid() else ("mnt",):
+                assert libc.setns(os.open(f"/proc/{idle_berth.pid}/ns/{name}", os.O_RDONLY), 0) == 0
+            assert libc.mount(bytes(source), bytes(target), None, bind, None) == 0
+        subprocess.run("true", preexec_fn=act, check=True)
+
+    idle_berth.serve(preexec_fn=enter)
+    return mount
+
+
+def test_a_template_is_the_root_that_bwrap_would_make(berth):
+    shared, own = shell(berth, "shared"), shell(berth, "own", ro=["/usr/bin"])
+    assert has_template(shared) and not has_template(own)
+    assert shared.bash(SURVEY) == own.bash(SURVEY)
+
+    expected = mounts(own)
+    assert expected.pop("/usr/bin").startswith("ro,") and expected.pop("/dev") == expected["/"]
+    assert mounts(shared) == expected
+
+
+def test_sandboxes_share_a_template_but_not_their_terminals(berth):
+    first, second = shell(berth, "first"), shell(berth, "second")
+    assert root_of(first) == root_of(second)
+    assert first.bash("stat -c %d /dev/pts") != second.bash("stat -c %d /dev/pts")
+    assert python(second, "import os; print(os.ttyname(os.openpty()[1]))") == "/dev/pts/0"
+    for path in ("/etc/passwd", "/etc/new", "/dev/new"):
+        assert not succeeds(first, f"echo >> {path}")
+
+
+def test_each_shape_has_its_own_root_and_old_ones_make_way(berth):
+    first = shell(berth, "first")
+    for number in range(9):
+        box = shell(berth, "next", env=[f"HOME=/tmp/{number}"])
+        assert has_template(box)
+        assert box.bash("grep sandbox /etc/passwd").split(":")[5] == f"/tmp/{number}"
+        berth.release("next")
+    assert first.bash("whoami").strip() == "sandbox"
+
+
+def test_a_volume_over_berth_s_programs_does_not_hide_them(berth):
+    set_class(berth, filesystem={"scratch": [{"mountPath": "/run", "sizeLimit": "1Mi"}]})
+    assert succeeds(shell(berth), "touch /run/mine")
+
+
+def test_a_start_finds_what_has_since_been_mounted_or_changed(idle_berth, in_own_mounts, tmp_path):
+    disk, place, table = tmp_path / "disk", tmp_path / "place", tmp_path / "table"
+    disk.mkdir()
+    place.mkdir()
+    (disk / "file").write_text("on the disk")
+    table.write_text("first")
+    table.chmod(0o644)
+    copied = next(filter(Path.is_file, (Path("/etc/services"), Path("/etc/debian_version"))))
+    in_own_mounts(table, copied)
+    assert shell(idle_berth, "a").bash(f"cat {copied}") == "first"
+
+    changed = table.stat().st_ctime_ns
+    while table.stat().st_ctime_ns == changed:
+        table.write_text("later")
+    assert shell(idle_berth, "b").bash(f"cat {copied}") == "later"
+
+    in_own_mounts(disk, place)
+    box = shell(idle_berth, "c", dir=place)
+    assert has_template(box) and box.bash("cat file") == "on the disk"
+
+
+def cgroups(berth):
+    """Those in the spawner's first pool."""
+    pool = Path((berth.state / "run/bwrap/cgroups").read_text().split("\0")[0])
+    return set(pool.glob("*/")) if pool.name and pool.exists() else set()
+
+
+def test_a_cgroup_serves_again_only_if_it_is_as_good_as_new(berth):
+    set_class(berth, memory="4Gi")
+    shell(berth, "steady")
+    steady = cgroups(berth)
+    shell(berth, "a")
+    both = cgroups(berth)
+    berth.release("a")
+    shell(berth, "b")
+    assert cgroups(berth) == both
+
+    shell(berth, "b").bash(f"head -c {32 * MIB} /dev/zero > kept")
+    berth.release("b")
+    assert cgroups(berth) == steady
+
+    shell(berth, "c")
+    berth.release("c")
+    set_class(berth, memory="64Mi")
+    hog = f'import time; x = b"x" * {256 * MIB}; time.sleep(60)'
+    assert not succeeds(shell(berth, "d"), f"/usr/bin/python3 -c '{hog}'")
+    berth.release("d")
+    berth.release("steady")
+    assert cgroups(berth) == set()
