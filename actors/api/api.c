@@ -1,7 +1,6 @@
 #include "actors/api/api.h"
 
 #include <stdlib.h>
-#include <sys/resource.h>
 
 #include "actors/api/apply.h"
 #include "actors/api/request.h"
@@ -13,8 +12,7 @@
 #include "runtime/io/socket.h"
 
 enum {
-    SETTLE_RETRY_MS = 100,
-    MOST_CONNECTIONS = 16384,
+    SETTLE_RETRY_MS = 100
 };
 
 static void settle(struct actor *self, struct actor_timer *timer);
@@ -75,14 +73,6 @@ static void on_answered(void *api, const char *route, int status)
     metrics_count_request(&((struct api *)api)->metrics, route, status);
 }
 
-/* A relay takes two descriptors, so one listener can use up no more than half of them. */
-static size_t connection_limit(void)
-{
-    struct rlimit files = {.rlim_cur = RLIM_INFINITY};
-    getrlimit(RLIMIT_NOFILE, &files);
-    return files.rlim_cur / 4 < MOST_CONNECTIONS ? files.rlim_cur / 4 : MOST_CONNECTIONS;
-}
-
 static struct http_server *serve(struct api *api, int fd, const struct tls *tls)
 {
     if (fd < 0)
@@ -92,7 +82,6 @@ static struct http_server *serve(struct api *api, int fd, const struct tls *tls)
         .answered = on_answered,
         .user = api,
         .tls = tls,
-        .max_connections = connection_limit(),
     };
     struct http_server *server = http_server_start(actor_loop(api->self), fd, &options);
     if (server == NULL) {
@@ -108,6 +97,7 @@ static void api_start(struct actor *self, const void *args)
     struct api *api = actor_state(self);
     api->self = self;
     api->options = options;
+    api->most_waiting = http_usual_connections() / 2;
     AUTO(endpoint_free) struct endpoint bound = {0};
     if (options->tcp_fd >= 0 && socket_local_endpoint(options->tcp_fd, &bound, NULL) == 0)
         api->tcp_address = endpoint_format(&bound);
@@ -130,6 +120,7 @@ static void api_stop(struct actor *self)
     list_each(node, &api->requests)
         request_free(CONTAINER_OF(node, struct api_request, node));
     metrics_free(&api->metrics);
+    buf_free(&api->openapi);
     free(api->tcp_address);
 }
 

@@ -109,12 +109,23 @@ static void add_resources(json_t *schemas)
     json_object_set_new(schemas, "Resource", json_pack("{s:o}", "oneOf", choices));
 }
 
-void handle_openapi(struct api_request *request)
+static void describe(struct buf *out)
 {
     AUTO(json_drop) json_t *documents = yaml_read_trusted(skeleton);
-    json_t *document = json_incref(json_array_get(documents, 0));
+    json_t *document = json_array_get(documents, 0);
     json_set_text(json_object_get(document, "info"), "version", BERTH_VERSION);
     json_object_set_new(document, "paths", paths());
     add_resources(json_object_get(json_object_get(document, "components"), "schemas"));
-    request_answer(request, 200, document);
+    json_write(out, document);
+    buf_add_char(out, '\n');
+}
+
+/* Making it takes milliseconds, during which no other caller is served. */
+void handle_openapi(struct api_request *request)
+{
+    struct buf *text = &request->api->openapi;
+    if (text->length == 0)
+        describe(text);
+    http_respond(request->http, 200, "application/json", text->data, text->length);
+    request_end(request);
 }

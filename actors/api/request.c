@@ -22,6 +22,7 @@ void request_free(struct api_request *request)
 {
     stop_waiting(request);
     relay_free(request->relay);
+    request->api->waiting -= request->waits;
     list_remove(&request->api->requests, &request->node);
     route_match_free(&request->match);
     object_drop(&request->token);

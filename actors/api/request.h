@@ -23,6 +23,7 @@ struct api_request {
     struct account *account;    /* In place of a token, in a cluster. */
     json_t *body;
     struct acquire_request acquire; /* The body of one, decoded. */
+    bool waits;                     /* It counts in the API's `waiting`. */
 
     struct actor_ask *ask;
     struct sandbox_call *call;

@@ -55,6 +55,13 @@ static void on_granted(struct api_request *request, void *reply)
 {
     struct claim_grant *grant = &((struct sandbox_granted *)reply)->grant;
     bool bound = grant->phase == CLAIM_BOUND;
+    if (!bound && !request->waits && request->acquire.wait_ms > 0) {
+        request_refuse(request, BERTH_REASON_OVERLOADED,
+                       "the limit of %zu callers who wait is reached; the claim %s keeps its "
+                       "place, so ask again",
+                       request->api->most_waiting, grant->claim);
+        return;
+    }
     if (bound)
         metrics_time_acquire(&request->api->metrics,
                              (double)(uv_hrtime() - request->began_ns) / 1e9);
@@ -83,13 +90,15 @@ static int read_acquire(const struct api_request *request, struct acquire_reques
 static void acquire_for(struct api_request *request, const struct person *person)
 {
     const struct acquire_request *acquire = &request->acquire;
+    request->waits = acquire->wait_ms > 0 && request->api->waiting < request->api->most_waiting;
+    request->api->waiting += request->waits;
     const struct sandbox_query query = {
         .verb = SANDBOX_ACQUIRE,
         .key = acquire->key,
         .overrides = overrides_empty(&acquire->overrides) ? NULL : &acquire->overrides,
         .mount = acquire->mount,
         .person = *person,
-        .wait_ms = acquire->wait_ms,
+        .wait_ms = request->waits ? acquire->wait_ms : 0,
     };
     request_call(request, &query, on_granted);
 }

@@ -18,6 +18,9 @@ struct api {
     struct actor_timer settle_timer;
     struct list requests;
     uint64_t last_serial;
+    /* Acquires that wait must leave connections for the releases that they wait for. */
+    size_t waiting, most_waiting;
+    struct buf openapi; /* Empty until it is first asked for. */
 
     struct actor_ref mint;
     struct actor_timer token_timer;

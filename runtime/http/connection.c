@@ -7,7 +7,8 @@
 
 enum {
     /* Reading goes on this far ahead of the parser, so that a client's leaving is noticed. */
-    READ_AHEAD = 64 << 10
+    READ_AHEAD = 64 << 10,
+    SMALL_BODY = 64 << 10, /* There is always room for one. */
 };
 
 static const struct http_request_events no_events = {0};
@@ -32,11 +33,27 @@ static void on_closed(uv_handle_t *timer)
     free(connection);
 }
 
+static void stop_gathering(struct connection *connection)
+{
+    connection->server->gathered -= connection->exchange.gathered;
+    connection->exchange.gathered = 0;
+}
+
+void connection_enlist(struct connection *connection, struct list *list)
+{
+    if (connection->list != NULL)
+        list_remove(connection->list, &connection->node);
+    connection->list = list;
+    connection->listed_ms = uv_now(connection->server->loop);
+    list_append(list, &connection->node);
+}
+
 void connection_close(struct connection *connection)
 {
     if (connection->phase == CONNECTION_CLOSED)
         return;
     connection->phase = CONNECTION_CLOSED;
+    stop_gathering(connection);
     list_remove(connection->list, &connection->node);
     stream_close(connection->stream);
     uv_close((uv_handle_t *)&connection->timer, on_closed);
@@ -67,7 +84,7 @@ static void arm_timer(struct connection *connection)
 /* Gives the client its full time for whatever it is to do next. */
 static void await_client(struct connection *connection)
 {
-    uint64_t timeout = (uint64_t)connection->options->timeout_ms;
+    uint64_t timeout = (uint64_t)connection->server->options.timeout_ms;
     connection->deadline_ms = uv_now(connection->timer.loop) + timeout;
     connection->queued = stream_queued(connection->stream);
 }
@@ -90,9 +107,9 @@ void connection_finish(struct connection *connection)
     connection->head_begun = false;
     if (connection->phase == CONNECTION_CLOSING)
         stream_end(connection->stream);
+    stop_gathering(connection);
     clear_exchange(connection);
-    list_remove(connection->list, &connection->node);
-    list_append(connection->list, &connection->node);
+    connection_enlist(connection, connection->list);
     await_client(connection);
     kick(connection);
 }
@@ -105,6 +122,8 @@ void connection_refuse(struct connection *connection, int status, const struct b
         return;
     }
     connection->exchange.last = true;
+    if (status == 503)
+        http_header_write(&connection->exchange.headers, "Retry-After", "1");
     respond_write_error(connection, status, err->reason, err->message);
     connection_finish(connection);
     if (exchange.events->gone != NULL)
@@ -121,7 +140,7 @@ static void on_timer(uv_timer_t *timer)
     } else if (half_sent) {
         AUTO(berth_error_clear) struct berth_error err = {0};
         berth_fail(&err, BERTH_REASON_TIMEOUT, "the request stalled past the limit of %g s",
-                   (double)connection->options->timeout_ms / 1000);
+                   (double)connection->server->options.timeout_ms / 1000);
         connection_refuse(connection, 408, &err);
     } else {
         connection_close(connection);
@@ -145,8 +164,9 @@ static void take_head(struct connection *connection)
 
     connection->phase = CONNECTION_BUSY;
     connection->deadline_ms = 0;
+    connection_enlist(connection, connection->list);
     connection->exchange.last = !head->keep_alive || head->legacy;
-    connection->options->request(connection->options->user, request);
+    connection->server->options.request(connection->server->options.user, request);
 }
 
 static void refuse_body(struct connection *connection)
@@ -159,17 +179,40 @@ static void refuse_body(struct connection *connection)
     connection_refuse(connection, 413, &err);
 }
 
+static void gather(struct connection *connection, const char *bytes, size_t length)
+{
+    struct http_server *server = connection->server;
+    connection->exchange.gathered += length;
+    server->gathered += length;
+    if (server->gathered > server->options.body_room &&
+        connection->exchange.gathered > SMALL_BODY) {
+        AUTO(berth_error_clear) struct berth_error err = {0};
+        berth_fail(&err, BERTH_REASON_OVERLOADED,
+                   "the requests that are being sent fill the server's limit of %zu MiB; try "
+                   "again shortly",
+                   server->options.body_room >> 20);
+        connection_refuse(connection, 503, &err);
+        return;
+    }
+    buf_add(&connection->request.body, bytes, length);
+    uint64_t earned_ms = connection->deadline_ms + length;
+    await_client(connection);
+    if (earned_ms < connection->deadline_ms)
+        connection->deadline_ms = earned_ms;
+}
+
 static void take_data(struct connection *connection, const char *bytes, size_t length)
 {
     struct exchange *exchange = &connection->exchange;
     exchange->body_read += length;
-    await_client(connection);
-    if (exchange->body_read > exchange->body_limit)
+    if (exchange->body_read > exchange->body_limit) {
         refuse_body(connection);
-    else if (exchange->events->data != NULL)
+    } else if (exchange->events->data != NULL) {
+        await_client(connection);
         exchange->events->data(exchange->user, bytes, length);
-    else
-        buf_add(&connection->request.body, bytes, length);
+    } else {
+        gather(connection, bytes, length);
+    }
 }
 
 static void take_end(struct connection *connection)
@@ -178,6 +221,7 @@ static void take_end(struct connection *connection)
     if (connection->phase != CONNECTION_BUSY)
         return; /* It had no body, and has been answered. */
     exchange->body = BODY_READ;
+    stop_gathering(connection);
     connection->deadline_ms = 0;
     if (exchange->events->body != NULL)
         exchange->events->body(exchange->user, &connection->request);
@@ -292,29 +336,27 @@ static const struct stream_events connection_events = {
     .failed = on_failed,
 };
 
-struct connection *connection_open(uv_loop_t *loop, int fd,
-                                   const struct http_server_options *options, struct list *list)
+void connection_open(struct http_server *server, int fd)
 {
+    const struct tls *tls = server->options.tls;
     uid_t uid;
     int64_t peer_uid = socket_peer_uid(fd, &uid) ? (int64_t)uid : -1;
-    struct stream *stream = stream_open(loop, fd);
+    struct stream *stream = stream_open(server->loop, fd);
     if (stream == NULL)
-        return NULL;
+        return;
 
     struct connection *connection = mem_zalloc(sizeof *connection);
-    connection->options = options;
-    connection->list = list;
-    connection->stream = options->tls ? options->tls->wrap(options->tls, stream, NULL) : stream;
+    connection->server = server;
+    connection->stream = tls != NULL ? tls->wrap(tls, stream, NULL) : stream;
     connection->request.peer_uid = peer_uid;
     clear_exchange(connection);
     http_reader_init(&connection->reader, HTTP_REQUEST);
-    list_append(list, &connection->node);
-    uv_timer_init(loop, &connection->timer);
+    connection_enlist(connection, &server->connections);
+    uv_timer_init(server->loop, &connection->timer);
     connection->timer.data = connection;
     stream_start(connection->stream, &connection_events, connection);
     await_client(connection);
     arm_timer(connection);
-    return connection;
 }
 
 void http_watch(struct http_request *request, const struct http_request_events *events, void *user)

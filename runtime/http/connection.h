@@ -6,6 +6,15 @@
 #include "runtime/http/reader.h"
 #include "runtime/http/server.h"
 
+struct http_server {
+    uv_loop_t *loop;
+    struct http_server_options options;
+    struct listener *listener;
+    struct list connections;
+    struct list refused; /* Past the limit, and kept only until they have been told so. */
+    size_t gathered;     /* Bytes of the bodies that have not ended. */
+};
+
 enum connection_phase {
     CONNECTION_IDLE,    /* Waiting for a head. */
     CONNECTION_BUSY,    /* The owner has a request. */
@@ -26,6 +35,7 @@ struct exchange {
     void *user;
     enum body_phase body;
     size_t body_limit, body_read;
+    size_t gathered; /* Its part of the server's. */
 
     struct buf headers; /* Of the answer. */
     bool bad_header;
@@ -39,9 +49,10 @@ struct exchange {
 struct connection {
     struct http_request request;
     struct exchange exchange;
-    const struct http_server_options *options;
-    struct list *list; /* The one that holds `node`, the longest idle first. */
+    struct http_server *server;
+    struct list *list; /* The one that holds `node`, in the order of `listed_ms`. */
     struct list_node node;
+    uint64_t listed_ms; /* When it opened, or its latest request began or ended. */
     enum connection_phase phase;
     struct stream *stream;
     struct http_reader reader;
@@ -58,9 +69,10 @@ static inline struct connection *connection_of(const struct http_request *reques
     return CONTAINER_OF(request, struct connection, request);
 }
 
-/* Takes `fd`. Returns NULL if that cannot be polled. */
-struct connection *connection_open(uv_loop_t *loop, int fd,
-                                   const struct http_server_options *options, struct list *list);
+/* Takes `fd`, and adds it to the server's connections unless it cannot be polled. */
+void connection_open(struct http_server *server, int fd);
+/* Moves it to the end of that list. */
+void connection_enlist(struct connection *connection, struct list *list);
 /* The owner is not told. */
 void connection_close(struct connection *connection);
 /* Answers with an error, if no answer has begun, and closes; an owner's request is `gone`. */

@@ -78,8 +78,9 @@ static void write_head(struct connection *connection, int status, const char *co
     const struct iovec parts[] = {
         {line, (size_t)line_length}, {headers->data, headers->length}, body};
     stream_write_parts(connection->stream, parts, exchange->muted ? 2 : 3);
-    if (connection->options->answered != NULL)
-        connection->options->answered(connection->options->user, request->label, status);
+    if (connection->server->options.answered != NULL)
+        connection->server->options.answered(connection->server->options.user, request->label,
+                                             status);
 }
 
 static void write_json(struct connection *connection, int status, const json_t *body)

@@ -29,10 +29,20 @@ struct http_server_options {
      * possibly from inside the call that answers. */
     void (*answered)(void *user, const char *label, int status);
     void *user;
-    const struct tls *tls;  /* NULL for plain HTTP. It must outlast the server. */
-    size_t max_connections; /* 0 means 1024. Past it, the idlest goes; if none is idle, 503. */
-    int64_t timeout_ms;     /* For a client that is idle, or stalls mid-message. 0 means 30 s. */
+    const struct tls *tls; /* NULL for plain HTTP. It must outlast the server. */
+    /* 0 means http_usual_connections. Past it, the client that has been idle or slow for longest
+     * gets 503, or else the newcomer does. */
+    size_t max_connections;
+    /* Bytes for all the bodies that are gathering. Past it, a large one gets 503. 0 means 256 MiB.
+     */
+    size_t body_room;
+    /* For a client that is idle, or stalls mid-message. 0 means 30 s. A body that gathers earns a
+     * millisecond back with each byte, so one that drips runs out too. */
+    int64_t timeout_ms;
 };
+
+/* A quarter of the descriptor limit, since a request may need another, and at most 16,384. */
+size_t http_usual_connections(void);
 
 /* Takes `fd`, a listening socket. Returns NULL, with `fd` closed, if it cannot be polled. */
 struct http_server *http_server_start(uv_loop_t *loop, int fd,

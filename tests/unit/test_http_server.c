@@ -260,6 +260,7 @@ static void test_at_the_limit_the_idle_make_room_and_the_busy_do_not(void **stat
     connect_peer(&f, &busy);
     peer_say(&busy, GET("/hold"));
     run_until(&f.loop, f.client.ended && f.held != NULL);
+    assert_contains(buf_text(&f.client.got), "limit of 1 connections");
 
     connect_peer(&f, &extra);
     peer_say(&extra, GET("/a"));
