@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 #include "runtime/actor/audience.h"
@@ -24,7 +25,6 @@ struct debug_args {
 
 struct debug {
     struct listener *listener;
-    size_t clients;
     struct audience audience; /* The clients. */
     struct debug_scope scope;
     size_t peer_count;
@@ -39,18 +39,14 @@ static void on_accepted(void *user, int fd)
         close(fd);
         return;
     }
-    struct actor_ref client = debug_client_spawn(self, fd, &debug->scope);
-    actor_monitor(self, client);
-    audience_add(&debug->audience, self, client);
-    if (++debug->clients == CLIENT_LIMIT)
-        listener_pause(debug->listener);
-}
-
-static void on_client_gone(struct actor *self, void *message UNUSED)
-{
-    struct debug *debug = actor_state(self);
-    if (debug->clients-- == CLIENT_LIMIT)
-        listener_resume(debug->listener);
+    if (debug->scope.clients.count >= CLIENT_LIMIT && !debug_client_dismiss(&debug->scope)) {
+        static const char full[] = "{\"error\":{\"reason\":\"Overloaded\",\"message\":"
+                                   "\"the limit of 64 traces is reached; end one\"}}\n";
+        send(fd, full, sizeof full - 1, MSG_NOSIGNAL);
+        close(fd);
+        return;
+    }
+    audience_add(&debug->audience, self, debug_client_spawn(self, fd, &debug->scope));
 }
 
 static void forget_lost_peers(struct actor *self)
@@ -113,9 +109,7 @@ static void debug_args_free(void *args)
 static const struct actor_kind debug_kind = {
     .name = DEBUG_KIND,
     .state_size = sizeof(struct debug),
-    .handlers = (const struct actor_handler[]){{&actor_down_type, on_client_gone},
-                                               {&inspect_join_type, on_join},
-                                               {0}},
+    .handlers = (const struct actor_handler[]){{&inspect_join_type, on_join}, {0}},
     .start = debug_start,
     .stop = debug_stop,
 };

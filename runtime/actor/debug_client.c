@@ -17,11 +17,13 @@ enum {
 
 struct client_args {
     int fd;
-    const struct debug_scope *scope;
+    struct debug_scope *scope;
 };
 
 struct client {
-    const struct debug_scope *scope;
+    struct actor *self;
+    struct debug_scope *scope;
+    struct list_node place; /* Among the scope's clients, until it is dismissed. */
     struct stream *stream;
     int fd; /* The stream's. */
     struct actor_timer hangup_check;
@@ -156,6 +158,12 @@ static void start_tracing(struct actor *self, const char *pattern)
     ask_peers(self, trace_request, pattern, conclude_trace);
 }
 
+static void leave_place(struct client *client)
+{
+    if (list_holds(&client->scope->clients, &client->place))
+        list_remove(&client->scope->clients, &client->place);
+}
+
 static void obey(struct actor *self, const char *line, size_t length)
 {
     struct client *client = actor_state(self);
@@ -163,6 +171,8 @@ static void obey(struct actor *self, const char *line, size_t length)
     AUTO(json_drop) json_t *request = json_parse(line, length, &err);
     const char *match = NULL, *pattern = NULL;
     const char *command = json_get_text(request, "command");
+    leave_place(client);
+    list_append(&client->scope->clients, &client->place);
 
     if (request == NULL) {
         complain(client, err.reason, err.message);
@@ -293,7 +303,9 @@ static void client_start(struct actor *self, const void *args)
     static const struct stream_events events = {on_data, on_end, serve, on_failed};
     struct client *client = actor_state(self);
     struct client_args *given = (struct client_args *)args;
+    client->self = self;
     client->scope = given->scope;
+    list_append(&client->scope->clients, &client->place);
     client->fd = fd_take(&given->fd);
     client->stream = stream_open(actor_loop(self), client->fd);
     if (client->stream != NULL)
@@ -305,6 +317,7 @@ static void client_start(struct actor *self, const void *args)
 static void client_stop(struct actor *self)
 {
     struct client *client = actor_state(self);
+    leave_place(client);
     stop_tracing(self);
     stream_close(client->stream);
     buf_free(&client->input);
@@ -333,10 +346,23 @@ static const struct actor_kind client_kind = {
     .stop = client_stop,
 };
 
-struct actor_ref debug_client_spawn(struct actor *parent, int fd, const struct debug_scope *scope)
+struct actor_ref debug_client_spawn(struct actor *parent, int fd, struct debug_scope *scope)
 {
     struct client_args *args = mem_zalloc(sizeof *args);
     *args = (struct client_args){fd, scope};
     struct actor_options options = {.child = true, .args = args, .free_args = client_args_free};
     return actor_spawn(parent, &client_kind, &options);
+}
+
+bool debug_client_dismiss(struct debug_scope *scope)
+{
+    list_each(node, &scope->clients) {
+        struct client *client = CONTAINER_OF(node, struct client, place);
+        if (client->trace == 0) {
+            leave_place(client);
+            actor_system_stop(actor_system_of(client->self), actor_self(client->self));
+            return true;
+        }
+    }
+    return false;
 }

@@ -9,9 +9,26 @@ enum {
 struct connection_args {
     const struct link_terms *terms;
     nng_stream *stream; /* Until it starts. */
+    struct list *strangers;
 };
 
 static const struct message_type flush_type = {"flush", sizeof(struct message), .urgent = true};
+
+void connection_leave_strangers(struct connection *connection)
+{
+    if (connection->strangers != NULL)
+        list_remove(mem_take(&connection->strangers), &connection->place);
+}
+
+bool connection_dismiss_stranger(struct list *strangers)
+{
+    if (strangers->first == NULL)
+        return false;
+    struct connection *oldest = CONTAINER_OF(strangers->first, struct connection, place);
+    connection_leave_strangers(oldest);
+    actor_system_stop(actor_system_of(oldest->self), actor_self(oldest->self));
+    return true;
+}
 
 static void end(struct connection *connection, const char *how, const struct berth_error *cause)
 {
@@ -194,6 +211,8 @@ static void start(struct actor *self, const void *given)
     struct connection *connection = actor_state(self);
     connection->self = self;
     connection->terms = args->terms;
+    connection->strangers = args->strangers;
+    list_append(connection->strangers, &connection->place);
     connection->pipe = pipe_open(actor_loop(self), mem_take(&args->stream), &events, connection);
     connection->peer = pipe_peer(connection->pipe);
     connection->peer_size_limit = LINK_GREETING_LIMIT;
@@ -211,6 +230,7 @@ static void start(struct actor *self, const void *given)
 static void stop(struct actor *self)
 {
     struct connection *connection = actor_state(self);
+    connection_leave_strangers(connection);
     pipe_close(connection->pipe);
     outbound_free(connection);
     inbound_free(connection);
@@ -245,10 +265,10 @@ static void free_args(void *args)
 }
 
 struct actor_ref connection_spawn(struct actor *parent, const struct link_terms *terms,
-                                  nng_stream *stream)
+                                  nng_stream *stream, struct list *strangers)
 {
     struct connection_args *args = mem_zalloc(sizeof *args);
-    *args = (struct connection_args){terms, stream};
+    *args = (struct connection_args){terms, stream, strangers};
     return actor_spawn(
         parent, &connection_kind,
         &(struct actor_options){.child = true, .args = args, .free_args = free_args});

@@ -26,6 +26,8 @@ struct connection {
     struct pipe *pipe; /* NULL once it has ended. */
     char *peer;
     bool greeted;
+    struct list *strangers; /* Its listener's, which holds `place`, until it has been greeted. */
+    struct list_node place;
     struct link_role role;
     struct directory directory;
     struct actor_timer watch;
@@ -50,9 +52,12 @@ struct connection {
 };
 
 /* connection.c */
-/* Takes `stream`. `terms` outlives the connection. */
+/* Takes `stream`. `terms` and `strangers` outlive the connection. */
 struct actor_ref connection_spawn(struct actor *parent, const struct link_terms *terms,
-                                  nng_stream *stream);
+                                  nng_stream *stream, struct list *strangers);
+/* Ends the one that has waited longest to be greeted. Returns false if there is none. */
+bool connection_dismiss_stranger(struct list *strangers);
+void connection_leave_strangers(struct connection *connection);
 int connection_queue(struct connection *connection, const struct outgoing *record,
                      struct berth_error *err);
 /* Handles what has been read, and reads on, unless a message is held. */

@@ -52,6 +52,7 @@ int greeting_on_hello(struct connection *connection, const struct incoming *reco
     if (hello.size_limit > connection->peer_size_limit)
         connection->peer_size_limit = hello.size_limit < UINT32_MAX ? hello.size_limit : UINT32_MAX;
     connection->greeted = true;
+    connection_leave_strangers(connection);
     actor_set_label(connection->self, "up");
 
     struct link_up *up = message_new(&link_up_type);

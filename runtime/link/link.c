@@ -1,5 +1,5 @@
-/* The listener and the dialer. Each takes connections from its gate for as long as it has room for
- * them, and a dialer has room for one. */
+/* The listener and the dialer. A dialer takes one connection at a time from its gate. A listener
+ * takes all that come, so that peers who never greet it cannot keep out those who would. */
 #include <assert.h>
 
 #include "runtime/base/backoff.h"
@@ -22,6 +22,8 @@ struct link {
 struct keeper {
     const struct link *link;
     size_t connections;
+    struct list strangers; /* The connections that have not been greeted, the oldest first. */
+    bool crowded;          /* The last to come found no room. */
     int64_t connected_ms;
     unsigned failures;
     char *problem; /* The last that was logged. */
@@ -52,6 +54,17 @@ static void rest(struct actor *self)
     actor_timer_start(self, &keeper->rest, actor_now(self) + delay_ms, on_rested);
 }
 
+static bool make_room(struct actor *self)
+{
+    struct keeper *keeper = actor_state(self);
+    bool was_crowded = keeper->crowded;
+    keeper->crowded = keeper->connections >= keeper->link->room;
+    if (keeper->crowded && !was_crowded)
+        actor_log(self, "at its limit of %zu links; peers that have not greeted it give way",
+                  keeper->link->room);
+    return !keeper->crowded || connection_dismiss_stranger(&keeper->strangers);
+}
+
 static void on_gate(void *user, nng_stream *stream, const char *problem)
 {
     struct actor *self = user;
@@ -66,25 +79,26 @@ static void on_gate(void *user, nng_stream *stream, const char *problem)
         return;
     }
 
-    actor_monitor(self, connection_spawn(self, &link->terms, stream));
+    if (make_room(self)) {
+        actor_monitor(self, connection_spawn(self, &link->terms, stream, &keeper->strangers));
+        keeper->connections++;
+    } else {
+        nng_stream_free(stream);
+    }
     actor_set_label(self, "running");
     keeper->connected_ms = actor_now(self);
-    if (!is_dialer(link))
+    if (!is_dialer(link)) {
         keeper->failures = 0;
-    if (++keeper->connections < link->room)
         link_gate_next(link->gate);
+    }
 }
 
 static void on_connection_down(struct actor *self, void *message UNUSED)
 {
     struct keeper *keeper = actor_state(self);
-    const struct link *link = keeper->link;
-    if (keeper->connections-- < link->room)
+    keeper->connections--;
+    if (!is_dialer(keeper->link))
         return;
-    if (!is_dialer(link)) {
-        link_gate_next(link->gate);
-        return;
-    }
     /* A connection that is refused, or soon ends, is one more failure. */
     if (actor_now(self) - keeper->connected_ms >= REST_MOST_MS)
         keeper->failures = 0;

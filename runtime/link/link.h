@@ -68,10 +68,11 @@ struct link_options {
     struct actor_ref owner; /* Is sent a `link_up` for each connection. May be nobody. */
     enum actor_placement placement;
 
-    uint32_t size_limit;       /* Bytes of a message that arrives; LINK_GREETING_LIMIT at least. */
-    uint32_t queue_limit;      /* Bytes behind the write in progress, at which it is full. */
-    uint32_t stand_in_limit;   /* For one connection. */
-    uint32_t connection_limit; /* Further dialers wait until one ends. */
+    uint32_t size_limit;     /* Bytes of a message that arrives; LINK_GREETING_LIMIT at least. */
+    uint32_t queue_limit;    /* Bytes behind the write in progress, at which it is full. */
+    uint32_t stand_in_limit; /* For one connection. */
+    /* At this many, a newcomer takes the place of the oldest that has not greeted, or is closed. */
+    uint32_t connection_limit;
     /* How long a peer may take to greet. Over TLS, also how long it may be silent: each side
      * speaks four times in its own patience, so give both the same. */
     uint32_t patience_ms;

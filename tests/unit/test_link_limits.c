@@ -381,19 +381,36 @@ static void test_requests_past_the_limit_are_refused_by_their_own_end(void **sta
     assert_string_equal(err.reason, "Overloaded");
 }
 
-static void test_a_mute_stranger_gives_up_its_place(void **state UNUSED)
+static void test_a_mute_stranger_is_not_waited_for(void **state UNUSED)
+{
+    AUTO(node_free) struct node *far = node_new();
+    struct link_options listening = rig_listening(false);
+    listening.patience_ms = 200;
+    node_listen(far, listening, NULL);
+    AUTO(fd_close) int fd = connect_raw();
+    node_await_log(far, "before it was up: no greeting in time");
+    fd_close(&fd);
+}
+
+static void test_at_the_limit_a_stranger_gives_way_and_a_link_does_not(void **state UNUSED)
 {
     AUTO(node_free) struct node *far = node_new();
     AUTO(node_free) struct node *near = node_new();
     struct link_options listening = rig_listening(false);
-    listening.patience_ms = 200;
+    listening.patience_ms = 10 * RIG_DEADLINE_MS;
     listening.connection_limit = 1;
     node_listen(far, listening, NULL);
-    AUTO(fd_close) int fd = connect_raw();
+    AUTO(fd_close) int early = connect_raw();
     node_dial(near, rig_dialing(0, &(struct rig_url){0}), RIG_TOKEN);
-    node_await_up(near);
-    assert_true(node_logged(far, "before it was up: no greeting in time"));
-    fd_close(&fd);
+    struct actor_ref link = node_await_up(near);
+    AUTO(fd_close) int late = connect_raw();
+
+    char byte;
+    assert_int_equal(read(early, &byte, 1), 0);
+    assert_int_equal(read(late, &byte, 1), 0);
+    assert_int_equal(actor_system_call(near->system, near->puppet, note_find(link, "puppet"),
+                                       RIG_DEADLINE_MS, NULL, NULL),
+                     0);
 }
 
 /* Whether a dialer that keeps the listener's time outlasts a later one that is too slow to. */
@@ -438,7 +455,8 @@ int main(void)
         cmocka_unit_test(test_a_peer_cannot_open_requests_without_end),
         cmocka_unit_test(test_a_peer_that_reads_no_answers_gets_no_more),
         cmocka_unit_test(test_requests_past_the_limit_are_refused_by_their_own_end),
-        cmocka_unit_test(test_a_mute_stranger_gives_up_its_place),
+        cmocka_unit_test(test_a_mute_stranger_is_not_waited_for),
+        cmocka_unit_test(test_at_the_limit_a_stranger_gives_way_and_a_link_does_not),
         cmocka_unit_test(test_silence_ends_a_connection_between_machines),
     };
     rig_enter();
