@@ -19,6 +19,7 @@ enum {
 struct held {
     struct reply_to to;
     struct store_objects *answer;
+    struct store_read *read; /* That the answer is to, if it is one. */
     const struct object *changed;
     bool deleted;
 };
@@ -43,6 +44,19 @@ static void hold(struct store *store, struct held item)
     store->held[store->held_count++] = item;
 }
 
+/* A full disk fails the writes that a read waited behind, and need not fail the read. */
+static void read_again(struct actor *self, const struct store_read *read)
+{
+    const struct store *store = actor_state(self);
+    struct store_objects *answer = message_new(&store_objects_type);
+    AUTO(berth_error_clear) struct berth_error err = {0};
+    if (table_read(store->file, read, answer, &err) == 0)
+        actor_reply(self, read->head.reply_to, mem_take(&answer));
+    else
+        actor_refuse_with(self, read->head.reply_to, &err);
+    message_free(answer);
+}
+
 /* Ends the transaction, and lets go of what waited for it. `err` says why it failed, if it did. */
 static void conclude(struct actor *self, const struct berth_error *err)
 {
@@ -50,13 +64,16 @@ static void conclude(struct actor *self, const struct berth_error *err)
     table_rollback(store->file);
     for (size_t i = 0; i < store->held_count; i++) {
         struct held *item = &store->held[i];
-        if (err != NULL)
+        if (err != NULL && item->read != NULL)
+            read_again(self, item->read);
+        else if (err != NULL)
             actor_refuse_with(self, item->to, err);
         else if (item->changed != NULL)
             watchers_tell(&store->watchers, item->changed, item->deleted);
         else
             actor_reply(self, item->to, mem_take(&item->answer));
         message_free(item->answer);
+        message_free(item->read);
         object_drop(&item->changed);
     }
     store->held_count = 0;
@@ -211,7 +228,7 @@ static void on_read(struct actor *self, void *message)
     struct store_objects *answer = message_new(&store_objects_type);
     AUTO(berth_error_clear) struct berth_error err = {0};
     int result = table_read(store->file, read, answer, &err);
-    hold(store, (struct held){read->head.reply_to, .answer = answer});
+    hold(store, (struct held){read->head.reply_to, answer, .read = actor_keep(self)});
     if (result < 0)
         abandon(self, &err);
     else if (!store->open)
