@@ -27,6 +27,7 @@ struct sandbox_call {
     int64_t deadline_ms;
     int64_t slice_ms; /* Of the attempt under way. */
     unsigned retries; /* In a row. */
+    bool in_doubt;    /* An attempt got no answer, and may have been carried out. */
     struct actor_ask *ask;
     struct actor_timer pause;
     actor_reply_fn *done;
@@ -88,6 +89,15 @@ static void on_no_agent(struct actor *self, struct sandbox_call *call)
     finish(self, call, NULL, &err);
 }
 
+static void on_maybe_released(struct actor *self, struct sandbox_call *call)
+{
+    AUTO(berth_error_clear) struct berth_error err = {0};
+    berth_fail(&err, BERTH_REASON_UNKNOWN_CLAIM,
+               "the service was interrupted during this release, and the claim is gone; any work "
+               "that it had is among the results");
+    finish(self, call, NULL, &err);
+}
+
 static void on_answer(struct actor *self, void *context, void *reply, const struct berth_error *err)
 {
     struct sandbox_call *call = context;
@@ -97,7 +107,11 @@ static void on_answer(struct actor *self, void *context, void *reply, const stru
         on_no_agent(self, call);
     } else if (berth_error_is(err, REASON_ASK_AGAIN) || berth_error_is(err, BERTH_REASON_GONE) ||
                berth_error_is(err, BERTH_REASON_TIMEOUT)) {
+        call->in_doubt |= !berth_error_is(err, REASON_ASK_AGAIN);
         retry(self, call, err);
+    } else if (berth_error_is(err, BERTH_REASON_UNKNOWN_CLAIM) && call->in_doubt &&
+               call->verb == SANDBOX_RELEASE) {
+        on_maybe_released(self, call);
     } else if (err == NULL && call->slice_ms > 0 && granted->grant.phase != CLAIM_BOUND) {
         call->retries = 0;
         attempt(self, call); /* The last waits for nothing, and so gives a fresh position. */
