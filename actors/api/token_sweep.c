@@ -1,6 +1,7 @@
 #include "actors/api/tokens.h"
 
 #include "actors/store/store.h"
+#include "runtime/base/wall_clock.h"
 
 enum {
     GATHER_MS = 50, /* Lets a burst of changes share one sweep. */
@@ -32,7 +33,7 @@ static void on_tokens(struct actor *self, void *context UNUSED, void *reply,
     const struct store_objects *tokens = reply;
     AUTO(map_free) struct map live = {0};
     void *deletions = NULL;
-    int64_t now_ms = token_now_ms();
+    int64_t now_ms = wall_clock_ms();
     for (size_t i = 0; i < tokens->count; i++) {
         const struct object *token = tokens->items[i];
         int64_t left_ms = token_decode(token).expires_ms - now_ms;
@@ -69,7 +70,7 @@ void tokens_on_event(struct actor *self, void *message)
     const struct store_event *event = message;
     bool added = event->object != NULL && !event->deleted;
     sweep_within(actor_state(self),
-                 added ? token_decode(event->object).expires_ms - token_now_ms() : 0);
+                 added ? token_decode(event->object).expires_ms - wall_clock_ms() : 0);
 }
 
 void tokens_start(struct api *api)

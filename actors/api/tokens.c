@@ -3,7 +3,6 @@
 #include <math.h>
 #include <string.h>
 #include <strings.h>
-#include <time.h>
 
 #include "actors/store/store.h"
 #include "proto/api/fields.h"
@@ -12,6 +11,7 @@
 #include "runtime/base/random.h"
 #include "runtime/base/text.h"
 #include "runtime/base/timestamp.h"
+#include "runtime/base/wall_clock.h"
 
 #define TOKEN_PREFIX "berth_" /* For people and secret scanners to know it by. */
 
@@ -20,13 +20,6 @@ enum {
     DEFAULT_TTL_SECONDS = 24 * 3600,
     LONGEST_TTL_SECONDS = 3650 * 24 * 3600,
 };
-
-int64_t token_now_ms(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_REALTIME, &now);
-    return (int64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000;
-}
 
 /* One that cannot be read has expired. */
 struct token token_decode(const struct object *object)
@@ -49,7 +42,7 @@ static char *name_of(const char *secret)
 static void on_token_read(struct api_request *request, void *reply)
 {
     const struct store_objects *found = reply;
-    if (found->count == 0 || token_decode(found->items[0]).expires_ms <= token_now_ms()) {
+    if (found->count == 0 || token_decode(found->items[0]).expires_ms <= wall_clock_ms()) {
         request_refuse(request, BERTH_REASON_UNAUTHENTICATED,
                        "the token is unknown, expired or revoked; the service's owner makes one "
                        "with `berth token --runtime NAME`");
@@ -157,7 +150,7 @@ static void mint_for(struct api_request *request, void *reply)
     }
     const struct object *runtime = found->items[0];
     int64_t ttl_ms = (int64_t)ceil(ttl_seconds(request->body) * 1000);
-    struct timestamp_text expiry = timestamp_format(token_now_ms() + ttl_ms);
+    struct timestamp_text expiry = timestamp_format(wall_clock_ms() + ttl_ms);
     AUTO(mem_free) char *random = random_hex(TOKEN_BYTES);
     AUTO(mem_free) char *secret = mem_format(TOKEN_PREFIX "%s", random);
     AUTO(mem_free) char *name = name_of(secret);

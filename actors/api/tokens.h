@@ -11,8 +11,6 @@ struct token {
 };
 
 struct token token_decode(const struct object *object);
-/* The wall clock, which unlike an actor's goes on while the machine sleeps. */
-int64_t token_now_ms(void);
 
 /* Calls request_authenticated, or refuses the request. */
 void tokens_authenticate(struct api_request *request);

@@ -9,6 +9,7 @@
 #include "actors/audit/line.h"
 #include "proto/reasons.h"
 #include "runtime/base/fd.h"
+#include "runtime/base/wall_clock.h"
 
 enum {
     BATCH_BYTES = 64 << 10,
@@ -47,7 +48,7 @@ static void write_out(struct actor *self)
     audit->lost += dropped - audit->dropped;
     audit->dropped = dropped;
     if (audit->lost > 0)
-        audit_line_add_gap(&audit->lines, actor_now(self), audit->lost);
+        audit_line_add_gap(&audit->lines, wall_clock_ms(), audit->lost);
     if (audit->lines.length == 0)
         return;
 

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "actors/audit/fields.h"
+#include "runtime/base/wall_clock.h"
 
 #define TEXT(member) #member, WIRE(struct audit_record, entry.member), .optional = true
 
@@ -98,7 +99,7 @@ void audit_send(struct actor *self, struct actor_ref audit, const struct audit_e
         return;
     struct audit_record *record = audit_record_new(entry);
     if (entry->time_ms == 0)
-        record->entry.time_ms = actor_now(self);
+        record->entry.time_ms = wall_clock_ms();
     /* The log cannot count one that is lost on the way to another process. */
     if (actor_send(self, audit, record) != ACTOR_SENT)
         actor_log(self, "the audit log is behind or out of reach, and has missed a record");

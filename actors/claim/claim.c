@@ -128,6 +128,7 @@ static void on_check(struct actor *self, void *message)
 
     struct claim_checked *checked = message_new(&claim_checked_type);
     int64_t now_ms = actor_now(self);
+    checked->now_ms = now_ms;
     checked->again_ms = claim_idle_at(&actor->claim);
     if (checked->again_ms <= now_ms) /* Its phase cannot be reaped. */
         checked->again_ms = now_ms + actor->claim.terms.idle_timeout_ms + RECHECK_MS;

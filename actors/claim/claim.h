@@ -41,6 +41,7 @@ extern const struct wire_type claim_check_wire;
 struct claim_checked {
     struct message head;
     int64_t again_ms; /* It will not be due before then, unless it changes in the store. */
+    int64_t now_ms;   /* By the same clock, which another process's may be far from. */
 };
 extern const struct message_type claim_checked_type;
 

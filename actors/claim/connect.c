@@ -5,6 +5,7 @@
 #include "proto/egress/environment.h"
 #include "proto/reasons.h"
 #include "runtime/base/text.h"
+#include "runtime/base/wall_clock.h"
 
 bool connect_is_wanted(const struct claim_spec *spec)
 {
@@ -139,7 +140,7 @@ struct sandbox_egress *connect_begin(struct actor *self)
     AUTO(parcels_free) struct parcels parcels = {0};
     AUTO(connections_free) struct connections connections = in_force(actor, &parcels);
     struct sandbox_egress *egress = mem_zalloc(sizeof *egress);
-    egress->identity = proxy_identity_new(actor_now(self), lifetime_ms);
+    egress->identity = proxy_identity_new(wall_clock_ms(), lifetime_ms);
     egress->trusted =
         mem_format("%s%s", egress->identity.certificate, upstream_ca != NULL ? upstream_ca : "");
     environment_describe(&connections, &egress->env);

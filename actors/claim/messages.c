@@ -35,6 +35,7 @@ const struct message_type claim_report_type = {"claim.report", sizeof(struct cla
 
 static const struct wire_field checked_fields[] = {
     {"again", WIRE(struct claim_checked, again_ms)},
+    {"now", WIRE(struct claim_checked, now_ms)},
     {0},
 };
 static const struct wire_type checked_wire = {&claim_checked_type, .fields = checked_fields};

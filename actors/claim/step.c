@@ -21,8 +21,10 @@ static void on_created(struct claim *claim, const struct claim_event *event)
 
 static void on_loaded(struct claim *claim, const struct claim_event *event)
 {
-    const struct claim_status *status = &claim->record.status;
+    struct claim_status *status = &claim->record.status;
     claim->sandbox = CLAIM_SANDBOX_UNKNOWN;
+    if (status->since_ms > event->now_ms) /* The clock has been put back. */
+        status->since_ms = event->now_ms;
     claim->last_use_ms =
         status->used_until_ms < event->now_ms ? status->used_until_ms : event->now_ms;
     if (status->phase == CLAIM_REAPING ||

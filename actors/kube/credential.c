@@ -7,11 +7,11 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "actors/kube/cluster.h"
 #include "runtime/base/fd.h"
+#include "runtime/base/wall_clock.h"
 #include "runtime/io/process.h"
 
 enum {
@@ -118,7 +118,7 @@ static int ask_plugin(const struct kubeconfig *config, struct kube_credential *c
         mem_set(&credential->cert, answer.cert);
         mem_set(&credential->key, answer.key);
     }
-    int64_t left_ms = answer.expires_ms - (int64_t)time(NULL) * 1000 - EXPIRY_MARGIN_MS;
+    int64_t left_ms = answer.expires_ms - wall_clock_ms() - EXPIRY_MARGIN_MS;
     if (answer.expires_ms == 0)
         credential->good_for_ms = PLUGIN_GOOD_MS;
     else

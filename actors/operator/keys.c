@@ -2,13 +2,13 @@
 
 #include <fcntl.h>
 #include <string.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "actors/proxy/certificate.h"
 #include "actors/store/store.h"
 #include "runtime/base/fd.h"
 #include "runtime/base/random.h"
+#include "runtime/base/wall_clock.h"
 
 #define SECRET_NAME "link"
 #define LIFETIME_MS (INT64_C(20) * 365 * 24 * 3600 * 1000)
@@ -35,7 +35,7 @@ static json_t *make_keys(void)
     EVP_PKEY *ca_key = certificate_key_new();
     EVP_PKEY *leader_key = certificate_key_new();
     EVP_PKEY *peer_key = certificate_key_new();
-    X509 *ca = certificate_for_ca(ca_key, (int64_t)time(NULL) * 1000, LIFETIME_MS);
+    X509 *ca = certificate_for_ca(ca_key, wall_clock_ms(), LIFETIME_MS);
     X509 *leader = certificate_for_host(LINK_KEYS_SERVER_NAME, leader_key, ca, ca_key);
     X509 *peer = certificate_for_client(peer_key, ca, ca_key);
 

@@ -8,7 +8,7 @@
 #include "runtime/base/random.h"
 
 enum {
-    CLOCK_SKEW_SECONDS = 3600
+    CLOCK_SKEW_SECONDS = 24 * 3600 /* A clock that kept local time may be put back by hours. */
 };
 
 void certificate_must(bool succeeded)

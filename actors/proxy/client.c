@@ -6,6 +6,7 @@
 
 #include "actors/proxy/forward.h"
 #include "runtime/base/text.h"
+#include "runtime/base/wall_clock.h"
 
 enum {
     IDLE_MS = 120000, /* Until a request's head is whole. */
@@ -172,7 +173,7 @@ static void greet(struct client *client)
     AUTO(berth_error_clear) struct berth_error err = {0};
     const struct tls *tls = NULL;
     if (!client->host.plain) {
-        tls = authority_serve(proxy->authority, client->host.name, actor_now(proxy->actor), &err);
+        tls = authority_serve(proxy->authority, client->host.name, wall_clock_ms(), &err);
         if (tls == NULL) {
             client_stop(client, PROXY_FAILED, &err);
             return;

@@ -1,6 +1,7 @@
 /* Tells the listener what was decided. One record in each batch asks for a reply, which, since
  * mail keeps its order, stands for them all. */
 #include "actors/proxy/state.h"
+#include "runtime/base/wall_clock.h"
 
 enum {
     BATCH = 64,
@@ -34,7 +35,7 @@ void client_record(struct client *client, enum proxy_verdict verdict, const stru
     struct exchange *exchange = &client->exchange;
     struct proxy_decision *decision = message_new(&proxy_decision_type);
     decision->proxy = actor_self(proxy->actor);
-    decision->time_ms = actor_now(proxy->actor);
+    decision->time_ms = wall_clock_ms();
     decision->verdict = verdict;
     if (client->pinned || exchange->addressed)
         decision->host = redactor_text(proxy->secrets, egress_host_format(&client->host).text);

@@ -69,6 +69,15 @@ static void check_by(struct actor *self, struct ward *ward, int64_t at_ms)
         actor_timer_start(self, &ward->due, at_ms, check);
 }
 
+/* `checked` is NULL if the claim did not answer. An older version does not give its own time. */
+static int64_t time_left_ms(const struct actor *self, const struct claim_checked *checked)
+{
+    if (checked == NULL)
+        return SOON_MS;
+    int64_t now_ms = checked->now_ms != 0 ? checked->now_ms : actor_now(self);
+    return checked->again_ms >= now_ms ? checked->again_ms - now_ms : SOON_MS;
+}
+
 static void on_checked(struct actor *self, void *context, void *reply,
                        const struct berth_error *err)
 {
@@ -79,9 +88,7 @@ static void on_checked(struct actor *self, void *context, void *reply,
         forget(actor_state(self), ward);
         want_round(self, RETRY_MS);
     } else {
-        /* By another machine's clock, the claim's time may be past here. */
-        int64_t again_ms = reply != NULL ? ((struct claim_checked *)reply)->again_ms : 0;
-        check_by(self, ward, again_ms >= actor_now(self) ? again_ms : actor_now(self) + SOON_MS);
+        check_by(self, ward, actor_now(self) + time_left_ms(self, reply));
     }
 }
 

@@ -4,13 +4,13 @@
 #include <poll.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "actors/audit/line.h"
 #include "proto/duration.h"
 #include "runtime/base/text.h"
 #include "runtime/base/timestamp.h"
+#include "runtime/base/wall_clock.h"
 #include "runtime/http/url.h"
 #include "tools/berth/client.h"
 #include "tools/berth/commands.h"
@@ -70,7 +70,7 @@ static int read_flags(struct reading *reading, struct berth_error *err)
     const char *tail = args_text(reading->args, &tail_flag, NULL);
     int64_t ago_ms;
     if (duration_parse(since, &ago_ms))
-        reading->since_ms = (int64_t)time(NULL) * 1000 - ago_ms;
+        reading->since_ms = wall_clock_ms() - ago_ms;
     else if (since != NULL && !timestamp_parse(since, &reading->since_ms))
         return usage_fail(err,
                           "--since takes a duration such as 10m, or a time such as "

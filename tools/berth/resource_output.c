@@ -1,7 +1,6 @@
 #include "tools/berth/resource_output.h"
 
 #include <ctype.h>
-#include <time.h>
 
 #include "proto/duration.h"
 #include "proto/resource/crd.h"
@@ -9,6 +8,7 @@
 #include "proto/yaml/write.h"
 #include "runtime/base/text.h"
 #include "runtime/base/timestamp.h"
+#include "runtime/base/wall_clock.h"
 #include "tools/berth/output.h"
 #include "tools/berth/selection.h"
 
@@ -53,10 +53,7 @@ char *resource_age(const char *time)
     int64_t then_ms;
     if (!timestamp_parse(time, &then_ms))
         return mem_strdup("");
-    struct timespec now;
-    clock_gettime(CLOCK_REALTIME, &now);
-    return mem_strdup(
-        duration_format_age(now.tv_sec * 1000 + now.tv_nsec / 1000000 - then_ms).text);
+    return mem_strdup(duration_format_age(wall_clock_ms() - then_ms).text);
 }
 
 static bool is_shown(const json_t *column, struct table_style style)
