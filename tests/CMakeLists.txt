@@ -51,3 +51,7 @@ target_link_libraries(proxy_host PRIVATE berth_actors shared_libraries)
 # And those of the remote providers call their operations through this one.
 add_executable(provider_driver providers/driver.c)
 target_link_libraries(provider_driver PRIVATE berth_actors shared_libraries)
+
+# The fault tests preload this, to move berth's clock and not the machine's.
+add_library(clock MODULE faults/clock.c)
+set_target_properties(clock PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)

@@ -12,7 +12,7 @@ from proxying import cleanup, new_proxy, origin_certificate, proxy, serve  # noq
 
 
 @pytest.fixture
-def berth(new_berth):
+def berth(new_berth):  # noqa: F811
     """`berth serve` is running."""
     made = new_berth()
     made.serve()
@@ -20,7 +20,7 @@ def berth(new_berth):
 
 
 @pytest.fixture
-def deployment(idle_berth):
+def deployment(idle_berth):  # noqa: F811
     """For tests that hold in every mode. Each claim of the sandbox `codegen` starts empty."""
     with local_deployment(idle_berth) as made:
         made.define_sandbox()
