@@ -20,6 +20,7 @@ struct bench {
 };
 
 void bench_starts(struct bench *bench);
+void bench_warm_start(struct bench *bench);
 void bench_idle_sandboxes(struct bench *bench);
 void bench_sandbox_churn(struct bench *bench);
 void bench_control_plane_churn(struct bench *bench);
@@ -30,6 +31,7 @@ void bench_link(struct bench *bench);
 void bench_proxy(struct bench *bench);
 void bench_policy(struct bench *bench);
 void bench_cluster_churn(struct bench *bench);
+void bench_cluster_warm(struct bench *bench);
 
 /* Runs a part in a new directory under `parent`, and returns its exit status once its processes
  * have ended and the directory is gone. After a success, *found is its report_encode. */

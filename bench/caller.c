@@ -62,22 +62,24 @@ static void on_done(void *user, struct http_response *response, const struct ber
 {
     struct exchange *exchange = user;
     if (response == NULL)
-        bench_fail("POST %s: %s", exchange->path, err->message);
+        bench_fail("%s: %s", exchange->path, err->message);
     const struct buf *body = &response->body;
     exchange->answer = body->length > 0 ? json_parse(body->data, body->length, NULL) : NULL;
     exchange->done = true;
     if (response->status >= FIRST_FAILURE_STATUS || (body->length > 0 && exchange->answer == NULL))
-        bench_fail("POST %s: %d %s", exchange->path, response->status, buf_text(body));
+        bench_fail("%s: %d %s", exchange->path, response->status, buf_text(body));
 }
 
-static json_t *post(struct caller *caller, struct http_client *client, const char *path,
+/* Takes `body`. Without one it is a GET, and otherwise a POST. */
+static json_t *call(struct caller *caller, struct http_client *client, const char *path,
                     const struct http_header *headers, json_t *body)
 {
     static const struct http_call_events events = {.done = on_done};
     AUTO(buf_free) struct buf text = {0};
-    json_write(&text, body);
-    json_decref(body);
-    const struct http_call_options options = {.method = "POST",
+    AUTO(json_drop) json_t *owned = body;
+    if (owned != NULL)
+        json_write(&text, owned);
+    const struct http_call_options options = {.method = owned != NULL ? "POST" : "GET",
                                               .target = path,
                                               .headers = headers,
                                               .body = text.data,
@@ -94,7 +96,12 @@ static json_t *post(struct caller *caller, struct http_client *client, const cha
 json_t *caller_post(struct caller *caller, const char *path, json_t *body)
 {
     static const struct http_header headers[] = {{"Content-Type", "application/json"}, {0}};
-    return post(caller, caller->service, path, headers, body);
+    return call(caller, caller->service, path, headers, body);
+}
+
+json_t *caller_get(struct caller *caller, const char *path)
+{
+    return call(caller, caller->service, path, NULL, NULL);
 }
 
 static json_t *post_key(struct caller *caller, const char *path, const char *group, size_t number)
@@ -130,7 +137,7 @@ void caller_bash(struct caller *caller, const struct claim_grant *grant, size_t 
 {
     AUTO(mem_free) struct http_header *headers = bash_call_headers(NULL);
     struct http_client *sandbox = connect_to(caller, addresses_find(&grant->addresses, "mcp"));
-    AUTO(json_drop) json_t *answer = post(caller, sandbox, "/mcp", headers, bash_call_sum(number));
+    AUTO(json_drop) json_t *answer = call(caller, sandbox, "/mcp", headers, bash_call_sum(number));
     http_client_close(sandbox);
     if (!bash_call_is_sum(answer, number))
         bench_fail("Bash should have printed %zu, but gave %s", number + 1, json_dumps(answer, 0));

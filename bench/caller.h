@@ -13,6 +13,7 @@ void caller_enter(struct caller *caller, const char *namespace);
 
 /* Takes `body`, and returns a new reference to the answer, or NULL if that is empty. */
 json_t *caller_post(struct caller *caller, const char *path, json_t *body);
+json_t *caller_get(struct caller *caller, const char *path);
 
 /* A session is named by a group and a number. The caller frees the grant, which is Bound. */
 struct claim_grant caller_acquire(struct caller *caller, const char *group, size_t number);

@@ -55,6 +55,7 @@ const struct benchmark benchmarks[] = {
 
 const struct part parts[] = {
     {"start", .rows = "cold-start,run", bench_starts},
+    {"start", .rows = "warm-start", bench_warm_start},
     {"start", .rows = "idle-sandbox", bench_idle_sandboxes},
     {"churn", .rows = "sandbox-churn", bench_sandbox_churn},
     {"churn", .rows = "control-plane-churn", bench_control_plane_churn},
@@ -70,6 +71,7 @@ const struct part parts[] = {
      bench_proxy},
     {"policy", .rows = "cedar", bench_policy},
     {"churn", .rows = "cluster-churn,cluster-writes", bench_cluster_churn, .needs_cluster = true},
+    {"churn", .rows = "cluster-warm", bench_cluster_warm, .needs_cluster = true},
     {0},
 };
 

@@ -22,7 +22,7 @@ TINY = {
 ROWS = {
     "proxy": [f"{way}-{work}{clock}" for way in ("tunnel", "intercept")
               for work in ("requests", "bulk") for clock in ("", "-processor")],
-    "start": ["cold-start", "run", "idle-sandbox"],
+    "start": ["cold-start", "run", "warm-start", "idle-sandbox"],
     "churn": ["sandbox-churn", "control-plane-churn", "held-memory", "held-cost", "held-restart"],
     "policy": ["cedar"],
     "actors": ["idle-actor", "ping-pong", "ping-pong-across", "ring", "ring-across", "fan-in",

@@ -3,9 +3,11 @@
 import contextlib
 import http.client
 import json
+import queue
 import socket
 import ssl
 import threading
+import time
 from collections import namedtuple
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, urlencode, urlsplit
@@ -55,20 +57,39 @@ class Handler(BaseHTTPRequestHandler):
         self.end_headers()
         self.wfile.write(body)
 
+    @staticmethod
+    def pieces(answer, lateness):
+        """Each comes that many seconds after it was sent. The last is empty."""
+        if not lateness:
+            yield from iter(answer.read1, b"")
+            yield b""
+            return
+        arrived = queue.SimpleQueue()
+
+        def receive():
+            with contextlib.suppress(OSError, ValueError, AttributeError, http.client.HTTPException):
+                for piece in iter(answer.read1, b""):
+                    arrived.put((time.monotonic() + lateness, piece))
+            arrived.put((0, b""))
+
+        threading.Thread(target=receive, daemon=True).start()
+        piece = True
+        while piece:
+            due, piece = arrived.get()
+            time.sleep(max(0, due - time.monotonic()))
+            yield piece
+
     def stream(self, seen, answer):
         """A watch that has gone silent says nothing more, not even that it is over."""
         self.send_response(200)
         self.send_header("Transfer-Encoding", "chunked")
         self.end_headers()
-        while True:
-            piece = answer.read1()
+        for piece in self.pieces(answer, self.server.lateness(seen)):
             if self.server.is_silent(seen):
                 self.close_connection = True
                 self.rfile.read()
                 return
             self.wfile.write(b"%x\r\n%s\r\n" % (len(piece), piece))
-            if not piece:
-                return
 
     def relay(self):
         target = urlsplit(self.path)
@@ -95,11 +116,11 @@ class Handler(BaseHTTPRequestHandler):
 
 
 class Relay(ThreadingHTTPServer):
-    """A test replaces any of its three hooks, each of which is given a `Seen`.
+    """A test replaces any of its four hooks, each of which is given a `Seen`.
 
     `fault` may change the request, or return (status, body, *headers) to answer in the server's
     place. `is_silent` is asked before each piece of a watch. `loses_answer` drops the connection
-    once the server has answered.
+    once the server has answered. `lateness` gives the seconds by which a new watch lags.
     """
 
     request_queue_size = 128
@@ -115,7 +136,7 @@ class Relay(ThreadingHTTPServer):
         threading.Thread(target=self.serve_forever, args=(0.05,), daemon=True).start()
 
     def mend(self):
-        self.fault = self.is_silent = self.loses_answer = lambda seen: None
+        self.fault = self.is_silent = self.loses_answer = self.lateness = lambda seen: None
 
     def get_request(self):
         sock, address = super().get_request()
