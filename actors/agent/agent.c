@@ -243,7 +243,7 @@ static void on_intake_hint(struct actor *self, void *message UNUSED)
               STORE_TIMEOUT_MS, on_newcomers, NULL);
 }
 
-static void read_claims(struct actor *self, const struct object *last);
+static void read_claims(struct actor *self, const struct store_objects *before);
 
 static void on_claims(struct actor *self, void *context UNUSED, void *reply,
                       const struct berth_error *err)
@@ -258,7 +258,7 @@ static void on_claims(struct actor *self, void *context UNUSED, void *reply,
     for (size_t i = 0; i < page->count; i++)
         intake_resume(&intake, page->items[i]);
     if (page->count == STORE_PAGE) {
-        read_claims(self, page->items[page->count - 1]);
+        read_claims(self, page);
         return;
     }
     agent->loaded = true;
@@ -269,12 +269,12 @@ static void on_claims(struct actor *self, void *context UNUSED, void *reply,
     actor_reply(self, agent->configurer, NULL);
 }
 
-static void read_claims(struct actor *self, const struct object *last)
+static void read_claims(struct actor *self, const struct store_objects *before)
 {
     const struct agent *agent = actor_state(self);
     const struct object *runtime = agent->config->object;
     void *read =
-        store_read_page(store_read(KIND_CLAIM, runtime->namespace, NULL, runtime->uid), last);
+        store_read_scan(store_read(KIND_CLAIM, runtime->namespace, NULL, runtime->uid), before);
     actor_ask(self, agent->links->plane->store, read, STORE_TIMEOUT_MS, on_claims, NULL);
 }
 

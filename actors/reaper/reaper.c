@@ -12,6 +12,7 @@ enum {
     SOON_MS = 250, /* Most claims change again, or go, before they are worth asking. */
     ANSWER_MS = 10 * 1000,
     RETRY_MS = 5 * 1000,
+    LOADING_MS = 60 * 1000,
     SWEEP_DELAY_MS = 60 * 60 * 1000,
 };
 
@@ -31,6 +32,12 @@ struct ward {
     struct actor_ask *ask;
 };
 
+/* It outlives a restart of the actor. */
+struct reaper_args {
+    struct reaper_options options;
+    bool has_run;
+};
+
 struct reaper {
     const struct reaper_options *options;
     struct map wards; /* By uid. */
@@ -38,6 +45,7 @@ struct reaper {
     /* A round reads every claim, and then sweeps. */
     struct actor_timer next_round;
     struct content_sweep *sweep; /* Being filled in, while a round reads. */
+    int64_t read;                /* How many claims the latest round has read. */
     int64_t wanted_ms;           /* When the round after this one should begin; 0 for no need. */
 };
 
@@ -84,9 +92,11 @@ static void on_checked(struct actor *self, void *context, void *reply,
     struct ward *ward = context;
     ward->ask = NULL;
     if (berth_error_is(err, BERTH_REASON_NO_SUCH_ACTOR) || berth_error_is(err, BERTH_REASON_GONE)) {
-        /* Either it is gone from the store too, or its agent is starting: a round tells which. */
-        forget(actor_state(self), ward);
-        want_round(self, RETRY_MS);
+        /* Either it is gone from the store too, or its agent is starting: a round tells which.
+         * An agent asks for one when it has started, so this waits a millisecond a claim more. */
+        struct reaper *reaper = actor_state(self);
+        want_round(self, RETRY_MS + reaper->read);
+        forget(reaper, ward);
     } else {
         check_by(self, ward, actor_now(self) + time_left_ms(self, reply));
     }
@@ -155,7 +165,7 @@ static void on_swept(struct actor *self, void *context UNUSED, void *reply,
         want_round(self, next_ms > actor_now(self) ? next_ms - actor_now(self) : SWEEP_DELAY_MS);
 }
 
-static void read_page(struct actor *self, const struct object *last);
+static void read_page(struct actor *self, const struct store_objects *before);
 
 static void on_page(struct actor *self, void *context UNUSED, void *reply,
                     const struct berth_error *err)
@@ -167,6 +177,7 @@ static void on_page(struct actor *self, void *context UNUSED, void *reply,
         end_round(self);
         return;
     }
+    reaper->read += (int64_t)page->count;
     for (size_t i = 0; i < page->count; i++) {
         const char *directory = json_get_text(page->items[i]->status, "directory");
         if (directory != NULL)
@@ -174,7 +185,7 @@ static void on_page(struct actor *self, void *context UNUSED, void *reply,
         watch_over(self, page->items[i]);
     }
     if (page->count == STORE_PAGE) {
-        read_page(self, page->items[page->count - 1]);
+        read_page(self, page);
         return;
     }
     reaper->sweep->now_ms = actor_now(self);
@@ -184,17 +195,17 @@ static void on_page(struct actor *self, void *context UNUSED, void *reply,
     end_round(self);
 }
 
-static void read_page(struct actor *self, const struct object *last)
+static void read_page(struct actor *self, const struct store_objects *before)
 {
     const struct reaper *reaper = actor_state(self);
-    void *read = store_read_page(store_read(KIND_CLAIM, NULL, NULL, NULL), last);
+    void *read = store_read_scan(store_read(KIND_CLAIM, NULL, NULL, NULL), before);
     actor_ask(self, reaper->options->store, read, STORE_TIMEOUT_MS, on_page, NULL);
 }
 
 static void begin_round(struct actor *self, struct actor_timer *timer UNUSED)
 {
     struct reaper *reaper = actor_state(self);
-    reaper->wanted_ms = 0;
+    reaper->wanted_ms = reaper->read = 0;
     reaper->sweep = message_new(&content_sweep_type);
     read_page(self, NULL);
 }
@@ -223,13 +234,16 @@ static void on_uplink(struct actor *self, void *message)
 static void start(struct actor *self, const void *args)
 {
     struct reaper *reaper = actor_state(self);
-    reaper->options = args;
+    struct reaper_args *given = (struct reaper_args *)args;
+    reaper->options = &given->options;
     if (reaper->options->uplink.id != 0) {
         actor_send(self, reaper->options->uplink, uplink_watch(actor_self(self)));
         return;
     }
     watch_claims(self);
-    want_round(self, RETRY_MS); /* Sooner, as agents load their claims. */
+    /* At the first start it is sooner, as each agent has loaded its claims. */
+    want_round(self, given->has_run ? RETRY_MS : LOADING_MS);
+    given->has_run = true;
 }
 
 static void stop(struct actor *self)
@@ -257,9 +271,9 @@ static const struct actor_kind reaper_kind = {
 
 struct actor_ref reaper_spawn(struct actor_system *system, const struct reaper_options *options)
 {
-    struct reaper_options *copy = mem_zalloc(sizeof *copy);
-    *copy = *options;
-    const struct actor_options spawn = {"main", .supervised = true, .args = copy,
+    struct reaper_args *args = mem_zalloc(sizeof *args);
+    args->options = *options;
+    const struct actor_options spawn = {"main", .supervised = true, .args = args,
                                         .free_args = free};
     return actor_system_spawn(system, &reaper_kind, &spawn);
 }

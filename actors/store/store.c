@@ -67,6 +67,14 @@ void *store_read_page(void *read, const struct object *last)
     return read;
 }
 
+void *store_read_scan(void *read, const struct store_objects *before)
+{
+    struct store_read *page = read;
+    page->scans = true;
+    page->position = before != NULL ? before->position : 0;
+    return store_read_page(read, before != NULL ? before->items[before->count - 1] : NULL);
+}
+
 void *store_write(void)
 {
     return message_new(&store_write_type);

@@ -26,6 +26,10 @@ void *store_read(enum kind kind, const char *namespace, const char *name, const 
 /* Makes a read return one page: the objects after `last`, which is NULL for the first page. A
  * page of fewer than STORE_PAGE objects is the final one. Returns `read`. */
 void *store_read_page(void *read, const struct object *last);
+/* The same, in whichever order the store is quickest to read and to rewrite them. `before` is the
+ * previous page, or NULL. */
+struct store_objects;
+void *store_read_scan(void *read, const struct store_objects *before);
 
 enum store_verb {
     STORE_CREATE,     /* Adds it whole, unless one of that name exists. */
@@ -52,6 +56,7 @@ struct store_objects {
     const struct object **items;
     size_t count;
     enum store_outcome *outcomes; /* For a write: what became of each change. */
+    int64_t position;             /* For a scan: how far it has come, as the backend counts. */
 };
 extern const struct message_type store_objects_type;
 
@@ -81,7 +86,8 @@ struct store_read {
     struct message head;
     enum kind kind;
     char *namespace, *name, *owner_uid;
-    bool paged;
+    bool paged, scans;
+    int64_t position;
     const struct object *last;
 };
 extern const struct message_type store_read_type;

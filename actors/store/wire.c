@@ -22,6 +22,7 @@ static const struct wire_field an_object = {.kind = WIRE_KIND_CUSTOM, .custom = 
 static const struct wire_field found_fields[] = {
     {"items", WIRE_ARRAY(struct store_objects, items, count, &an_object)},
     {"outcomes", WIRE_LOCAL(struct store_objects, outcomes)},
+    {"position", WIRE(struct store_objects, position), .optional = true},
     {0},
 };
 static const struct wire_field read_fields[] = {
@@ -30,6 +31,8 @@ static const struct wire_field read_fields[] = {
     {"name", WIRE(struct store_read, name), .optional = true},
     {"ownerUid", WIRE(struct store_read, owner_uid), .optional = true},
     {"paged", WIRE(struct store_read, paged)},
+    {"scans", WIRE(struct store_read, scans), .optional = true},
+    {"position", WIRE(struct store_read, position), .optional = true},
     {"last", WIRE_CUSTOM(struct store_read, last, &object_codec), .optional = true},
     {0},
 };
@@ -42,6 +45,7 @@ static const struct wire_field an_outcome = {.kind = WIRE_KIND_ENUM, .values = S
 static const struct wire_field written_fields[] = {
     {"items", WIRE_ARRAY(struct store_objects, items, count, &an_object_or_none)},
     {"outcomes", WIRE_PARALLEL(struct store_objects, outcomes, count, &an_outcome)},
+    {"position", WIRE_LOCAL(struct store_objects, position)},
     {0},
 };
 static const struct wire_field change_fields[] = {

@@ -144,6 +144,55 @@ static void test_pages_cover_every_object_once(void **state)
     assert_string_equal(page->items[0]->name, "c00512");
 }
 
+static void test_a_scan_goes_on_past_an_object_that_was_deleted(void **state)
+{
+    struct fixture *f = *state;
+    add_claims(f, STORE_PAGE + 3);
+    const struct store_objects *page =
+        ask(f, store_read_scan(store_read(KIND_CLAIM, "ns", NULL, NULL), NULL));
+    assert_int_equal(page->count, STORE_PAGE);
+    void *next = store_read_scan(store_read(KIND_CLAIM, "ns", NULL, NULL), page);
+    ask(f, store_deletion(page->items[STORE_PAGE - 1]));
+    change(f, STORE_CREATE, resource(KIND_CLASS, "other", "spec", 0));
+    page = ask(f, next);
+    assert_int_equal(page->count, 3);
+    assert_string_equal(page->items[0]->name, "c00512");
+}
+
+static json_t *claim_at(const char *uid, const char *version, const char *part, int value)
+{
+    json_t *json = resource(KIND_CLAIM, "c", part, value);
+    json_set_text(json_object_get(json, "metadata"), "uid", uid);
+    json_set_text(json_object_get(json, "metadata"), "resourceVersion", version);
+    return json;
+}
+
+static void test_a_claim_changes_only_on_its_conditions(void **state)
+{
+    struct fixture *f = *state;
+    assert_int_equal(change(f, STORE_CREATE, claim_at("mine", NULL, "spec", 1)), STORE_CREATED);
+    assert_int_equal(change(f, STORE_SET_STATUS, claim_at("mine", "1", "status", 2)),
+                     STORE_CHANGED);
+    assert_string_equal(f->answer->items[0]->version, "2");
+    assert_int_equal(change(f, STORE_SET_STATUS, claim_at("mine", "2", "status", 2)),
+                     STORE_UNCHANGED);
+    assert_int_equal(change(f, STORE_SET_STATUS, claim_at("mine", "1", "status", 3)),
+                     STORE_CONFLICT);
+    assert_int_equal(change(f, STORE_SET_STATUS, claim_at("other", "2", "status", 3)),
+                     STORE_CONFLICT);
+    assert_int_equal(change(f, STORE_DELETE, claim_at("other", NULL, "spec", 0)), STORE_CONFLICT);
+    assert_int_equal(change(f, STORE_DELETE, claim_at("mine", "1", "spec", 0)), STORE_CONFLICT);
+
+    AUTO(json_drop) json_t *spec = claim_at(NULL, NULL, "spec", 1);
+    AUTO(json_drop) json_t *status = claim_at(NULL, NULL, "status", 2);
+    assert_int_equal(count(f, KIND_CLAIM), 1);
+    assert_string_equal(f->answer->items[0]->version, "2");
+    assert_true(json_equal(f->answer->items[0]->spec, json_object_get(spec, "spec")));
+    assert_true(json_equal(f->answer->items[0]->status, json_object_get(status, "status")));
+    assert_int_equal(change(f, STORE_DELETE, claim_at("mine", NULL, "spec", 0)), STORE_DELETED);
+    assert_int_equal(change(f, STORE_DELETE, claim_at("mine", NULL, "spec", 0)), STORE_MISSING);
+}
+
 static void test_a_crash_keeps_what_was_answered_and_no_part_of_what_was_not(void **state)
 {
     struct fixture *f = *state;
@@ -213,6 +262,8 @@ int main(void)
         STORED(test_generation_follows_the_spec_and_version_every_write),
         STORED(test_an_object_goes_with_its_owner),
         STORED(test_pages_cover_every_object_once),
+        STORED(test_a_scan_goes_on_past_an_object_that_was_deleted),
+        STORED(test_a_claim_changes_only_on_its_conditions),
         STORED(test_a_crash_keeps_what_was_answered_and_no_part_of_what_was_not),
         STORED(test_a_watcher_that_falls_behind_is_told_so),
         STORED(test_a_newer_or_foreign_file_is_refused),

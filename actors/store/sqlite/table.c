@@ -1,5 +1,6 @@
 #include "actors/store/sqlite/table.h"
 
+#include <inttypes.h>
 #include <sqlite3.h>
 #include <stdlib.h>
 #include <string.h>
@@ -23,6 +24,7 @@ enum statement {
     COMMIT,
     GET,
     LIST,
+    SCAN,
     OWNED,
     OWNER,
     PUT,
@@ -39,6 +41,9 @@ static const char *const sources[STATEMENT_COUNT] = {
     [LIST] = "SELECT body FROM objects WHERE kind = ?1 AND (namespace, name) > (?5, ?6)"
              " AND (?2 IS NULL OR namespace = ?2) AND (?3 IS NULL OR name = ?3)"
              " AND (?4 IS NULL OR owner = ?4) ORDER BY namespace, name",
+    [SCAN] = "SELECT body, rowid FROM objects NOT INDEXED WHERE rowid > CAST(?7 AS INTEGER)"
+             " AND kind = ?1 AND (?2 IS NULL OR namespace = ?2) AND (?3 IS NULL OR name = ?3)"
+             " AND (?4 IS NULL OR owner = ?4) ORDER BY rowid",
     [OWNED] = "SELECT body FROM objects WHERE owner = ?1",
     [OWNER] = "SELECT 1 FROM objects WHERE uid = ?1 AND kind <> 'SandboxClaim'",
     [PUT] = "INSERT INTO objects VALUES (?1, ?2, ?3, ?4, ?5, ?6)"
@@ -114,6 +119,8 @@ static int select_objects(struct sqlite_store *store, enum statement which,
             return fail_damaged(err);
         out->items = mem_resize(out->items, out->count + 1, sizeof *out->items);
         out->items[out->count++] = object;
+        if (which == SCAN)
+            out->position = sqlite3_column_int64(statement, 1);
     }
     return status == SQLITE_ROW || status == SQLITE_DONE ? 0 : fail(store, err);
 }
@@ -139,13 +146,17 @@ int table_read(struct sqlite_store *store, const struct store_read *read, struct
 {
     const struct kind_info *kind = kind_info(read->kind);
     const char *namespace = kind->namespaced ? read->namespace : "";
+    AUTO(mem_free) char *position = mem_format("%" PRId64, read->position);
     const char *texts[MOST_PARAMETERS] = {kind->name,
                                           namespace,
                                           read->name,
                                           read->owner_uid,
                                           read->last != NULL ? read->last->namespace : "",
-                                          read->last != NULL ? read->last->name : ""};
+                                          read->last != NULL ? read->last->name : "",
+                                          position};
     enum statement which = namespace != NULL && read->name != NULL ? GET : LIST;
+    if (read->scans)
+        which = SCAN;
     return select_objects(store, which, texts, read->paged ? STORE_PAGE : SIZE_MAX, out, err);
 }
 
