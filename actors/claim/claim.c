@@ -22,6 +22,14 @@ struct claim_args {
     enum claim_origin origin;
 };
 
+struct claim_timers *claim_timers(struct actor *self)
+{
+    struct claim_actor *actor = actor_state(self);
+    if (actor->timers == NULL)
+        actor->timers = mem_zalloc(sizeof *actor->timers);
+    return actor->timers;
+}
+
 static int check_request(struct actor *self, const struct sandbox_request *request,
                          struct berth_error *err)
 {
@@ -193,6 +201,7 @@ static void stop(struct actor *self)
     free(actor->offer);
     free(actor->workspace);
     free(actor->channel);
+    free(actor->timers);
 }
 
 static void args_free(void *args)

@@ -151,7 +151,7 @@ struct sandbox_egress *connect_begin(struct actor *self)
         actor->courier = courier_spawn(self, plane->secrets, actor->egress,
                                        actor->claim.record.namespace, &parcels);
     connect_update(self);
-    actor_timer_start(self, &actor->expiry, actor_now(self) + lifetime_ms, on_expiry);
+    actor_timer_start(self, &claim_timers(self)->expiry, actor_now(self) + lifetime_ms, on_expiry);
     return egress;
 }
 
@@ -164,7 +164,7 @@ void connect_end(struct actor *self)
     if (actor->courier.id != 0)
         actor_system_stop(actor_system_of(self), actor->courier);
     actor->egress = actor->courier = (struct actor_ref){0};
-    actor_timer_stop(&actor->expiry);
+    actor_timer_stop(&claim_timers(self)->expiry);
 }
 
 void connect_reply(struct actor *self, struct reply_to to, void *answer)

@@ -10,7 +10,12 @@
 struct errand {
     bool busy;
     unsigned failures;
-    struct actor_timer pause;
+};
+
+/* Those that few claims ever need. */
+struct claim_timers {
+    struct actor_timer storing, tending; /* The errands' pauses. */
+    struct actor_timer expiry;           /* Of the CA of the sandbox that was started last. */
 };
 
 struct claim_actor {
@@ -44,13 +49,16 @@ struct claim_actor {
     char *offer;           /* ...and the one that it was offered, if any. */
 
     char *channel;
-    struct actor_ref egress;   /* Of the sandbox that was started last, if it has Connections. */
-    struct actor_timer expiry; /* Of that one's CA. */
-    struct actor_ref courier;  /* Of that one, if it has browser sessions. */
+    struct actor_ref egress;  /* Of the sandbox that was started last, if it has Connections. */
+    struct actor_ref courier; /* Of that one, if it has browser sessions. */
     struct list waiters;
     struct actor_timer timer;
+    struct claim_timers *timers; /* By claim_timers. */
     bool slot_freed, gone;
 };
+
+/* claim.c */
+struct claim_timers *claim_timers(struct actor *self);
 
 /* effects.c */
 struct claim_effects claim_take_in(struct actor *self, struct claim_event event);

@@ -46,7 +46,7 @@ static void on_failure(struct actor *self, const struct berth_error *err)
         actor->maybe_created = true;
     }
     int64_t delay_ms = backoff_ms(++actor->storing.failures, RETRY_FIRST_MS, RETRY_MOST_MS);
-    actor_timer_start(self, &actor->storing.pause, actor_now(self) + delay_ms, on_pause);
+    actor_timer_start(self, &claim_timers(self)->storing, actor_now(self) + delay_ms, on_pause);
 }
 
 static void on_answer(struct actor *self, void *context UNUSED, void *reply,
@@ -105,7 +105,7 @@ void persist(struct actor *self)
     actor->storing.busy = true;
     int64_t delay_ms = is_creating(actor) ? connect_creation_delay_ms(actor) : 0;
     if (delay_ms > 0) {
-        actor_timer_start(self, &actor->storing.pause, actor_now(self) + delay_ms, on_pause);
+        actor_timer_start(self, &claim_timers(self)->storing, actor_now(self) + delay_ms, on_pause);
         return;
     }
     actor->writing_edits = actor->claim.edits;

@@ -80,7 +80,6 @@ void claim_start_sandbox(struct actor *self)
     const struct claim_record *record = &actor->claim.record;
     const char *mounted = record->spec.overrides.dir;
     struct driver_start *start = message_new(&driver_start_type);
-    start->lineage = mem_strdup(claim_place(actor));
     start->id = (struct launch_id){actor_self(self), actor->claim.launch};
     start->launcher = actor->launcher;
     actor->works_elsewhere = actor->launcher->fetch != NULL;

@@ -30,7 +30,7 @@ static bool will_repeat(struct actor *self, const struct berth_error *err, actor
         return false;
     }
     int64_t delay_ms = backoff_ms(++tending->failures, RETRY_FIRST_MS, RETRY_MOST_MS);
-    actor_timer_start(self, &tending->pause, actor_now(self) + delay_ms, again);
+    actor_timer_start(self, &claim_timers(self)->tending, actor_now(self) + delay_ms, again);
     return true;
 }
 

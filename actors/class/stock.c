@@ -70,14 +70,13 @@ static void launch(struct actor *self, const struct pool_order *order, const cha
 {
     const struct class_actor *actor = actor_state(self);
     struct driver_start *start = message_new(&driver_start_type);
-    start->lineage = name_of(actor, order);
     start->id = (struct launch_id){actor_self(self), actor->first_number + order->number};
     start->launcher = actor->pool_launcher;
     start->namespace = mem_strdup(order->home.namespace);
     start->workspace = mem_strdup(path);
     start->class = class_hold(actor->pooled);
     start->tenancy = (struct launcher_tenancy){
-        .lineage = mem_strdup(start->lineage),
+        .lineage = name_of(actor, order),
         .directory = directory_of(actor, order),
         .volume = mem_strdup(order->home.volume),
         .warm = true,

@@ -161,7 +161,7 @@ static void adopt_next(struct place *place)
 
 static void start_sandbox(struct actor *self, struct driver_start *start)
 {
-    struct place *place = take_place(self, start->lineage, start->id.owner);
+    struct place *place = take_place(self, start->tenancy.lineage, start->id.owner);
     place->next = start;
     mem_set(&place->namespace, start->namespace);
     if (can_adopt(place))
@@ -360,14 +360,10 @@ static void stop(struct actor *self)
 }
 
 static const struct actor_handler handlers[] = {
-    {&driver_start_type, on_order},
-    {&driver_stop_type, on_order},
-    {&driver_vacancy_type, on_vacancy},
-    {&driver_vacated_type, on_vacated},
-    {&driver_logs_type, on_logs},
-    {&recovery_type, on_recovered},
-    {&driver_fetch_type, on_fetch},
-    {0},
+    {&driver_start_type, on_order},     {&driver_stop_type, on_order},
+    {&driver_vacancy_type, on_vacancy}, {&driver_vacated_type, on_vacated},
+    {&driver_logs_type, on_logs},       {&recovery_type, on_recovered},
+    {&driver_fetch_type, on_fetch},     {0},
 };
 
 static const struct actor_kind driver_kind = {

@@ -18,11 +18,10 @@ struct launch_id {
     uint64_t serial;
 };
 
-/* Starts a sandbox, in place of any other of that lineage. If that one is warm, ready and of the
+/* Starts a sandbox, in place of any other of its lineage. If that one is warm, ready and of the
  * same class, it is adopted instead, and its pool is told so. */
 struct driver_start {
     struct message head;
-    char *lineage;
     struct launch_id id;
     const struct launcher *launcher;
     char *namespace, *claim, *workspace;

@@ -6,7 +6,6 @@
 static void start_clear(struct message *message)
 {
     struct driver_start *start = (struct driver_start *)message;
-    free(start->lineage);
     free(start->namespace);
     free(start->claim);
     free(start->workspace);

@@ -1,6 +1,7 @@
 #include "actors/reaper/reaper.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "actors/claim/claim.h"
 #include "actors/content/content.h"
@@ -27,9 +28,9 @@ void reaper_review(struct actor *self, struct actor_ref hub)
 
 struct ward {
     const char *uid;
-    char *path;
     struct actor_timer due;
     struct actor_ask *ask;
+    char path[];
 };
 
 /* It outlives a restart of the actor. */
@@ -65,7 +66,6 @@ static void forget(struct reaper *reaper, struct ward *ward)
 {
     actor_timer_stop(&ward->due);
     actor_ask_cancel(ward->ask);
-    free(ward->path);
     free(map_remove(&reaper->wards, ward->uid));
 }
 
@@ -119,9 +119,10 @@ static void watch_over(struct actor *self, const struct object *claim)
     struct reaper *reaper = actor_state(self);
     struct ward *ward = map_get(&reaper->wards, claim->uid);
     if (ward == NULL) {
-        ward = mem_zalloc(sizeof *ward);
+        AUTO(mem_free) char *path = object_path(claim->namespace, claim->name);
+        ward = mem_zalloc(sizeof *ward + strlen(path) + 1);
         ward->uid = map_put(&reaper->wards, claim->uid, ward);
-        ward->path = object_path(claim->namespace, claim->name);
+        memcpy(ward->path, path, strlen(path) + 1);
     }
     check_by(self, ward, actor_now(self) + SOON_MS);
 }
