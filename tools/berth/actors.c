@@ -44,7 +44,7 @@ static void print_table(const json_t *answer)
 static int run(const struct args *args, struct berth_error *err)
 {
     AUTO(inspector_close) struct inspector inspector = {0};
-    if (inspector_open(&inspector, err) < 0)
+    if (inspector_open(&inspector, args, err) < 0)
         return -1;
     const char *pattern = args->operands.count > 0 ? args->operands.items[0] : NULL;
     AUTO(json_drop) json_t *answer = inspector_ask(&inspector, "actors", "match", pattern, err);
@@ -65,7 +65,7 @@ const struct command actors_command = {
     .description = "ACTOR is a glob that matches KIND or KIND/NAME. DEPTH is how many messages\n"
                    "wait now, and DROPPED how many found the mailbox full.\n",
     .examples = "berth actors claim\n",
-    .flags = (const struct flag *const[]){&output_flag, NULL},
+    .flags = (const struct flag *const[]){&debug_socket_flag, &output_flag, NULL},
     .max_operands = 1,
     .run = run,
 };

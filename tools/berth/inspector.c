@@ -10,8 +10,31 @@
 #include "tools/berth/client.h"
 #include "tools/berth/output.h"
 
-int inspector_open(struct inspector *inspector, struct berth_error *err)
+const struct flag debug_socket_flag = {
+    "socket",
+    .value = "PATH",
+    .help = "The debug socket of a program that embeds berth's actors",
+};
+
+static int connect_to(struct inspector *inspector, const char *path, const char *hint,
+                      struct berth_error *err)
 {
+    AUTO(fd_close) int fd = socket_connect_unix(path, err);
+    if (fd < 0)
+        return berth_fail_context(err, "%s", hint);
+    inspector->socket = fdopen(fd, "r");
+    if (inspector->socket == NULL)
+        return berth_fail_errno(err, BERTH_REASON_INTERNAL, "cannot read %s", path);
+    fd_take(&fd);
+    return 0;
+}
+
+int inspector_open(struct inspector *inspector, const struct args *args, struct berth_error *err)
+{
+    if (args_has(args, &debug_socket_flag))
+        return connect_to(inspector, args_text(args, &debug_socket_flag, NULL),
+                          "--socket must name a running program's debug socket", err);
+
     AUTO(client_close) struct client client = {0};
     if (client_open(&client, err) < 0)
         return -1;
@@ -22,14 +45,7 @@ int inspector_open(struct inspector *inspector, struct berth_error *err)
 
     inspector->state_dir = mem_strdup(client.state_dir);
     AUTO(mem_free) char *path = mem_format("%s/" SERVICE_DEBUG_SOCKET, client.state_dir);
-    AUTO(fd_close) int fd = socket_connect_unix(path, err);
-    if (fd < 0)
-        return berth_fail_context(err, "the role reconciler serves the debug socket");
-    inspector->socket = fdopen(fd, "r");
-    if (inspector->socket == NULL)
-        return berth_fail_errno(err, BERTH_REASON_INTERNAL, "cannot read %s", path);
-    fd_take(&fd);
-    return 0;
+    return connect_to(inspector, path, "the role reconciler serves the debug socket", err);
 }
 
 void inspector_close(struct inspector *inspector)
@@ -68,7 +84,10 @@ json_t *inspector_ask(struct inspector *inspector, const char *command, const ch
     struct pollfd answer = {.fd = fileno(inspector->socket), .events = POLLIN};
     if (poll(&answer, 1, CLIENT_TIMEOUT_MS) != 0)
         return inspector_read(inspector, err);
-    client_fail_stuck(inspector->state_dir, err);
+    if (inspector->state_dir != NULL)
+        client_fail_stuck(inspector->state_dir, err);
+    else
+        berth_fail(err, BERTH_REASON_TIMEOUT, "the debug socket did not answer in time");
     return NULL;
 }
 

@@ -1,17 +1,21 @@
-/* A connection to the local service's debug socket. */
+/* A connection to a debug socket: the local service's, or the one that --socket names. */
 #pragma once
 
 #include <stdio.h>
 
 #include "runtime/base/json.h"
+#include "tools/berth/command.h"
+
+extern const struct flag debug_socket_flag;
 
 struct inspector {
     FILE *socket;
-    char *state_dir;
+    char *state_dir; /* NULL with --socket. */
 };
 
-/* Starts the service if none runs. The caller closes it whether or not this succeeds. */
-int inspector_open(struct inspector *inspector, struct berth_error *err);
+/* Without --socket, starts the service if none runs. The caller closes it whether or not this
+ * succeeds. */
+int inspector_open(struct inspector *inspector, const struct args *args, struct berth_error *err);
 void inspector_close(struct inspector *inspector);
 
 /* Each returns a new reference. */

@@ -115,7 +115,7 @@ static size_t rows_on_screen(void)
 static int run(const struct args *args, struct berth_error *err)
 {
     AUTO(inspector_close) struct inspector inspector = {0};
-    if (inspector_open(&inspector, err) < 0)
+    if (inspector_open(&inspector, args, err) < 0)
         return -1;
 
     AUTO(sample_free) struct sample sample = {0};
@@ -148,6 +148,6 @@ const struct command top_command = {
     .summary = "Watch the service's busiest actors",
     .description = "On a terminal it redraws each second, until Ctrl-C. Otherwise it prints one\n"
                    "sample. Actors with messages waiting come first, then the most active.\n",
-    .flags = (const struct flag *const[]){&output_flag, NULL},
+    .flags = (const struct flag *const[]){&debug_socket_flag, &output_flag, NULL},
     .run = run,
 };

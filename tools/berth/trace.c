@@ -27,7 +27,7 @@ static int run(const struct args *args, struct berth_error *err)
 {
     const char *pattern = args->operands.items[0];
     AUTO(inspector_close) struct inspector inspector = {0};
-    if (inspector_open(&inspector, err) < 0)
+    if (inspector_open(&inspector, args, err) < 0)
         return -1;
     AUTO(json_drop) json_t *started = inspector_ask(&inspector, "trace", "actor", pattern, err);
     if (started == NULL)
@@ -55,7 +55,7 @@ const struct command trace_command = {
                    "messages hold is never shown. It ends when the service does.\n",
     .examples = "berth trace claim\n"
                 "berth trace 'agent/default/*' -o json\n",
-    .flags = (const struct flag *const[]){&output_flag, NULL},
+    .flags = (const struct flag *const[]){&debug_socket_flag, &output_flag, NULL},
     .min_operands = 1,
     .max_operands = 1,
     .run = run,
