@@ -3,7 +3,7 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 
 berth_sources(sources support)
 add_library(test_support STATIC ${sources})
-target_link_libraries(test_support PUBLIC berth_actors shared_libraries PkgConfig::cmocka)
+target_link_libraries(test_support PUBLIC berth_library PkgConfig::cmocka)
 target_compile_definitions(test_support PUBLIC BERTH_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 
 # Each unit/test_NAME.c is a cmocka program.
@@ -55,3 +55,8 @@ target_link_libraries(provider_driver PRIVATE berth_actors shared_libraries)
 # The fault tests preload this, to move berth's clock and not the machine's.
 add_library(clock MODULE faults/clock.c)
 set_target_properties(clock PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+
+# The tests build these against the installed library. This target only tells the linters how.
+berth_sources(sources ${PROJECT_SOURCE_DIR}/docs/examples)
+add_library(examples OBJECT EXCLUDE_FROM_ALL ${sources})
+target_link_libraries(examples PRIVATE berth_library)

@@ -3,6 +3,7 @@
 #include "actors/launcher/choose.h"
 #include "actors/launcher/driver.h"
 #include "proto/reasons.h"
+#include "runtime/base/text.h"
 
 /* Not if others read it in the store, or if a crash would leave something of it that counts: a
  * sandbox, a copy of --from, or the number of an attempt. Its placeholders come from its uid, which
@@ -63,6 +64,7 @@ static struct launcher_tenancy tenancy_of(const struct claim_actor *actor)
         .volume = mem_strdup(json_get_text(spec, "contentClaimName")),
         .mounted = record->spec.mount.role != NULL,
         .bound = record->status.phase == CLAIM_BOUND,
+        .resumes = text_equal(record->status.reason, CLAIM_REASON_RESTARTED),
     };
 }
 

@@ -43,6 +43,7 @@ struct launcher_tenancy {
     char *volume;    /* ...which is its Workspace's contentClaimName, or NULL. */
     bool mounted;    /* That directory is lent, and others may write around it. */
     bool bound;      /* An earlier service found it ready, and callers still believe so. */
+    bool resumes;    /* It ran under an earlier service, and ended with that. */
     /* It is warm, and admits nobody. It has no claim, uid, runtime, session or handle. Its lineage
      * is its own name, and stays that when it is adopted. */
     bool warm;

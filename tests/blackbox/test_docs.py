@@ -121,7 +121,10 @@ def test_each_example_is_shown_and_works(idle_berth, example):
     name = str(example.relative_to(ROOT / "docs"))
     assert any(name in page.read_text() for page in PAGES), "no page mentions it"
 
-    if example.suffix == ".yaml":
+    if any(example.parent.glob("*.c")):
+        built = (ROOT / "tests/blackbox/test_library.py").read_text()
+        assert f'EXAMPLES / "{example.parent.name}' in built, "test_library.py does not build it"
+    elif example.suffix == ".yaml":
         idle_berth.run("apply", "-f", example)
     elif example.suffix == ".ts":
         check_typescript(idle_berth, example)

@@ -50,8 +50,8 @@ void warden_launch(void *state UNUSED, struct launcher_sandbox *inner)
     struct berth_sandbox *sandbox = inner->data = sandbox_new(inner);
     struct berth_service *service = sandbox->adapter->service;
     list_append(&service->warden.sandboxes, &sandbox->link);
-    if (inner->tenancy->bound && !sandbox_can(sandbox, BERTH_RESUMES)) {
-        fail_for_good(sandbox, "it has ended");
+    if (inner->tenancy->resumes && !sandbox_can(sandbox, BERTH_RESUMES)) {
+        fail_for_good(sandbox, "it ended with an earlier service");
         forget(sandbox);
     } else if (service->stage == HOSTING_OPEN) {
         begin(sandbox);
