@@ -11,11 +11,13 @@ target_sources(berth-service PRIVATE spawner/scope.c spawner/kernel.c)
 target_link_libraries(berth-service PRIVATE berth_commands)
 add_dependencies(berth berth-service)
 
-# Each shared object slows every fork, so it takes what little it needs of most from archives.
+# Each shared object slows every fork, so it takes what little it needs from archives.
 berth_sources(sources spawner)
 add_executable(berth-spawner ${sources})
-target_link_libraries(berth-spawner PRIVATE berth_actors ${crypto_ARCHIVE} static_libraries
-                                            PkgConfig::seccomp)
+add_library(spawner_libraries INTERFACE)
+target_link_libraries(spawner_libraries INTERFACE ${crypto_ARCHIVE} ${seccomp_ARCHIVE}
+                                                  ${UV_ARCHIVE} ${JANSSON_ARCHIVE})
+target_link_libraries(berth-spawner PRIVATE berth_actors spawner_libraries)
 
 # Loaded by programs that are not ours, so it has no sanitizer and needs no library.
 add_library(berth-gvisor MODULE preload/stat.c)

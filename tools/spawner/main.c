@@ -4,6 +4,7 @@
  *     berth-spawner VERSION serve|scoped|sweep LAUNCHER STATE_DIR PROGRAM_DIR */
 #include <errno.h>
 #include <fcntl.h>
+#include <malloc.h>
 #include <pwd.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -138,6 +139,8 @@ static int run(struct spawner *spawner, char **argv, struct berth_error *err)
         return -1;
     spawner->boot_id = leader_boot_id();
     raise_open_files();
+    /* Left to gather, small free blocks are merged after a fork, which copies each one's page. */
+    mallopt(M_MXFAST, 0);
     open_cgroups(spawner, ledger, argv);
     int result = spawner_serve(spawner, err);
 

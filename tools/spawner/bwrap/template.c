@@ -53,16 +53,23 @@ static int restrict_mounts(int top, unsigned flags, uint64_t restrictions)
     return mount_setattr(top, "", AT_EMPTY_PATH | flags, &attributes, sizeof attributes);
 }
 
-static int make_mount(const char *path, const char *source, uint64_t restrictions)
+static int mount_again(int source, const char *path, uint64_t restrictions)
 {
-    AUTO(fd_close)
-    int tree = open_tree(AT_FDCWD, source, AT_RECURSIVE | OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC);
-    struct stat info;
-    if (tree < 0 || fstat(tree, &info) < 0 ||
-        restrict_mounts(tree, AT_RECURSIVE, restrictions) < 0 ||
-        (S_ISDIR(info.st_mode) ? make_directory(path) : make_file(path, "", 0)) < 0)
+    unsigned flags = AT_EMPTY_PATH | AT_RECURSIVE | OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC;
+    AUTO(fd_close) int tree = open_tree(source, "", flags);
+    if (tree < 0 || restrict_mounts(tree, AT_RECURSIVE, restrictions) < 0)
         return -1;
     return move_mount(tree, "", AT_FDCWD, path, MOVE_MOUNT_F_EMPTY_PATH);
+}
+
+static int make_mount(const char *path, const char *source, uint64_t restrictions)
+{
+    AUTO(fd_close) int fd = open(source, O_PATH | O_CLOEXEC);
+    struct stat info;
+    if (fd < 0 || fstat(fd, &info) < 0 ||
+        (S_ISDIR(info.st_mode) ? make_directory(path) : make_file(path, "", 0)) < 0)
+        return -1;
+    return mount_again(fd, path, restrictions);
 }
 
 static int make_entry(const struct entry *entry)
@@ -189,5 +196,12 @@ int template_enter(const struct root_template *root, struct berth_error *err)
     if (mount("devpts", TEMPLATE_DIR "/dev/pts", "devpts", MS_NOSUID | MS_NOEXEC,
               "newinstance,ptmxmode=0666,mode=620") < 0)
         return berth_fail_errno(err, BERTH_REASON_LAUNCH_FAILED, "cannot mount /dev/pts");
+    return 0;
+}
+
+int template_mount_workspace(int workspace, struct berth_error *err)
+{
+    if (mount_again(workspace, TEMPLATE_DIR TEMPLATE_WORKSPACE, MOUNT_ATTR_NODEV) < 0)
+        return berth_fail_errno(err, BERTH_REASON_LAUNCH_FAILED, "cannot mount the workspace");
     return 0;
 }

@@ -14,6 +14,7 @@
 #include "tools/spawner/recipe.h"
 
 #define TEMPLATE_DIR STAGE_DIR "/template"
+#define TEMPLATE_WORKSPACE "/workspace" /* The usual mountPath, which no other mount covers. */
 
 enum {
     TEMPLATES_KEPT = 8
@@ -47,3 +48,5 @@ struct root_template template_make(struct layout *layout);
 void template_free(struct root_template *root);
 /* In a child, in place of stage_enter. Its root is then at TEMPLATE_DIR. */
 int template_enter(const struct root_template *root, struct berth_error *err);
+/* In that child, for a job whose workspace is at TEMPLATE_WORKSPACE: spares bwrap that mount. */
+int template_mount_workspace(int workspace, struct berth_error *err);

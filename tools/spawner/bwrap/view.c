@@ -63,7 +63,10 @@ static int add_workspace(struct view *view, struct berth_error *err)
     int fd = shown_open_workspace(&view->stage, job, view->places, err);
     if (fd < 0)
         return -1;
-    options_add_fd(&view->options, "--bind-fd", fd, job->mount_path);
+    if (view->root == NULL || !text_equal(job->mount_path, TEMPLATE_WORKSPACE))
+        options_add_fd(&view->options, "--bind-fd", fd, job->mount_path);
+    else if (template_mount_workspace(fd, err) < 0)
+        return -1;
     OPTIONS_ADD(&view->options, "--chdir", job->mount_path);
     return job->borrowed && !job->writable_git ? git_guard(view, fd, err) : 0;
 }
