@@ -17,10 +17,6 @@ void layout_add(struct layout *layout, enum entry_kind kind, const char *path, c
 {
     layout->entries = mem_resize(layout->entries, layout->count + 1, sizeof *layout->entries);
     layout->entries[layout->count++] = (struct entry){kind, mem_strdup(path), mem_strdup(source)};
-    buf_add_char(&layout->stamp, (char)kind);
-    buf_add(&layout->stamp, path, strlen(path) + 1);
-    if (source != NULL)
-        buf_add(&layout->stamp, source, strlen(source) + 1);
 }
 
 static bool add_link(struct layout *layout, const char *path, const char *source)
@@ -46,10 +42,6 @@ bool layout_add_public(struct layout *layout, const char *path, const char *sour
     bool copied =
         S_ISREG(info.st_mode) && info.st_size <= COPY_LIMIT && (info.st_mode & S_IXUSR) == 0;
     layout_add(layout, copied ? ENTRY_COPY : ENTRY_MOUNT, path, source);
-    buf_add(&layout->stamp, &info.st_dev, sizeof info.st_dev);
-    buf_add(&layout->stamp, &info.st_ino, sizeof info.st_ino);
-    if (copied)
-        buf_add(&layout->stamp, &info.st_ctim, sizeof info.st_ctim);
     return true;
 }
 
@@ -78,12 +70,6 @@ void layout_add_system(struct layout *layout, const struct strlist *paths, const
     layout_add(layout, ENTRY_LINK, "/etc/mtab", "/proc/self/mounts");
 }
 
-bool layout_equal(const struct layout *a, const struct layout *b)
-{
-    return a->stamp.length == b->stamp.length &&
-           memcmp(buf_text(&a->stamp), buf_text(&b->stamp), a->stamp.length) == 0;
-}
-
 void layout_free(struct layout *layout)
 {
     for (size_t i = 0; i < layout->count; i++) {
@@ -91,6 +77,5 @@ void layout_free(struct layout *layout)
         free(layout->entries[i].source);
     }
     free(layout->entries);
-    buf_free(&layout->stamp);
     *layout = (struct layout){0};
 }

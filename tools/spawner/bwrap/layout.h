@@ -2,7 +2,6 @@
  * makes it, entry by entry, or it is made once as a template. */
 #pragma once
 
-#include "runtime/base/buf.h"
 #include "runtime/base/strlist.h"
 
 #define SANDBOX_ID "1000" /* Its user and its group, inside. */
@@ -25,7 +24,6 @@ struct entry {
 struct layout {
     struct entry *entries;
     size_t count;
-    struct buf stamp; /* Differs if an entry does, or a file that one was taken from. */
 };
 
 void layout_add(struct layout *layout, enum entry_kind kind, const char *path, const char *source);
@@ -36,5 +34,4 @@ bool layout_add_public(struct layout *layout, const char *path, const char *sour
 void layout_add_identity(struct layout *layout, const char *home);
 /* Those, and `paths`, which are from shown_system_paths. */
 void layout_add_system(struct layout *layout, const struct strlist *paths, const char *home);
-bool layout_equal(const struct layout *a, const struct layout *b);
 void layout_free(struct layout *layout);

@@ -154,31 +154,31 @@ static void take_namespaces(struct root_template *root, pid_t helper)
     root->users = geteuid() != 0 ? open_namespace(helper, "user") : -1;
     if (geteuid() == 0 || root->users >= 0)
         root->mounts = open_namespace(helper, "mnt");
+    if (root->mounts < 0)
+        fd_close(&root->users);
 }
 
-struct root_template template_make(struct layout *layout)
+void template_make(struct root_template *root)
 {
-    struct root_template root = {.layout = *layout, .mounts = -1, .users = -1};
-    *layout = (struct layout){0};
     int line[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, line) < 0)
-        return root;
+        return;
     pid_t helper = fork();
     fd_close(&line[helper == 0 ? 0 : 1]);
     if (helper == 0)
-        be_helper(&root.layout, line[1]);
+        be_helper(&root->layout, line[1]);
 
     char byte;
     if (read(line[0], &byte, 1) == 1)
-        take_namespaces(&root, helper);
+        take_namespaces(root, helper);
     fd_close(&line[0]);
     if (helper > 0)
         waitpid(helper, NULL, 0);
-    return root;
 }
 
 void template_free(struct root_template *root)
 {
+    buf_free(&root->stamp);
     layout_free(&root->layout);
     fd_close(&root->mounts);
     fd_close(&root->users);

@@ -9,6 +9,7 @@
  * namespaces for bwrap alone, bwrap lays out the same root by itself. */
 #pragma once
 
+#include "runtime/base/buf.h"
 #include "tools/spawner/bwrap/layout.h"
 #include "tools/spawner/confine/stage.h"
 #include "tools/spawner/recipe.h"
@@ -21,6 +22,7 @@ enum {
 };
 
 struct root_template {
+    struct buf stamp; /* Of all that its layout was made from. */
     struct layout layout;
     int mounts;      /* Its mount namespace, or -1 if it could not be made. */
     int users;       /* The user namespace that owns that one, or -1 for root. */
@@ -43,8 +45,8 @@ const struct root_template *templates_choose(struct templates *templates,
 /* Sandboxes have their own copies, and go on. */
 void templates_free(struct templates *templates);
 
-/* Takes the layout. Blocks while a helper process makes it. */
-struct root_template template_make(struct layout *layout);
+/* Gives it its namespaces, if it can. Blocks while a helper process lays it out. */
+void template_make(struct root_template *root);
 void template_free(struct root_template *root);
 /* In a child, in place of stage_enter. Its root is then at TEMPLATE_DIR. */
 int template_enter(const struct root_template *root, struct berth_error *err);

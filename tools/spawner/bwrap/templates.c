@@ -1,4 +1,5 @@
 /* Which template a job needs, and the few that are kept. */
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
@@ -11,6 +12,13 @@
 
 enum {
     RETRY_MISSES = 256 /* One that could not be made is tried again after so many starts. */
+};
+
+/* What a template is wanted for. */
+struct order {
+    const struct spawn_job *job;
+    const struct strlist *system_paths;
+    const char *program_dir, *home;
 };
 
 /* As bwrap's --dev has it. */
@@ -64,6 +72,13 @@ static bool add_mount_points(struct layout *layout, const struct spawn_job *job)
     return add_mount_point(layout, job->mount_path);
 }
 
+static bool lay_out(struct layout *layout, const struct order *order)
+{
+    layout_add_system(layout, order->system_paths, order->home);
+    add_devices(layout);
+    return add_programs(layout, order->job, order->program_dir) && add_mount_points(layout, order->job);
+}
+
 /* Reading /etc is slow, and its entries change seldom. */
 static bool list_system_paths(struct templates *templates)
 {
@@ -81,39 +96,84 @@ static bool list_system_paths(struct templates *templates)
     return false;
 }
 
-static const struct root_template *find_or_make(struct templates *templates, struct layout *layout)
+static void stamp_text(struct buf *stamp, const char *text)
 {
-    struct root_template *root = NULL;
-    for (size_t i = 0; i < MIN(templates->made, TEMPLATES_KEPT); i++) {
-        if (layout_equal(&templates->kept[i].layout, layout))
-            root = &templates->kept[i];
-    }
-    if (root != NULL && (root->mounts >= 0 || ++root->misses < RETRY_MISSES))
-        return root;
+    buf_add(stamp, text, strlen(text) + 1);
+}
 
-    bool is_used = root != NULL || templates->made >= TEMPLATES_KEPT;
-    if (root == NULL)
-        root = &templates->kept[templates->made++ % TEMPLATES_KEPT];
-    if (is_used)
+/* A directory is mounted, so what is in it needs no stamp. */
+static void stamp_file(struct buf *stamp, const char *path, int flags)
+{
+    struct stat info;
+    if (fstatat(AT_FDCWD, path, &info, flags) < 0)
+        info = (struct stat){0};
+    struct timespec changed = S_ISDIR(info.st_mode) ? (struct timespec){0} : info.st_ctim;
+    const uint64_t marks[] = {info.st_dev, info.st_ino, info.st_mode, (uint64_t)changed.tv_sec,
+                              (uint64_t)changed.tv_nsec};
+    buf_add(stamp, marks, sizeof marks);
+}
+
+/* All that lay_out goes by, at a fraction of its cost. */
+static void make_stamp(struct buf *stamp, const struct order *order)
+{
+    const struct spawn_job *job = order->job;
+    for (size_t i = 0; i < order->system_paths->count; i++) {
+        stamp_text(stamp, order->system_paths->items[i]);
+        stamp_file(stamp, order->system_paths->items[i], AT_SYMLINK_NOFOLLOW);
+    }
+    for (const char *const *name = launch_programs(job); *name != NULL; name++) {
+        AUTO(mem_free) char *installed = mem_format("%s/%s", order->program_dir, *name);
+        stamp_file(stamp, installed, 0);
+    }
+    stamp_text(stamp, order->home);
+    stamp_text(stamp, job->trusted != NULL ? SPAWN_CA_BUNDLE : "");
+    stamp_text(stamp, job->mount_path);
+    for (size_t i = 0; i < job->scratch_count; i++)
+        stamp_text(stamp, job->scratch[i].path);
+}
+
+static struct root_template *find(struct templates *templates, const struct buf *stamp)
+{
+    for (size_t i = 0; i < MIN(templates->made, TEMPLATES_KEPT); i++) {
+        struct root_template *root = &templates->kept[i];
+        if (root->stamp.length == stamp->length && memcmp(root->stamp.data, stamp->data, stamp->length) == 0)
+            return root;
+    }
+    return NULL;
+}
+
+/* Takes the stamp. NULL if the job's root is not one to share. */
+static struct root_template *add(struct templates *templates, struct buf *stamp, const struct order *order)
+{
+    struct layout layout = {0};
+    if (!lay_out(&layout, order)) {
+        layout_free(&layout);
+        return NULL;
+    }
+    struct root_template *root = &templates->kept[templates->made % TEMPLATES_KEPT];
+    if (templates->made++ >= TEMPLATES_KEPT)
         template_free(root);
-    *root = template_make(layout);
+    *root = (struct root_template){.stamp = *stamp, .layout = layout, .mounts = -1, .users = -1};
+    *stamp = (struct buf){0};
     return root;
 }
 
 const struct root_template *templates_choose(struct templates *templates,
-                                             const struct spawn_job *job,
-                                             const struct places *places)
+                                             const struct spawn_job *job, const struct places *places)
 {
     bool is_usual = job->rootfs == NULL && job->read_only_root && job->ro.count == 0;
     if (!is_usual || !list_system_paths(templates))
         return NULL;
     AUTO(strlist_free) struct strlist variables = environment_make(job, NULL);
-    AUTO(layout_free) struct layout layout = {0};
-    layout_add_system(&layout, &templates->system_paths, environment_home(&variables));
-    add_devices(&layout);
-    if (!add_programs(&layout, job, places->program_dir) || !add_mount_points(&layout, job))
+    const struct order order = {job, &templates->system_paths, places->program_dir, environment_home(&variables)};
+    AUTO(buf_free) struct buf stamp = {0};
+    make_stamp(&stamp, &order);
+
+    struct root_template *root = find(templates, &stamp);
+    if (root == NULL && (root = add(templates, &stamp, &order)) == NULL)
         return NULL;
-    const struct root_template *root = find_or_make(templates, &layout);
+    if (root->mounts < 0 && root->misses++ % RETRY_MISSES == 0)
+        template_make(root);
     return root->mounts >= 0 ? root : NULL;
 }
 
