@@ -9,6 +9,8 @@ import pytest
 
 from confinement import MIB, python, set_class, shell, succeeds
 
+pytestmark = pytest.mark.heavy
+
 # Every entry but for what is mounted from the machine, and each file's contents.
 SURVEY = """
 find / /dev -xdev -printf '%p %y %l\\n' | sort -u
