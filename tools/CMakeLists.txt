@@ -17,6 +17,9 @@ add_executable(berth-spawner ${sources})
 add_library(spawner_libraries INTERFACE)
 target_link_libraries(spawner_libraries INTERFACE ${crypto_ARCHIVE} ${seccomp_ARCHIVE}
                                                   ${UV_ARCHIVE} ${JANSSON_ARCHIVE})
+if(BERTH_SANITIZE) # Less unused code is discarded there.
+  target_link_libraries(spawner_libraries INTERFACE m)
+endif()
 target_link_libraries(berth-spawner PRIVATE berth_actors spawner_libraries)
 
 # Loaded by programs that are not ours, so it has no sanitizer and needs no library.
