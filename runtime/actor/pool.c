@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "runtime/actor/internal.h"
+#include "runtime/base/c_locale.h"
 
 enum {
     ROUND_MESSAGES = 2048, /* Then the loop looks at I/O and timers. */
@@ -140,6 +141,7 @@ void pool_knock(struct worker *worker)
 
 static void *run(void *thread)
 {
+    AUTO(c_locale_leave) locale_t before = c_locale_enter();
     pthread_setname_np(pthread_self(), "berth-actors");
     uv_run(&((struct pool_thread *)thread)->loop, UV_RUN_DEFAULT);
     return NULL;

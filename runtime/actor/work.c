@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "runtime/actor/internal.h"
+#include "runtime/base/c_locale.h"
 
 void work_finish(struct work *work)
 {
@@ -17,6 +18,7 @@ void work_finish(struct work *work)
 static void on_work(uv_work_t *request)
 {
     struct work *work = CONTAINER_OF(request, struct work, request);
+    AUTO(c_locale_leave) locale_t before = c_locale_enter();
     work->run(work->job);
 }
 

@@ -1,5 +1,6 @@
 /* libberth's actors, through the public interface alone. */
 #include <fcntl.h>
+#include <locale.h>
 #include <semaphore.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -389,6 +390,24 @@ static void test_blocking_work_leaves_the_actor_free(void **state)
     sem_post(&stage->gate);
 }
 
+static void add_character_size(void *cue)
+{
+    ((struct cue *)cue)->number += (int)MB_CUR_MAX;
+}
+
+static void look_at_locales(struct berth_actor *self, struct cue *cue)
+{
+    add_character_size(cue);
+    berth_actor_work(self, add_character_size, answer, cue);
+}
+
+static void test_actors_and_their_work_ignore_the_programs_locale(void **state)
+{
+    struct stage *stage = *state;
+    assert_true(MB_CUR_MAX > 1);
+    assert_int_equal(call(stage, stage->puppet, look_at_locales), 1 + 1);
+}
+
 /* Lives. */
 
 static void watch_other(struct berth_actor *self, struct cue *cue)
@@ -563,11 +582,13 @@ int main(void)
         STAGED(test_signals_are_left_to_the_program),
         STAGED(test_a_timer_fires_unless_it_is_cancelled_or_its_actor_stops),
         STAGED(test_blocking_work_leaves_the_actor_free),
+        STAGED(test_actors_and_their_work_ignore_the_programs_locale),
         STAGED(test_a_supervised_actor_starts_again_and_monitors_hear),
         STAGED(test_a_child_stops_with_its_parent),
         STAGED(test_a_bad_spawn_is_refused),
         cmocka_unit_test(test_a_struct_of_another_release_is_read_or_refused),
         cmocka_unit_test(test_a_debug_socket_replaces_only_a_dead_one),
     };
+    setlocale(LC_ALL, "C.UTF-8");
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -8,8 +8,8 @@
  * it returns -1, NULL or 0, and stores a new error in *err, for the caller to free. `err` may be
  * NULL. Later releases may add reasons. When memory runs out, the process aborts.
  *
- * Threads. The library's threads block every signal but those of faults. A callback runs on one of
- * them unless it says otherwise, and must not block, throw or jump out.
+ * Threads. The library's threads block every signal but those of faults, and use the C locale. A
+ * callback runs on one of them unless it says otherwise, and must not block, throw or jump out.
  *
  * Growth. Each struct that you fill begins with `struct_size`. Set that to the struct's size, and
  * zero what you do not use. Later releases add members only at the end, where zero keeps the old

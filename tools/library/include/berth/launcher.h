@@ -17,7 +17,7 @@
 struct berth_sandbox;
 
 /* What a launcher promises. Whatever it promises, its claims can have no Connections, no paths of
- * this machine and no `berth run`: those are refused as Unsupported. */
+ * this machine and no `berth run`: each is refused, with the reason. */
 enum berth_capability {
     /* A sandbox reaches only what its class allows. Otherwise its claim's conditions say so. */
     BERTH_CONFINES_NETWORK = 1 << 0,
