@@ -76,7 +76,8 @@ static bool lay_out(struct layout *layout, const struct order *order)
 {
     layout_add_system(layout, order->system_paths, order->home);
     add_devices(layout);
-    return add_programs(layout, order->job, order->program_dir) && add_mount_points(layout, order->job);
+    return add_programs(layout, order->job, order->program_dir) &&
+           add_mount_points(layout, order->job);
 }
 
 /* Reading /etc is slow, and its entries change seldom. */
@@ -136,14 +137,16 @@ static struct root_template *find(struct templates *templates, const struct buf 
 {
     for (size_t i = 0; i < MIN(templates->made, TEMPLATES_KEPT); i++) {
         struct root_template *root = &templates->kept[i];
-        if (root->stamp.length == stamp->length && memcmp(root->stamp.data, stamp->data, stamp->length) == 0)
+        if (root->stamp.length == stamp->length &&
+            memcmp(root->stamp.data, stamp->data, stamp->length) == 0)
             return root;
     }
     return NULL;
 }
 
 /* Takes the stamp. NULL if the job's root is not one to share. */
-static struct root_template *add(struct templates *templates, struct buf *stamp, const struct order *order)
+static struct root_template *add(struct templates *templates, struct buf *stamp,
+                                 const struct order *order)
 {
     struct layout layout = {0};
     if (!lay_out(&layout, order)) {
@@ -159,13 +162,15 @@ static struct root_template *add(struct templates *templates, struct buf *stamp,
 }
 
 const struct root_template *templates_choose(struct templates *templates,
-                                             const struct spawn_job *job, const struct places *places)
+                                             const struct spawn_job *job,
+                                             const struct places *places)
 {
     bool is_usual = job->rootfs == NULL && job->read_only_root && job->ro.count == 0;
     if (!is_usual || !list_system_paths(templates))
         return NULL;
     AUTO(strlist_free) struct strlist variables = environment_make(job, NULL);
-    const struct order order = {job, &templates->system_paths, places->program_dir, environment_home(&variables)};
+    const struct order order = {job, &templates->system_paths, places->program_dir,
+                                environment_home(&variables)};
     AUTO(buf_free) struct buf stamp = {0};
     make_stamp(&stamp, &order);
 
