@@ -201,7 +201,8 @@ struct actor *schedule_take(struct worker *worker, size_t position);
 /* Gives an actor that was just taken its turn. Returns how many messages it handled. */
 unsigned schedule_turn(struct actor *actor, unsigned most);
 /* After a turn that crowded a mailbox, lets its actor handle as many as were added, out of turn.
- * So a sender pays for what it sends, and many senders do not outrun one receiver. */
+ * So a sender pays for what it sends, and many senders do not outrun one receiver. If that actor
+ * crowds another meanwhile, it gives way in the same manner. */
 unsigned schedule_relieve(struct worker *worker, unsigned most);
 
 /* life.c */

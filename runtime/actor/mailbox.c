@@ -1,5 +1,8 @@
 /* Delivery. A message for an actor on the sender's thread goes straight into its mailbox; any
- * other goes by way of the receiving thread's inbox. Both keep the order of cause and effect. */
+ * other goes by way of the receiving thread's inbox. Both keep the order of cause and effect.
+ *
+ * An empty inbox holds NULL if its thread may be asleep, and the first sender then knocks. While
+ * the thread is running actors it holds `lookout` instead, which saves that system call. */
 #include "runtime/actor/internal.h"
 #include "runtime/actor/post.h"
 
@@ -26,17 +29,23 @@ static void append(struct actor *actor, struct message *message)
 
     if (++mailbox->length > COUNT_GET(&mailbox->peak))
         COUNT_ADD(&mailbox->peak, 1);
-    if (mailbox->length > TURN_MESSAGES) {
+    schedule(actor);
+}
+
+/* See schedule_relieve. */
+static void count_crowding(struct actor *actor)
+{
+    if (actor->mailbox.length > TURN_MESSAGES) {
         actor->worker->crowded = actor;
         actor->worker->crowding++;
     }
-    schedule(actor);
 }
 
 void mail_enqueue(struct actor *actor, struct message *message)
 {
     COUNT_ADD(&actor->mailbox.balance, 1);
     append(actor, message);
+    count_crowding(actor);
 }
 
 static void post(struct actor *actor, struct message *message)
@@ -153,6 +162,9 @@ void mail_collect(struct worker *worker)
         struct actor *actor = slot_of(worker->system, message->to);
         if (atomic_load_explicit(&actor->id, memory_order_acquire) == message->to.id) {
             append(actor, message);
+            /* Its sender gives up no turn here, so relief would be at the neighbours' cost. */
+            if (worker->first == worker->last)
+                count_crowding(actor);
         } else {
             COUNT_ADD(&actor->mailbox.balance, -1U);
             mail_bounce(worker->system, worker, message, ACTOR_GONE);

@@ -27,7 +27,7 @@ struct pool_thread {
     pthread_t id;
 };
 
-/* Returns how much of a round it took. */
+/* Spins until mail comes or BRIEF_SLEEP_NS is over. Returns how much of a round it took. */
 static unsigned linger(struct worker *worker)
 {
     uint64_t until_ns = uv_hrtime() + BRIEF_SLEEP_NS;
@@ -54,7 +54,7 @@ static void on_round(uv_idle_t *runner)
             spent += linger(worker);
     }
     if (worker->first == NULL)
-        mail_watch(worker, false);
+        mail_watch(worker, false); /* This may find mail, which came without a knock. */
     if (worker->first == NULL) {
         worker->awake = false;
         worker->thread->asleep_since_ns = uv_hrtime();

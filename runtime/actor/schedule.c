@@ -1,7 +1,12 @@
 /* A thread's run queue, and one actor's turn. */
 #include <assert.h>
+#include <sys/param.h>
 
 #include "runtime/actor/internal.h"
+
+enum {
+    RELIEF_HOPS = 4 /* Bounded, since actors may crowd each other in a circle. */
+};
 
 void schedule(struct actor *actor)
 {
@@ -75,15 +80,22 @@ static bool can_handle(const struct actor *actor)
     return actor->life == LIFE_RUNNING && actor->mailbox.first != NULL;
 }
 
-unsigned schedule_turn(struct actor *actor, unsigned most)
+/* Stops early once it has added a turn's worth to long mailboxes. Returns how many it handled. */
+static unsigned handle_some(struct actor *actor, unsigned most)
 {
-    struct worker *worker = actor->worker;
+    const struct worker *worker = actor->worker;
     unsigned handled = 0;
-    worker->crowding = 0;
-    if (actor->life == LIFE_NEW)
-        life_start(actor);
     for (; handled < most && worker->crowding < TURN_MESSAGES && can_handle(actor); handled++)
         dispatch(actor, mail_next(actor));
+    return handled;
+}
+
+unsigned schedule_turn(struct actor *actor, unsigned most)
+{
+    actor->worker->crowding = 0;
+    if (actor->life == LIFE_NEW)
+        life_start(actor);
+    unsigned handled = handle_some(actor, most);
     if (actor->life != LIFE_RUNNING)
         life_settle(actor);
 
@@ -98,11 +110,12 @@ unsigned schedule_turn(struct actor *actor, unsigned most)
 /* The actor keeps its place in the run queue, and an exit or failure is settled there. */
 unsigned schedule_relieve(struct worker *worker, unsigned most)
 {
-    struct actor *actor = worker->crowded;
-    unsigned owed = worker->crowding < most ? worker->crowding : most;
     unsigned handled = 0;
-    for (; actor != NULL && handled < owed && can_handle(actor); handled++)
-        dispatch(actor, mail_next(actor));
+    for (int hop = 0; hop < RELIEF_HOPS && worker->crowding > 0 && worker->crowded != NULL; hop++) {
+        unsigned owed = MIN(worker->crowding, most - handled);
+        worker->crowding = 0;
+        handled += handle_some(worker->crowded, owed);
+    }
     return handled;
 }
 

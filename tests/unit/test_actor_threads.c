@@ -2,6 +2,7 @@
 #include "tests/support/test.h"
 
 #include <pthread.h>
+#include <stdlib.h>
 
 #include "runtime/actor/internal.h"
 #include "runtime/actor/system.h"
@@ -77,6 +78,18 @@ static void source_start(struct actor *self, const void *args)
 static const struct actor_kind source_kind = {"source", sizeof(struct source),
                                               .start = source_start};
 
+/* From every thread. Returns the system's status. */
+static int pour_into(struct actor_system *system, struct actor_ref receiver)
+{
+    for (int i = 0; i < SENDERS; i++) {
+        struct source *source = mem_zalloc(sizeof *source);
+        *source = (struct source){receiver, .sender = i};
+        struct actor_options options = {.placement = ACTOR_SPREAD, .args = source, .free_args = free};
+        actor_system_spawn(system, &source_kind, &options);
+    }
+    return actor_system_wait(system);
+}
+
 static void note_peak(void *peak, const struct actor_report *report)
 {
     if (report->peak > *(uint32_t *)peak)
@@ -87,13 +100,7 @@ static void test_each_senders_order_holds_across_threads_and_the_bound_too(void 
 {
     struct actor_system *system = actor_system_new(&three_threads, NULL);
     struct actor_ref sink = actor_system_spawn(system, &sink_kind, NULL);
-    struct source sources[SENDERS];
-    for (int i = 0; i < SENDERS; i++) {
-        sources[i] = (struct source){sink, .sender = i};
-        actor_system_spawn(system, &source_kind,
-                           &(struct actor_options){.placement = ACTOR_SPREAD, .args = &sources[i]});
-    }
-    assert_int_equal(actor_system_wait(system), 0);
+    assert_int_equal(pour_into(system, sink), 0);
 
     uint32_t peak = 0;
     actor_system_survey(system, note_peak, &peak);
@@ -140,6 +147,80 @@ static void test_neighbours_that_never_pause_do_not_outrun_their_receiver(void *
     }
     assert_int_equal(actor_system_wait(system), 0);
     actor_system_free(system);
+}
+
+static void on_item_to_pass(struct actor *self, void *message UNUSED)
+{
+    if (actor_send(self, *(struct actor_ref *)actor_state(self), actor_keep(self)) != ACTOR_SENT)
+        actor_system_quit(actor_system_of(self), 2);
+}
+
+static void middleman_start(struct actor *self, const void *args UNUSED)
+{
+    *(struct actor_ref *)actor_state(self) = actor_spawn(self, &sink_kind, NULL);
+}
+
+static const struct actor_kind middleman_kind = {
+    .name = "middleman",
+    .state_size = sizeof(struct actor_ref),
+    .start = middleman_start,
+    .handlers = (const struct actor_handler[]){{&item_type, on_item_to_pass}, {0}},
+};
+
+static void test_a_crowded_middleman_does_not_overrun_its_receiver(void **state UNUSED)
+{
+    struct actor_system *system = actor_system_new(&three_threads, NULL);
+    struct actor_ref middleman = actor_system_spawn(system, &middleman_kind, NULL);
+    assert_int_equal(pour_into(system, middleman), 0);
+    actor_system_free(system);
+}
+
+/* An actor whose mailbox is refilled from outside as fast as it is emptied, and its neighbours. */
+struct flood {
+    int handled;
+    int bystanders, handled_before[SENDERS];
+};
+
+static void bystander_start(struct actor *self, const void *args)
+{
+    struct flood *flood = (struct flood *)args;
+    flood->handled_before[flood->bystanders++] = flood->handled;
+    if (flood->bystanders == SENDERS)
+        actor_system_quit(actor_system_of(self), 0);
+}
+
+static const struct actor_kind bystander_kind = {"bystander", .start = bystander_start};
+
+static void on_flood(struct actor *self, void *message UNUSED)
+{
+    (*(struct flood **)actor_state(self))->handled++;
+    actor_system_send(actor_system_of(self), actor_self(self), actor_keep(self));
+}
+
+static void flooded_start(struct actor *self, const void *args)
+{
+    struct flood *flood = *(struct flood **)actor_state(self) = (struct flood *)args;
+    for (int i = 0; i < 4 * TURN_MESSAGES; i++)
+        actor_system_send(actor_system_of(self), actor_self(self), message_new(&item_type));
+    for (int i = 0; i < SENDERS; i++)
+        actor_spawn(self, &bystander_kind, &(struct actor_options){.args = flood});
+}
+
+static const struct actor_kind flooded_kind = {
+    .name = "flooded",
+    .state_size = sizeof(struct flood *),
+    .start = flooded_start,
+    .handlers = (const struct actor_handler[]){{&item_type, on_flood}, {0}},
+};
+
+static void test_a_flood_from_outside_takes_no_turn_from_the_neighbours(void **state UNUSED)
+{
+    struct actor_system *system = actor_system_new(&three_threads, NULL);
+    struct flood flood = {0};
+    actor_system_spawn(system, &flooded_kind, &(struct actor_options){.args = &flood});
+    assert_int_equal(actor_system_wait(system), 0);
+    actor_system_free(system);
+    assert_in_range(flood.handled_before[SENDERS - 1], 0, TURN_MESSAGES);
 }
 
 struct ball {
@@ -273,6 +354,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_each_senders_order_holds_across_threads_and_the_bound_too),
         cmocka_unit_test(test_neighbours_that_never_pause_do_not_outrun_their_receiver),
+        cmocka_unit_test(test_a_crowded_middleman_does_not_overrun_its_receiver),
+        cmocka_unit_test(test_a_flood_from_outside_takes_no_turn_from_the_neighbours),
         cmocka_unit_test(test_timers_fire_during_an_endless_rally_across_threads),
         cmocka_unit_test(test_two_systems_share_a_process_and_work_leaves_the_thread),
         cmocka_unit_test(test_an_ended_actors_thread_serves_the_next),
