@@ -97,7 +97,7 @@ def test_the_package_works_unpacked(idle_berth, tmp_path):
     assert "Warning" not in log, log
     (package,) = tmp_path.glob("berth_*.deb")
     needs = {entry.split()[0] for entry in run("dpkg-deb", "-f", package, "Depends").split(",")}
-    assert {"bubblewrap", "ripgrep", "libc6", "libsqlite3-0", "libnng1"} <= needs
+    assert {"bubblewrap", "ca-certificates", "libc6", "libsqlite3-0", "libnng1"} <= needs
     owners = {line.split()[1] for line in run("dpkg-deb", "-c", package).splitlines()}
     assert owners == {"root/root"}
 

@@ -16,8 +16,8 @@ set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION devel)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 # That is Debian's first bubblewrap with --bind-fd.
-set(CPACK_DEBIAN_PACKAGE_DEPENDS
-    "bubblewrap (>= 0.8.0-2+deb12u1), ca-certificates, ripgrep, tzdata")
+set(CPACK_DEBIAN_PACKAGE_DEPENDS "bubblewrap (>= 0.8.0-2+deb12u1), ca-certificates, tzdata")
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS ripgrep)
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS "chromium, fonts-dejavu-core, runsc")
 
 foreach(name postinst prerm postrm triggers)
