@@ -71,11 +71,11 @@ static void on_take(struct turn *turn)
     struct pool *pool = turn->pool;
     const struct shelf *shelf = find_shelf(pool, turn->event->home);
     if (shelf != NULL && text_equal(pool->revision, turn->event->revision)) {
-        list_each(node, &shelf->spares) {
-            struct spare *spare = CONTAINER_OF(node, struct spare, link);
-            if (spare->phase == SPARE_READY) {
-                spare_move(turn, spare, SPARE_OFFERED);
-                spare_order(turn, spare, POOL_OFFER);
+        list_each(node, &shelf->members) {
+            struct member *member = CONTAINER_OF(node, struct member, link);
+            if (member->phase == MEMBER_READY) {
+                member_move(turn, member, MEMBER_OFFERED);
+                member_order(turn, member, POOL_OFFER);
                 return;
             }
         }
@@ -85,104 +85,104 @@ static void on_take(struct turn *turn)
 
 /* Events about one sandbox. */
 
-typedef void spare_handler(struct turn *turn, struct spare *spare);
+typedef void member_handler(struct turn *turn, struct member *member);
 
-static void discard(struct turn *turn, struct spare *spare)
+static void discard(struct turn *turn, struct member *member)
 {
-    spare_order(turn, spare, POOL_DISCARD);
-    spare_forget(turn->pool, spare);
+    member_order(turn, member, POOL_DISCARD);
+    member_forget(turn->pool, member);
 }
 
-static void on_prepared(struct turn *turn, struct spare *spare)
+static void on_prepared(struct turn *turn, struct member *member)
 {
-    if (shelf_is_overfull(spare->shelf)) {
-        discard(turn, spare);
+    if (shelf_is_overfull(member->shelf)) {
+        discard(turn, member);
         return;
     }
-    spare_move(turn, spare, SPARE_STARTING);
-    spare_order(turn, spare, POOL_LAUNCH);
+    member_move(turn, member, MEMBER_STARTING);
+    member_order(turn, member, POOL_LAUNCH);
 }
 
-static void on_ready(struct turn *turn, struct spare *spare)
+static void on_ready(struct turn *turn, struct member *member)
 {
-    spare_move(turn, spare, SPARE_READY);
-    spare->shelf->failing = false;
-    berth_error_clear(&spare->shelf->cause);
+    member_move(turn, member, MEMBER_READY);
+    member->shelf->failing = false;
+    berth_error_clear(&member->shelf->cause);
 }
 
-static void on_waiting(struct turn *turn, struct spare *spare)
+static void on_waiting(struct turn *turn, struct member *member)
 {
-    if (!spare->shelf->failing)
-        berth_fail_copy(&spare->shelf->cause, turn->event->cause);
+    if (!member->shelf->failing)
+        berth_fail_copy(&member->shelf->cause, turn->event->cause);
 }
 
-static void on_broken(struct turn *turn, struct spare *spare)
+static void on_broken(struct turn *turn, struct member *member)
 {
-    spare_blame(turn, spare, turn->event->cause);
-    spare_stop(turn, spare);
+    member_blame(turn, member, turn->event->cause);
+    member_stop(turn, member);
 }
 
-static void on_ended(struct turn *turn, struct spare *spare)
+static void on_ended(struct turn *turn, struct member *member)
 {
     if (turn->event->cause != NULL)
-        spare_blame(turn, spare, turn->event->cause);
-    discard(turn, spare);
+        member_blame(turn, member, turn->event->cause);
+    discard(turn, member);
 }
 
-static void on_declined(struct turn *turn, struct spare *spare)
+static void on_declined(struct turn *turn, struct member *member)
 {
-    spare_move(turn, spare, SPARE_READY);
+    member_move(turn, member, MEMBER_READY);
 }
 
-static void on_adopted(struct turn *turn, struct spare *spare)
+static void on_adopted(struct turn *turn, struct member *member)
 {
     struct pool *pool = turn->pool;
     pool->adopted++;
-    if (!spare->shelf->failing)
-        spare->shelf->failures = 0;
+    if (!member->shelf->failing)
+        member->shelf->failures = 0;
     if (pool->refill_ms <= turn->event->now_ms)
         pool->refill_ms = turn->event->now_ms + POOL_REFILL_MS;
-    spare_forget(pool, spare);
+    member_forget(pool, member);
 }
 
-static spare_handler *const handlers[SPARE_PHASE_COUNT][POOL_MSG_COUNT] = {
-    [SPARE_PREPARING][POOL_MSG_PREPARED] = on_prepared, /* -> Starting */
-    [SPARE_PREPARING][POOL_MSG_ENDED] = on_ended,
+static member_handler *const handlers[MEMBER_PHASE_COUNT][POOL_MSG_COUNT] = {
+    [MEMBER_PREPARING][POOL_MSG_PREPARED] = on_prepared, /* -> Starting */
+    [MEMBER_PREPARING][POOL_MSG_ENDED] = on_ended,
 
-    [SPARE_STARTING][POOL_MSG_READY] = on_ready, /* -> Ready */
-    [SPARE_STARTING][POOL_MSG_WAITING] = on_waiting,
-    [SPARE_STARTING][POOL_MSG_BROKEN] = on_broken, /* -> Ending */
-    [SPARE_STARTING][POOL_MSG_ENDED] = on_ended,
+    [MEMBER_STARTING][POOL_MSG_READY] = on_ready, /* -> Ready */
+    [MEMBER_STARTING][POOL_MSG_WAITING] = on_waiting,
+    [MEMBER_STARTING][POOL_MSG_BROKEN] = on_broken, /* -> Ending */
+    [MEMBER_STARTING][POOL_MSG_ENDED] = on_ended,
 
-    [SPARE_READY][POOL_MSG_WAITING] = on_broken, /* -> Ending */
-    [SPARE_READY][POOL_MSG_BROKEN] = on_broken,  /* -> Ending */
-    [SPARE_READY][POOL_MSG_ENDED] = on_ended,
+    [MEMBER_READY][POOL_MSG_WAITING] = on_broken, /* -> Ending */
+    [MEMBER_READY][POOL_MSG_BROKEN] = on_broken,  /* -> Ending */
+    [MEMBER_READY][POOL_MSG_ENDED] = on_ended,
 
-    [SPARE_OFFERED][POOL_MSG_WAITING] = on_broken, /* -> Ending */
-    [SPARE_OFFERED][POOL_MSG_BROKEN] = on_broken,  /* -> Ending */
-    [SPARE_OFFERED][POOL_MSG_ENDED] = on_ended,
-    [SPARE_OFFERED][POOL_MSG_DECLINED] = on_declined, /* -> Ready */
-    [SPARE_OFFERED][POOL_MSG_ADOPTED] = on_adopted,
+    [MEMBER_OFFERED][POOL_MSG_WAITING] = on_broken, /* -> Ending */
+    [MEMBER_OFFERED][POOL_MSG_BROKEN] = on_broken,  /* -> Ending */
+    [MEMBER_OFFERED][POOL_MSG_ENDED] = on_ended,
+    [MEMBER_OFFERED][POOL_MSG_DECLINED] = on_declined, /* -> Ready */
+    [MEMBER_OFFERED][POOL_MSG_ADOPTED] = on_adopted,
 
-    [SPARE_ENDING][POOL_MSG_ENDED] = discard,
-    [SPARE_ENDING][POOL_MSG_ADOPTED] = on_adopted, /* Its claim was ahead of the order to stop. */
+    [MEMBER_ENDING][POOL_MSG_ENDED] = discard,
+    [MEMBER_ENDING][POOL_MSG_ADOPTED] = on_adopted, /* Its claim was ahead of the order to stop. */
 };
 
-static struct spare *find_spare(const struct pool *pool, uint64_t number)
+static struct member *find_member(const struct pool *pool, uint64_t number)
 {
     list_each(shelf, &pool->shelves)
-        list_each(node, &CONTAINER_OF(shelf, struct shelf, link)->spares)
-            if (CONTAINER_OF(node, struct spare, link)->number == number)
-                return CONTAINER_OF(node, struct spare, link);
+        list_each(node, &CONTAINER_OF(shelf, struct shelf, link)->members)
+            if (CONTAINER_OF(node, struct member, link)->number == number)
+                return CONTAINER_OF(node, struct member, link);
     return NULL;
 }
 
 static void on_news(struct turn *turn)
 {
-    struct spare *spare = find_spare(turn->pool, turn->event->number);
-    spare_handler *handler = spare != NULL ? handlers[spare->phase][turn->event->msg] : NULL;
+    struct member *member = find_member(turn->pool, turn->event->number);
+    member_handler *handler = member != NULL ? handlers[member->phase][turn->event->msg] : NULL;
     if (handler != NULL) /* Late and repeated events are normal. */
-        handler(turn, spare);
+        handler(turn, member);
 }
 
 struct pool_effects pool_step(struct pool *pool, const struct pool_event *event)
@@ -204,8 +204,8 @@ struct pool_effects pool_close(struct pool *pool)
     struct turn turn = {.pool = pool};
     list_each(shelf_node, &pool->shelves) {
         struct shelf *shelf = CONTAINER_OF(shelf_node, struct shelf, link);
-        list_each(node, &shelf->spares)
-            discard(&turn, CONTAINER_OF(node, struct spare, link));
+        list_each(node, &shelf->members)
+            discard(&turn, CONTAINER_OF(node, struct member, link));
         shelf_free(pool, shelf);
     }
     mem_free(&pool->revision);

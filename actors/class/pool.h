@@ -39,13 +39,13 @@ struct pool_plan {
     size_t home_count;
 };
 
-enum spare_phase {
-    SPARE_PREPARING,
-    SPARE_STARTING,
-    SPARE_READY,
-    SPARE_OFFERED,
-    SPARE_ENDING,
-    SPARE_PHASE_COUNT,
+enum member_phase {
+    MEMBER_PREPARING,
+    MEMBER_STARTING,
+    MEMBER_READY,
+    MEMBER_OFFERED,
+    MEMBER_ENDING,
+    MEMBER_PHASE_COUNT,
 };
 
 /* One home's part of the pool, at one revision. */
@@ -54,8 +54,8 @@ struct shelf {
     struct pool_home home;
     bool outdated; /* It only empties. */
     size_t share;
-    struct list spares;
-    size_t counts[SPARE_PHASE_COUNT];
+    struct list members;
+    size_t counts[MEMBER_PHASE_COUNT];
 
     unsigned failures; /* In a row. Sandboxes that were started together count as one. */
     bool failing;      /* None has become ready since, so one is tried at a time. */

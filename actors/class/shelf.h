@@ -3,11 +3,11 @@
 
 #include "actors/class/pool.h"
 
-struct spare {
+struct member {
     struct list_node link;
     struct shelf *shelf;
     uint64_t number;
-    enum spare_phase phase;
+    enum member_phase phase;
     int64_t since_ms;
     unsigned attempt; /* The shelf's `failures` when it was started. */
 };
@@ -19,13 +19,13 @@ struct turn {
     struct pool_effects effects;
 };
 
-void spare_move(const struct turn *turn, struct spare *spare, enum spare_phase phase);
-void spare_order(struct turn *turn, const struct spare *spare, enum pool_verb verb);
-void spare_stop(struct turn *turn, struct spare *spare);
-void spare_forget(struct pool *pool, struct spare *spare);
+void member_move(const struct turn *turn, struct member *member, enum member_phase phase);
+void member_order(struct turn *turn, const struct member *member, enum pool_verb verb);
+void member_stop(struct turn *turn, struct member *member);
+void member_forget(struct pool *pool, struct member *member);
 /* Makes its shelf back off. */
-void spare_blame(const struct turn *turn, const struct spare *spare,
-                 const struct berth_error *cause);
+void member_blame(const struct turn *turn, const struct member *member,
+                  const struct berth_error *cause);
 
 bool shelf_is_overfull(const struct shelf *shelf);
 /* Stops what is overdue or surplus, and then starts what is missing. */

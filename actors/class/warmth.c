@@ -18,8 +18,8 @@ static const struct shelf *survey(const struct pool *pool, struct warm_figures *
         const struct shelf *shelf = CONTAINER_OF(node, struct shelf, link);
         if (shelf->outdated)
             continue;
-        figures->ready += shelf->counts[SPARE_READY];
-        figures->starting += shelf->counts[SPARE_PREPARING] + shelf->counts[SPARE_STARTING];
+        figures->ready += shelf->counts[MEMBER_READY];
+        figures->starting += shelf->counts[MEMBER_PREPARING] + shelf->counts[MEMBER_STARTING];
         if (shelf->cause.reason != NULL && (worst == NULL || shelf->failing > worst->failing))
             worst = shelf;
     }

@@ -76,7 +76,8 @@ static void apply_class(struct world *world)
 {
     AUTO(mem_free) char *timeout = mem_format("%us", 2 + pick(world, 20));
     apply(world, KIND_CLASS, "box",
-          json_pack("{s:b, s:s}", "trusted", true, "startupTimeout", timeout));
+          json_pack("{s:b, s:s, s:i}", "trusted", true, "startupTimeout", timeout, "warm",
+                    (int)world->warm));
 }
 
 static void apply_runtime(struct world *world, const char *name)
@@ -232,7 +233,8 @@ static void come_to_rest(struct world *world)
     actor_sim_run(world->system, 3 * HOUR_MS);
 
     world_require(world, world->calls.count == 0, "a call was never answered");
-    world_require(world, world->sandboxes.count == 0, "a sandbox was left running");
+    world_require(world, sandboxes_count_warm(world) == world->warm, "the pool is not full");
+    world_require(world, world->sandboxes.count == world->warm, "a sandbox was left running");
     map_each(entry, &world->claims) {
         const struct known *claim = entry->value;
         world_require(world, claim->gone, "%s was never reaped", claim->stored.name);
@@ -281,6 +283,7 @@ char *history_run(uint64_t seed, bool verbose, struct tally *tally, uint64_t *di
     world.sessions = 1 + pick(&world, 3);
     world.bad_launches = 4U << pick(&world, 5);
     world.edits_class = pick(&world, 4) == 0;
+    world.warm = pick(&world, 3) == 0 ? 1 + pick(&world, 4) : 0;
     world.store = sqlite_store_open(":memory:", NULL);
     invariants_watch(&world);
     if (built_ins == NULL) {

@@ -112,13 +112,37 @@ void invariants_check_use(struct world *world, const struct known *claim)
                       status->since_ms - claim->acknowledged_use_ms);
 }
 
+static void check_adoption(struct world *world, const struct claim_record *claim)
+{
+    size_t owners = 0;
+    map_each(entry, &world->claims)
+        owners += text_equal(((struct known *)entry->value)->stored.status.sandbox,
+                             claim->status.sandbox);
+    world_require(world, owners == 1, "%s shares its warm sandbox", claim->name);
+}
+
+/* Unless it was released, the session's next claim finds its files. */
+static void check_legacy(struct world *world, const struct known *claim)
+{
+    const struct claim_record *record = &claim->stored;
+    AUTO(mem_free) char *path = claim_own_directory(record);
+    const struct directory *directory = map_get(&world->directories, path);
+    bool resumable = text_equal(record->status.reason, CLAIM_REASON_IDLE) ||
+                     text_equal(record->status.reason, CLAIM_REASON_REPLACED);
+    if (record->spec.session_workspace && resumable)
+        world_require(world, (claim->written & ~(directory != NULL ? directory->files : 0)) == 0,
+                      "%s left its session without its files", record->name);
+}
+
 static void note_removal(struct world *world, struct known *claim)
 {
     const struct claim_record *record = &claim->stored;
     claim->gone = true;
     world->tally->reaped += text_equal(record->status.reason, CLAIM_REASON_IDLE);
+    world->tally->adopted += record->status.sandbox != NULL;
     if (text_equal(record->spec.runtime, PASSING_RUNTIME))
         return;
+    check_legacy(world, claim);
     AUTO(mem_free) char *destination = claim_destination(record);
     const struct directory *result = map_get(&world->results, destination);
     world_require(world, (claim->written & ~(result != NULL ? result->files : 0)) == 0,
@@ -146,6 +170,8 @@ static void note_version(struct world *world, const struct object *object)
     }
 
     check_session(world, &record);
+    if (record.status.sandbox != NULL)
+        check_adoption(world, &record);
     if (is_active(&record))
         check_slots(world, &record);
     invariants_check_use(world, claim);

@@ -31,13 +31,14 @@ static void test_random_histories_keep_the_invariants(void **state UNUSED)
     for (uint64_t seed = 1; seed <= count; seed++)
         run(seed, false, &tally);
 
-    print_message("%" PRIu64 " histories: %lu bound, %lu queued, %lu past a limit, %lu replaced, "
-                  "%lu reaped, %lu released, %lu crashes, %lu files, %lu failed syncs\n",
-                  count, tally.bound, tally.queued, tally.refused, tally.replaced, tally.reaped,
-                  tally.released, tally.crashes, tally.files, tally.sync_failures);
-    const unsigned long reached[] = {tally.bound,    tally.queued, tally.refused,
-                                     tally.replaced, tally.reaped, tally.released,
-                                     tally.crashes,  tally.files,  tally.sync_failures};
+    print_message(
+        "%" PRIu64 " histories: %lu bound, %lu queued, %lu past a limit, %lu replaced, "
+        "%lu reaped, %lu released, %lu crashes, %lu files, %lu failed syncs, %lu adopted\n",
+        count, tally.bound, tally.queued, tally.refused, tally.replaced, tally.reaped,
+        tally.released, tally.crashes, tally.files, tally.sync_failures, tally.adopted);
+    const unsigned long reached[] = {
+        tally.bound,    tally.queued,  tally.refused, tally.replaced,      tally.reaped,
+        tally.released, tally.crashes, tally.files,   tally.sync_failures, tally.adopted};
     for (size_t i = 0; i < COUNT(reached); i++)
         assert_true(reached[i] >= count / 4);
 }

@@ -42,7 +42,15 @@ static void soon(struct world *world, struct fake_sandbox *fake, actor_timer_fn 
 
 static bool is_steady(const struct launcher_sandbox *sandbox)
 {
-    return text_starts_with(sandbox->workspace, STEADY_RUNTIME "/");
+    return !sandbox->tenancy->warm && text_starts_with(sandbox->workspace, STEADY_RUNTIME "/");
+}
+
+size_t sandboxes_count_warm(const struct world *world)
+{
+    size_t count = 0;
+    list_each(node, &world->sandboxes)
+        count += CONTAINER_OF(node, struct fake_sandbox, link)->sandbox->tenancy->warm;
+    return count;
 }
 
 static void check_start(struct world *world, const struct launcher_sandbox *sandbox)
@@ -52,6 +60,8 @@ static void check_start(struct world *world, const struct launcher_sandbox *sand
         running += is_steady(CONTAINER_OF(node, struct fake_sandbox, link)->sandbox);
     world_require(world, !is_steady(sandbox) || running <= world->max_concurrent,
                   "%s runs past maxConcurrent", sandbox->claim);
+    world_require(world, !sandbox->tenancy->warm || sandboxes_count_warm(world) < world->warm,
+                  "%s is one warm sandbox too many", sandbox->workspace);
     world_require(world, sandboxes_find(world, sandbox->workspace) == NULL,
                   "two sandboxes write %s", sandbox->workspace);
 }
@@ -88,7 +98,7 @@ void sandboxes_kill_one(struct world *world)
     struct fake_sandbox *fake = (struct fake_sandbox *)node;
     if (fake == NULL || !fake->ready)
         return;
-    world_say(world, "kill the sandbox of %s", fake->sandbox->claim);
+    world_say(world, "kill the sandbox in %s", fake->sandbox->workspace);
     fake->fate = &exited;
     fake->ready = false;
     soon(world, fake, on_end);
@@ -110,6 +120,7 @@ static void close_launcher(void *state)
 
 const struct launcher fake_launcher = {
     .name = "fake",
+    .caps = LAUNCHER_CAP_KEEPS_WARM,
     .open = open_launcher,
     .close = close_launcher,
     .launch = launch,

@@ -40,6 +40,7 @@ struct fake_sandbox {
 /* How often the interesting things happened, so that a run can show that it reached them. */
 struct tally {
     unsigned long bound, queued, refused, replaced, reaped, released, crashes, files, sync_failures;
+    unsigned long adopted;
 };
 
 struct world {
@@ -50,7 +51,7 @@ struct world {
     struct tally *tally;
 
     int64_t max_concurrent, max_per_session, max_instances, idle_ms;
-    uint32_t sessions;
+    uint32_t sessions, warm;
     unsigned bad_launches; /* Percent. */
     bool edits_class;      /* Which allows further replacements, so only some histories do it. */
 
@@ -88,6 +89,7 @@ void callers_ask(struct world *world, enum sandbox_verb verb, const struct sandb
 /* sandboxes.c */
 extern const struct launcher fake_launcher;
 const struct fake_sandbox *sandboxes_find(const struct world *world, const char *directory);
+size_t sandboxes_count_warm(const struct world *world);
 void sandboxes_kill_one(struct world *world);
 
 /* disk.c */
