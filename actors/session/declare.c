@@ -4,7 +4,6 @@
 
 #include "actors/session/lease.h"
 #include "proto/reasons.h"
-#include "runtime/base/text.h"
 
 struct declaring {
     struct list_node node;
@@ -26,15 +25,6 @@ static void refuse(struct declaring *declaring, const struct berth_error *err)
     declaring_free(declaring);
 }
 
-static struct lease *find_lease(const struct session *session, const char *sandbox)
-{
-    for (size_t i = 0; i < session->settings->sandboxes->count; i++) {
-        if (text_equal(session->leases[i].sandbox, sandbox))
-            return &session->leases[i];
-    }
-    return NULL;
-}
-
 static void take_effect(struct declaring *declaring)
 {
     struct session *session = declaring->session;
@@ -44,7 +34,7 @@ static void take_effect(struct declaring *declaring)
     session->claims = mem_take(&request->claims);
     for (size_t i = 0; i < request->opening.count; i++) {
         const struct declaration *declared = &request->opening.declared[i];
-        struct lease *lease = find_lease(session, declared->sandbox);
+        struct lease *lease = lease_find(session, declared->sandbox);
         mount_free(&lease->mount);
         mount_copy(&lease->mount, &declared->mount);
     }
@@ -74,7 +64,7 @@ static void go_on(struct declaring *declaring)
         take_effect(declaring);
     } else {
         const struct declaration *next = &request->opening.declared[declaring->acquired];
-        lease_declare(find_lease(declaring->session, next->sandbox), &next->mount,
+        lease_declare(lease_find(declaring->session, next->sandbox), &next->mount,
                       request->delegation, on_acquired, declaring);
     }
 }
@@ -85,7 +75,7 @@ void declare_on_request(struct actor *self, void *message)
     const struct session_declare *request = message;
     for (size_t i = 0; i < request->opening.count; i++) {
         const char *sandbox = request->opening.declared[i].sandbox;
-        if (find_lease(session, sandbox) == NULL) {
+        if (lease_find(session, sandbox) == NULL) {
             actor_refuse(self, request->head.reply_to, BERTH_REASON_UNKNOWN_SANDBOX,
                          "this executor does not serve the sandbox \"%s\"; see its --sandbox",
                          sandbox);

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "proto/duration.h"
 #include "proto/reasons.h"
@@ -129,9 +130,8 @@ static int forward(struct delivery *delivery, const struct claim_grant *grant,
     if (client == NULL)
         return -1;
 
-    int64_t quarter = grant->idle_timeout_ms / 4;
-    quarter = quarter < LONGEST_RENEWAL_MS ? quarter : LONGEST_RENEWAL_MS;
-    delivery->renewal_ms = quarter > SHORTEST_RENEWAL_MS ? quarter : SHORTEST_RENEWAL_MS;
+    int64_t quarter_ms = grant->idle_timeout_ms / 4;
+    delivery->renewal_ms = MAX(SHORTEST_RENEWAL_MS, MIN(quarter_ms, LONGEST_RENEWAL_MS));
     after(delivery, delivery->renewal_ms, renew);
     actor_timer_start(delivery->self, &delivery->deadline,
                       actor_now(delivery->self) + options->limit_ms, on_deadline);
@@ -154,7 +154,18 @@ static void wait_on(struct delivery *delivery, const struct claim_grant *grant)
         on_progress(delivery, &(struct mcp_progress){.message = text});
 }
 
-static bool may_pass(const struct berth_error *err)
+static int take_grant(struct delivery *delivery, const json_t *answer, struct berth_error *err)
+{
+    AUTO(claim_grant_free) struct claim_grant grant = {0};
+    if (lease_read_grant(delivery->options.lease, answer, &grant, err) < 0)
+        return -1;
+    if (grant.phase == CLAIM_BOUND)
+        return forward(delivery, &grant, err);
+    wait_on(delivery, &grant);
+    return 0;
+}
+
+static bool is_transient(const struct berth_error *err)
 {
     return berth_error_is(err, BERTH_REASON_UNREACHABLE) ||
            berth_error_is(err, BERTH_REASON_GONE) || berth_error_is(err, BERTH_REASON_OVERLOADED);
@@ -164,17 +175,12 @@ static void on_acquired(void *user, const json_t *answer, const struct berth_err
 {
     struct delivery *delivery = user;
     AUTO(berth_error_clear) struct berth_error err = {0};
-    AUTO(claim_grant_free) struct claim_grant grant = {0};
     delivery->asking = NULL;
-
-    if (cause != NULL && may_pass(cause))
+    if (is_transient(cause))
         retry(delivery, cause);
     else if (cause != NULL)
         fail(delivery, cause);
-    else if (lease_read_grant(delivery->options.lease, answer, &grant, &err) == 0 &&
-             grant.phase != CLAIM_BOUND)
-        wait_on(delivery, &grant);
-    else if (err.reason != NULL || forward(delivery, &grant, &err) < 0)
+    else if (take_grant(delivery, answer, &err) < 0)
         fail(delivery, &err);
 }
 

@@ -3,7 +3,16 @@
  * This actor owns the transport and the conversations, and gives each a session actor. When its
  * input ends, or on SIGINT, SIGTERM or SIGHUP, it ends them all and then quits its system: with 0,
  * or with 1 if some work was not released, or an answer not written. A second signal kills the
- * process. */
+ * process.
+ *
+ * A call passes through this folder in this order:
+ *   lines.h or gate.h    stdio, or HTTP: the gate leads to mcp/ (/mcp, /sse) and sockets.h (/ws)
+ *   conversation.h       which session actor has it
+ *   session.h            that actor, whose parts share state.h
+ *   job.h                one request: survey.h finds the tool, permit.h asks the policies,
+ *   delivery.h           and this acquires the sandbox, through its lease.h
+ *   upstream/            the MCP client of the server in there
+ * Both kinds of actor call the service through service.h. */
 #pragma once
 
 #include "actors/session/session.h"

@@ -14,10 +14,6 @@
 #include "runtime/http/server.h"
 #include "runtime/http/url.h"
 
-enum {
-    CHECK_TIMEOUT_MS = 10 * 1000
-};
-
 struct gate {
     const struct executor_http *options;
     struct service *service;
@@ -26,7 +22,6 @@ struct gate {
     struct mcp_http *transport;
     struct sockets sockets;
     struct list callers;
-    struct caller *entering; /* While the transport takes its request. */
 };
 
 /* A request, from its head until it is refused or let in. */
@@ -37,6 +32,7 @@ struct caller {
     struct service_call *check;
     char *user;
     char *conversation; /* Its name, or NULL if the request gives none. */
+    struct mcp_caller admitted;
 };
 
 static void caller_free(void *user)
@@ -97,11 +93,11 @@ static int name_conversation(struct caller *caller, struct berth_error *err)
     return conversations_check_user(all, caller->conversation, caller->user, err);
 }
 
-static void *open_conversation(void *owner, void *pass, const char *session_id,
-                               UNUSED const struct http_request *request, struct berth_error *err)
+static void *open_conversation(struct mcp_caller *admitted, const char *session_id,
+                               struct berth_error *err)
 {
-    const struct gate *gate = owner;
-    struct caller *caller = pass;
+    struct caller *caller = CONTAINER_OF(admitted, struct caller, admitted);
+    const struct gate *gate = caller->gate;
     if (caller->conversation == NULL && session_id == NULL)
         caller->conversation = token_conversation(caller);
 
@@ -129,12 +125,6 @@ static int dismiss_conversation(struct caller *caller, struct berth_error *err)
     return 0;
 }
 
-static void admit(void *owner, struct mcp_visit *visit, UNUSED const struct http_request *request)
-{
-    const struct gate *gate = owner;
-    mcp_visit_admit(visit, gate->entering->user, gate->entering);
-}
-
 /* On success the request is answered, or is the transport's. */
 static int enter(struct caller *caller, struct berth_error *err)
 {
@@ -147,8 +137,8 @@ static int enter(struct caller *caller, struct berth_error *err)
         return sockets_accept(&caller->gate->sockets, request, caller->user, bearer_of(request),
                               err);
 
-    caller->gate->entering = caller;
-    if (!mcp_http_serve(caller->gate->transport, request))
+    caller->admitted = (struct mcp_caller){caller->user, open_conversation};
+    if (!mcp_http_serve(caller->gate->transport, request, &caller->admitted))
         return berth_fail(err, BERTH_REASON_NOT_FOUND, "MCP is served on /mcp, /sse and /ws");
     return 0;
 }
@@ -158,8 +148,7 @@ static int enter(struct caller *caller, struct berth_error *err)
 static int identify(struct caller *caller, const json_t *identity, const struct berth_error *cause,
                     struct berth_error *err)
 {
-    if (berth_error_is(cause, BERTH_REASON_UNAUTHENTICATED) ||
-        berth_error_is(cause, BERTH_REASON_FORBIDDEN))
+    if (service_refused_token(cause))
         return berth_fail_copy(err, cause);
     if (cause != NULL)
         return berth_fail(err, BERTH_REASON_OVERLOADED, "cannot check the token: %s",
@@ -169,11 +158,11 @@ static int identify(struct caller *caller, const json_t *identity, const struct 
     const char *runtime = gate->conversations->settings->runtime;
     AUTO(strlist_free) struct strlist shared = {0};
     json_get_strlist(identity, "runtimes", &shared);
+    bool for_runtime =
+        text_equal(json_get_text(identity, "runtime"), runtime) || strlist_has(&shared, runtime);
+    bool for_namespace = text_equal(json_get_text(identity, "namespace"), gate->options->namespace);
     caller->user = mem_strdup(json_get_text(identity, "subject"));
-    if (caller->user == NULL ||
-        !(text_equal(json_get_text(identity, "runtime"), runtime) ||
-          strlist_has(&shared, runtime)) ||
-        !text_equal(json_get_text(identity, "namespace"), gate->options->namespace))
+    if (caller->user == NULL || !for_runtime || !for_namespace)
         return berth_fail(err, BERTH_REASON_FORBIDDEN,
                           "the token is not for this executor's runtime");
     return 0;
@@ -201,17 +190,11 @@ static int check_token(struct gate *gate, struct http_request *request, struct b
     if (text_equal(request->path, SOCKETS_PATH) && sockets_token_is_dashboards(token))
         return sockets_accept(&gate->sockets, request, NULL, token, err);
 
-    struct service_request whoami = {
-        .path = "/v1/whoami",
-        .token = token,
-        .timeout_ms = CHECK_TIMEOUT_MS,
-        .revives = true,
-    };
     struct caller *caller = mem_zalloc(sizeof *caller);
     *caller = (struct caller){.gate = gate, .request = request};
     list_append(&gate->callers, &caller->node);
     http_watch(request, &events, caller);
-    caller->check = service_call(gate->service, &whoami, on_checked, caller);
+    caller->check = service_identify(gate->service, token, on_checked, caller);
     return 0;
 }
 
@@ -270,9 +253,6 @@ struct gate *gate_open(const struct executor_http *options, struct service *serv
         .server = server,
         .session_limit = options->conversation_limit,
         .session_idle_ms = options->conversation_idle_ms,
-        .owner = gate,
-        .authenticate = admit,
-        .open = open_conversation,
     };
     gate->transport = mcp_http_create(loop, &transport);
     return mem_take(&gate);

@@ -8,7 +8,6 @@
 #include "proto/api/refusals.h"
 #include "proto/mcp/tool.h"
 #include "proto/reasons.h"
-#include "runtime/base/text.h"
 
 enum {
     CALL_LIMIT_MS = 3600 * 1000
@@ -204,14 +203,6 @@ static void on_delivered(void *user, const struct mcp_outcome *outcome)
     }
 }
 
-static struct lease *lease_of(const struct session *session, const char *sandbox)
-{
-    struct lease *lease = session->leases;
-    while (!text_equal(lease->sandbox, sandbox))
-        lease++;
-    return lease;
-}
-
 static void deliver(struct job *job)
 {
     static const struct mcp_request_events events = {on_progress, on_delivered};
@@ -219,7 +210,7 @@ static void deliver(struct job *job)
     AUTO(json_drop)
     json_t *params = json_pack("{s:O, s:O}", "name", json_object_get(route->tool, "name"),
                                "arguments", job->request->arguments);
-    job->lease = lease_of(job->session, route->sandbox->name);
+    job->lease = lease_find(job->session, route->sandbox->name);
     struct delivery_options options = {
         .lease = job->lease,
         .sandbox = route->sandbox,

@@ -41,6 +41,15 @@ void lease_free(struct lease *lease)
     free(lease->notice);
 }
 
+struct lease *lease_find(const struct session *session, const char *sandbox)
+{
+    for (size_t i = 0; i < session->settings->sandboxes->count; i++) {
+        if (text_equal(session->leases[i].sandbox, sandbox))
+            return &session->leases[i];
+    }
+    return NULL;
+}
+
 static struct service_call *acquire(struct lease *lease, const struct mount *mount,
                                     const char *delegation, int64_t wait_ms, service_done *done,
                                     void *user)

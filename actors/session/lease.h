@@ -29,6 +29,8 @@ struct lease_server {
 
 void lease_init(struct lease *lease, struct session *session, const char *sandbox);
 void lease_free(struct lease *lease);
+/* NULL if the session does not serve that sandbox. */
+struct lease *lease_find(const struct session *session, const char *sandbox);
 
 /* Waits up to `wait_ms` for the claim to be Bound. The answer goes to lease_read_grant. */
 struct service_call *lease_acquire(struct lease *lease, int64_t wait_ms, service_done *done,

@@ -6,6 +6,10 @@
 #include "proto/omnia.h"
 #include "runtime/http/bearer.h"
 
+enum {
+    IDENTIFY_TIMEOUT_MS = 10 * 1000
+};
+
 struct service_call {
     struct list_node node;
     struct service *service;
@@ -173,6 +177,24 @@ void service_abandon(struct service_call **slot)
     struct service_call *call = mem_take(slot);
     if (call != NULL)
         call->done = NULL;
+}
+
+struct service_call *service_identify(struct service *service, const char *token,
+                                      service_done *done, void *user)
+{
+    struct service_request request = {
+        .path = "/v1/whoami",
+        .token = token,
+        .timeout_ms = IDENTIFY_TIMEOUT_MS,
+        .revives = true,
+    };
+    return service_call(service, &request, done, user);
+}
+
+bool service_refused_token(const struct berth_error *err)
+{
+    return berth_error_is(err, BERTH_REASON_UNAUTHENTICATED) ||
+           berth_error_is(err, BERTH_REASON_FORBIDDEN);
 }
 
 void service_open(struct service *service, struct actor *self, const struct service_access *access)

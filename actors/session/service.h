@@ -59,3 +59,9 @@ struct service_call *service_call(struct service *service, const struct service_
 /* Leaves NULL, and no callback follows. The call runs to its end all the same, so that once the
  * service is idle no acquire can come after a release. */
 void service_abandon(struct service_call **slot);
+
+/* Asks whose `token` is. */
+struct service_call *service_identify(struct service *service, const char *token,
+                                      service_done *done, void *user);
+/* Whether that call's error, which may be NULL, is a verdict on the token. */
+bool service_refused_token(const struct berth_error *err);

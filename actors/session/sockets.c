@@ -18,16 +18,15 @@ enum {
     MINT_TIMEOUT_MS = 30 * 1000,
     DECLARE_TIMEOUT_MS = 10 * 60 * 1000,
     GOODBYE_MS = 5 * 1000,
-    CHECK_TIMEOUT_MS = 10 * 1000,
-    RECHECK_MS = 500,
+    RECHECK_MS = 500, /* While the service gives no verdict on a token, for up to SILENCE_MS. */
 };
 
 struct socket {
     struct list_node node;
-    struct list *list;
+    struct list *list; /* Which of `sockets` it is on. */
     struct sockets *sockets;
     struct websocket *websocket;
-    struct actor_timer deadline;
+    struct actor_timer deadline; /* For the first message, another check, or the goodbye. */
     char *user, *token;
 
     /* While it opens. */
@@ -36,6 +35,7 @@ struct socket {
     struct conversation *conversation;
     struct actor_ask *declaring;
 
+    /* Once it is open, and until it closes. */
     struct mcp_session *session;
     struct mcp_sink sink;
 
@@ -146,7 +146,8 @@ static void declare(struct socket *socket, const char *delegation, json_t *claim
         return;
     }
     list_remove(socket->list, &socket->node);
-    list_append(socket->list = &sockets->open, &socket->node);
+    socket->list = &sockets->open;
+    list_append(socket->list, &socket->node);
 
     struct session_declare *request = message_new(&session_declare_type);
     request->opening = socket->opening;
@@ -252,8 +253,7 @@ static void on_checked(void *user, const json_t *identity UNUSED, const struct b
         buf_free(&socket->held);
         socket->holding = false;
         read_on(socket);
-    } else if (berth_error_is(err, BERTH_REASON_UNAUTHENTICATED) ||
-               berth_error_is(err, BERTH_REASON_FORBIDDEN)) {
+    } else if (service_refused_token(err)) {
         dismiss(socket, "the token has expired or was revoked");
     } else if (actor_now(self) < socket->held_since_ms + SILENCE_MS) {
         actor_timer_start(self, &socket->deadline, actor_now(self) + RECHECK_MS, check_token);
@@ -265,11 +265,7 @@ static void on_checked(void *user, const json_t *identity UNUSED, const struct b
 static void check_token(struct actor *self UNUSED, struct actor_timer *timer)
 {
     struct socket *socket = CONTAINER_OF(timer, struct socket, deadline);
-    const struct service_request whoami = {.path = "/v1/whoami",
-                                           .token = socket->token,
-                                           .timeout_ms = CHECK_TIMEOUT_MS,
-                                           .revives = true};
-    socket->check = service_call(socket->sockets->service, &whoami, on_checked, socket);
+    socket->check = service_identify(socket->sockets->service, socket->token, on_checked, socket);
 }
 
 static void on_message(void *user, const char *bytes, size_t length)

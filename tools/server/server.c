@@ -32,7 +32,7 @@ struct service {
 static void on_request(void *user, struct http_request *request)
 {
     const struct service *service = user;
-    if (mcp_http_serve(service->transports, request))
+    if (mcp_http_serve(service->transports, request, NULL))
         return;
     if (text_equal(request->path, "/healthz"))
         http_respond(request, 200, "text/plain", "ok\n", 3);
@@ -89,7 +89,7 @@ static int start(struct service *service, int listen_fd, struct berth_error *err
     struct mcp_http_config config = {
         .server = &service->mcp,
         .session_limit = SESSION_LIMIT,
-        .owner = service->options->context,
+        .context = service->options->context,
     };
     service->transports = mcp_http_create(&service->loop, &config);
     for (size_t i = 0; i < COUNT(stop_signals); i++) {

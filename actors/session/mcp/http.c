@@ -1,4 +1,4 @@
-/* A request's way to its route: authentication, then its body. */
+/* A request's way to its route, and what the routes have in common. */
 #include "actors/session/mcp/transport.h"
 
 #include "proto/limits.h"
@@ -21,8 +21,7 @@ static const struct mcp_route *const routes[] = {
 
 void visit_end(struct mcp_visit *visit)
 {
-    if (visit->http != NULL)
-        list_remove(&visit->http->visits, &visit->node);
+    list_remove(&visit->http->visits, &visit->node);
     if (visit->opened != NULL)
         mcp_session_close(visit->opened);
     mem_free(&visit->user);
@@ -42,19 +41,18 @@ void visit_fail(struct mcp_visit *visit, int status, const char *text)
     visit_reject(visit, status, jsonrpc_error(NULL, JSONRPC_SERVER_ERROR, "%s", text));
 }
 
-bool visit_open_session(struct mcp_visit *visit, void *pass, bool stateless)
+bool visit_open_session(struct mcp_visit *visit, struct mcp_caller *caller, bool stateless)
 {
     const struct mcp_http_config *config = &visit->http->config;
     visit->session_id = stateless ? NULL : random_hex(SESSION_ID_BYTES);
-    void *context = config->owner;
-    if (config->open != NULL) {
-        AUTO(berth_error_clear) struct berth_error err = {0};
-        context = config->open(config->owner, pass, visit->session_id, visit->request, &err);
-        if (context == NULL) {
-            mcp_visit_refuse(visit, berth_error_is(&err, BERTH_REASON_OVERLOADED) ? 503 : 400,
-                             &err);
-            return false;
-        }
+
+    AUTO(berth_error_clear) struct berth_error err = {0};
+    void *context = config->context;
+    if (caller != NULL && (context = caller->open(caller, visit->session_id, &err)) == NULL) {
+        int status = berth_error_is(&err, BERTH_REASON_OVERLOADED) ? 503 : 400;
+        http_respond_error(visit->request, status, err.reason, "%s", err.message);
+        visit_end(visit);
+        return false;
     }
     visit->opened = mcp_session_open(config->server, context);
     return true;
@@ -114,44 +112,21 @@ static void on_gone(void *user)
 {
     struct mcp_visit *visit = user;
     visit->request = NULL;
-    if (visit->phase == VISIT_ADMITTED)
-        visit_end(visit);
-    else if (visit->phase == VISIT_ANSWERING)
+    if (visit->answering)
         visit->route->left(visit);
-}
-
-void mcp_visit_admit(struct mcp_visit *visit, const char *user, void *pass)
-{
-    if (visit->request == NULL) {
+    else
         visit_end(visit);
-        return;
-    }
-    visit->phase = VISIT_ADMITTED;
-    visit->user = mem_strdup(user);
-    visit->route->admitted(visit, pass);
-}
-
-void mcp_visit_refuse(struct mcp_visit *visit, int status, const struct berth_error *err)
-{
-    if (visit->request != NULL && status == 401)
-        http_add_header(visit->request, "WWW-Authenticate", "Bearer");
-    if (visit->request != NULL)
-        http_respond_error(visit->request, status, err->reason, "%s", err->message);
-    visit_end(visit);
 }
 
 /* Keeps web pages from reaching a server that has no other protection. */
-static void admit_by_origin(struct mcp_visit *visit)
+static bool is_foreign(const struct http_request *request)
 {
-    const char *origin = http_header_get(visit->request->headers, "Origin");
-    if (origin == NULL || mcp_origin_is_local(origin))
-        mcp_visit_admit(visit, "", NULL);
-    else
-        visit_fail(visit, 403, "requests from this Origin are not allowed");
+    const char *origin = http_header_get(request->headers, "Origin");
+    return origin != NULL && !mcp_origin_is_local(origin);
 }
 
 static void visit_begin(struct mcp_http *http, struct http_request *request,
-                        const struct mcp_route *route)
+                        const struct mcp_route *route, struct mcp_caller *caller)
 {
     static const struct http_request_events events = {
         .body = on_body,
@@ -159,23 +134,28 @@ static void visit_begin(struct mcp_http *http, struct http_request *request,
         .gone = on_gone,
     };
     struct mcp_visit *visit = mem_zalloc(sizeof(*visit));
-    *visit = (struct mcp_visit){.http = http, .route = route, .request = request};
+    *visit = (struct mcp_visit){
+        .http = http,
+        .route = route,
+        .request = request,
+        .user = mem_strdup(caller != NULL ? caller->user : ""),
+    };
     list_append(&http->visits, &visit->node);
     http_watch(request, &events, visit);
-    if (http->config.authenticate != NULL)
-        http->config.authenticate(http->config.owner, visit, request);
+    if (caller == NULL && is_foreign(request))
+        visit_fail(visit, 403, "requests from this Origin are not allowed");
     else
-        admit_by_origin(visit);
+        route->admitted(visit, caller);
 }
 
-bool mcp_http_serve(struct mcp_http *http, struct http_request *request)
+bool mcp_http_serve(struct mcp_http *http, struct http_request *request, struct mcp_caller *caller)
 {
     AUTO(strlist_free) struct strlist methods = {0};
     for (size_t i = 0; i < COUNT(routes); i++) {
         if (!text_equal(request->path, routes[i]->path))
             continue;
         if (text_equal(request->method, routes[i]->method)) {
-            visit_begin(http, request, routes[i]);
+            visit_begin(http, request, routes[i], caller);
             return true;
         }
         strlist_add(&methods, routes[i]->method);
@@ -202,14 +182,11 @@ void mcp_http_destroy(struct mcp_http *http)
 {
     list_each(node, &http->visits)
         CONTAINER_OF(node, struct mcp_visit, node)->request = NULL;
-    map_each(entry, &http->conversations)
-        conversation_end(entry->value);
-    while (http->visits.first != NULL) {
-        struct mcp_visit *visit = CONTAINER_OF(http->visits.first, struct mcp_visit, node);
-        list_remove(&http->visits, &visit->node);
-        visit->http = NULL;
-        on_gone(visit);
-    }
-    map_free(&http->conversations);
+    map_each(entry, &http->kept)
+        kept_session_end(entry->value);
+    while (http->visits.first !=
+           NULL) /* Only stateless ones still answer, and leaving ends those. */
+        on_gone(CONTAINER_OF(http->visits.first, struct mcp_visit, node));
+    map_free(&http->kept);
     mem_free(&http);
 }

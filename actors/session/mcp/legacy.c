@@ -14,12 +14,12 @@ static void on_answer(struct mcp_sink *sink, const struct buf *text, UNUSED int 
         visit_send_event(CONTAINER_OF(sink, struct mcp_visit, sink), "message", text);
 }
 
-static void on_stream_admitted(struct mcp_visit *visit, void *pass)
+static void on_stream_admitted(struct mcp_visit *visit, struct mcp_caller *caller)
 {
-    if (!visit_open_session(visit, pass, false) || conversation_start(visit, visit) == NULL)
+    if (!visit_open_session(visit, caller, false) || kept_session_start(visit, visit) == NULL)
         return;
     visit->sink = (struct mcp_sink){visit_notify, on_answer};
-    visit->phase = VISIT_ANSWERING;
+    visit->answering = true;
 
     /* Behind a relay, only a relative URL keeps the client under the relay's path. */
     bool relayed = http_header_get(visit->request->headers, "X-Forwarded-Prefix") != NULL;
@@ -30,10 +30,10 @@ static void on_stream_admitted(struct mcp_visit *visit, void *pass)
 
 static void on_stream_left(struct mcp_visit *visit)
 {
-    conversation_end(map_get(&visit->http->conversations, visit->session_id));
+    kept_session_end(map_get(&visit->http->kept, visit->session_id));
 }
 
-static void on_message_admitted(struct mcp_visit *visit, UNUSED void *pass)
+static void on_message_admitted(struct mcp_visit *visit, UNUSED struct mcp_caller *caller)
 {
     if (url_query_get(visit->request->query, "sessionId", &visit->session_id, NULL) < 0 ||
         visit->session_id == NULL)
@@ -44,16 +44,16 @@ static void on_message_admitted(struct mcp_visit *visit, UNUSED void *pass)
 
 static void on_posted(struct mcp_visit *visit, json_t *body)
 {
-    const struct mcp_conversation *conversation = conversation_join(visit, true);
-    if (conversation == NULL)
+    const struct kept_session *kept = kept_session_join(visit, true);
+    if (kept == NULL)
         return;
-    if (conversation->stream->backlog > BACKLOG_LIMIT) {
+    if (kept->stream->backlog > BACKLOG_LIMIT) {
         visit_fail(visit, 503, "read the answers that are waiting before you send more");
         return;
     }
     http_respond(visit->request, 202, NULL, "", 0);
     visit_end(visit);
-    mcp_session_receive_json(conversation->session, body, &conversation->stream->sink);
+    mcp_session_receive_json(kept->session, body, &kept->stream->sink);
 }
 
 const struct mcp_route mcp_route_stream = {"GET", "/sse", on_stream_admitted,

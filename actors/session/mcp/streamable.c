@@ -37,20 +37,19 @@ static void on_answer(struct mcp_sink *sink, const struct buf *text, int refusal
     if (visit->request != NULL)
         respond(visit, text, refusal);
     if (visit->session_id != NULL) {
-        struct mcp_conversation *conversation =
-            map_get(&visit->http->conversations, visit->session_id);
-        if (conversation != NULL)
-            conversation_touch(conversation);
+        struct kept_session *kept = map_get(&visit->http->kept, visit->session_id);
+        if (kept != NULL)
+            kept_session_touch(kept);
     }
     visit_end(visit);
 }
 
-/* Only a handshake that succeeds makes a conversation. */
+/* Only a handshake that succeeds has its session kept. */
 static void on_initialized(struct mcp_sink *sink, const struct buf *text, int refusal)
 {
     struct mcp_visit *visit = CONTAINER_OF(sink, struct mcp_visit, sink);
     if (refusal == 0) {
-        if (conversation_start(visit, NULL) == NULL)
+        if (kept_session_start(visit, NULL) == NULL)
             return;
         http_add_header(visit->request, MCP_HEADER_SESSION, visit->session_id);
     }
@@ -69,7 +68,7 @@ static void hand_over(struct mcp_visit *visit, struct mcp_session *session, json
 {
     bool handshake = visit->opened != NULL && visit->session_id != NULL;
     visit->sink = (struct mcp_sink){on_notify, handshake ? on_initialized : on_answer};
-    visit->phase = VISIT_ANSWERING;
+    visit->answering = true;
     mcp_session_receive_json(session, body, &visit->sink);
 }
 
@@ -103,18 +102,18 @@ static void on_posted(struct mcp_visit *visit, json_t *body)
     } else if (visit->opened != NULL) {
         hand_over(visit, visit->opened, body);
     } else {
-        const struct mcp_conversation *conversation = conversation_join(visit, false);
-        if (conversation != NULL)
-            hand_over(visit, conversation->session, body);
+        const struct kept_session *kept = kept_session_join(visit, false);
+        if (kept != NULL)
+            hand_over(visit, kept->session, body);
     }
 }
 
-static void on_post_admitted(struct mcp_visit *visit, void *pass)
+static void on_post_admitted(struct mcp_visit *visit, struct mcp_caller *caller)
 {
     bool stateless = mcp_revision_parse(header(visit, MCP_HEADER_VERSION)) == MCP_STATELESS;
     if (!stateless)
         visit->session_id = mem_strdup(header(visit, MCP_HEADER_SESSION));
-    if (visit->session_id != NULL || visit_open_session(visit, pass, stateless))
+    if (visit->session_id != NULL || visit_open_session(visit, caller, stateless))
         visit_read_body(visit);
 }
 
@@ -125,17 +124,17 @@ static void on_post_left(struct mcp_visit *visit)
         mcp_session_close(mem_take(&visit->opened));
 }
 
-static void on_delete_admitted(struct mcp_visit *visit, UNUSED void *pass)
+static void on_delete_admitted(struct mcp_visit *visit, UNUSED struct mcp_caller *caller)
 {
     visit->session_id = mem_strdup(header(visit, MCP_HEADER_SESSION));
     if (visit->session_id == NULL) {
         visit_fail(visit, 400, "name the session in the header " MCP_HEADER_SESSION);
         return;
     }
-    struct mcp_conversation *conversation = conversation_join(visit, false);
-    if (conversation == NULL)
+    struct kept_session *kept = kept_session_join(visit, false);
+    if (kept == NULL)
         return;
-    conversation_end(conversation);
+    kept_session_end(kept);
     http_respond(visit->request, 200, NULL, "", 0);
     visit_end(visit);
 }
