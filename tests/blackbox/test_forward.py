@@ -103,6 +103,19 @@ def test_it_follows_a_sandbox_that_starts_again(berth):
     assert exchange(process.connect(), b"def") == b"fed"
 
 
+def test_its_token_may_be_renewed_while_a_connection_is_open(idle_berth, tmp_path):
+    berth, file = idle_berth, tmp_path / "token"
+    berth.listen()
+    serve(berth)
+    file.write_text(berth.new_token())
+    process = forward(berth, env={"BERTH_URL": berth.listen_url, "BERTH_TOKEN_FILE": file})
+    with process.connect():
+        assert exchange(process.connect(), b"abc") == b"cba"
+        berth.run("token", "--runtime", "default", "--revoke")
+        file.write_text(berth.new_token())
+        assert exchange(process.connect(), b"def") == b"fed"
+
+
 def test_only_an_open_connection_keeps_the_sandbox(berth):
     use_runtime(berth, idleTimeout="2s")
     serve(berth)

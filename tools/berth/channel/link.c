@@ -20,9 +20,10 @@ struct link {
     struct list requests;
 
     /* For the relay alone. */
+    const struct client *client;
     struct tls *tls;
     struct http_client *http;
-    char *path, *authorization;
+    char *path;
 };
 
 struct request {
@@ -140,11 +141,13 @@ static struct http_call *start_upgrade(const struct link *link, struct request *
 {
     static const struct http_call_events events = {.done = on_not_upgraded,
                                                    .upgraded = on_connected};
-    const struct http_header headers[] = {{"Authorization", link->authorization}, {0}};
+    AUTO(mem_free)
+    char *bearer = bearer_authorization(link->client->token, link->client->token_file);
+    const struct http_header headers[] = {{"Authorization", bearer}, {0}};
     const struct http_call_options options = {
         .method = "GET",
         .target = link->path,
-        .headers = link->authorization != NULL ? headers : NULL,
+        .headers = bearer != NULL ? headers : NULL,
         .upgrade = CHANNEL_PROTOCOL,
         .timeout_ms = UPGRADE_TIMEOUT_MS,
     };
@@ -178,7 +181,7 @@ static int use_relay(struct link *link, const struct client *client, const char 
     }
     link->http = http_client_new(link->loop, &link->endpoint, link->tls);
     link->path = mem_format("/v1/claims/%s/channel", claim);
-    link->authorization = bearer_authorization(client->token, client->token_file);
+    link->client = client;
     return 0;
 }
 
@@ -216,6 +219,5 @@ void link_close(struct link *link)
     tls_free(link->tls);
     endpoint_free(&link->endpoint);
     free(link->path);
-    free(link->authorization);
     free(link);
 }
