@@ -30,6 +30,7 @@ def test_each_line_is_answered_whatever_came_before(idle_berth):
         (b"not json", "bad JSON"),
         (b"\xff", "bad JSON"),
         (b"[]", "must be an object"),
+        ("\ufeff".encode() + b" " * (16 << 20) + b"{}", "past the limit"),
         (b'{"expr": 1}', "a string in"),
         (b'{"expr": "1", "bindings": []}', "must be an object"),
         (b'{"expr": "1 +"}', "line 1, column 4"),

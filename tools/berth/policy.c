@@ -69,15 +69,20 @@ static const struct {
     {"cedar", answer_cedar},
 };
 
+static bool is_too_long(const struct buf *line)
+{
+    return line->length > LIMIT_RESOURCE_FILE;
+}
+
 /* Keeps at most one byte past the limit. False at the end of the input. */
 static bool read_line(struct buf *line)
 {
     buf_truncate(line, 0);
     int c;
     while ((c = getchar_unlocked()) != EOF && c != '\n')
-        if (line->length <= LIMIT_RESOURCE_FILE)
+        if (!is_too_long(line))
             buf_add_char(line, (char)c);
-    if (text_starts_with(buf_text(line), "\ufeff"))
+    if (!is_too_long(line) && text_starts_with(buf_text(line), "\ufeff"))
         buf_consume(line, strlen("\ufeff"));
     return c != EOF || line->length > 0;
 }
@@ -86,7 +91,7 @@ static json_t *answer_line(language_fn *language, const struct buf *line)
 {
     AUTO(berth_error_clear) struct berth_error err = {0};
     AUTO(json_drop) json_t *input = NULL;
-    if (line->length > LIMIT_RESOURCE_FILE)
+    if (is_too_long(line))
         berth_fail(&err, BERTH_REASON_TOO_LARGE, "the line is past the limit of %d bytes",
                    LIMIT_RESOURCE_FILE);
     else
@@ -99,7 +104,7 @@ static int answer_all(language_fn *language, struct berth_error *err)
 {
     AUTO(buf_free) struct buf line = {0};
     while (read_line(&line)) {
-        if (strspn(buf_text(&line), " \t\r") == line.length)
+        if (!is_too_long(&line) && strspn(buf_text(&line), " \t\r") == line.length)
             continue;
         AUTO(json_drop) json_t *answer = answer_line(language, &line);
         output_json_line(answer);
