@@ -101,9 +101,9 @@ char *mcp_endpoint_target(const char *url, const char *prefix, struct berth_erro
         path++;
 
     /* A relative reference starts from /sse, and one without a path means that very one. */
-    const char *base = path[0] == '/' ? "" : path[0] == '?' ? "/sse" : "/";
+    const char *base = path[0] == '?' ? "/sse" : "/";
     if (is_plain_target(path))
-        return mem_format("%s%s", base, path);
+        return path[0] == '/' ? mem_strdup(path) : mem_format("%s%s", base, path);
     berth_fail(err, BERTH_REASON_TOOL_SERVER, "its server's endpoint event names no plain path");
     return NULL;
 }

@@ -105,7 +105,33 @@ static bool is_wanted(const struct reading *reading, const json_t *record)
     return true;
 }
 
+static bool is_plain_word(const char *text)
+{
+    if (text == NULL || text[0] == '\0' || strpbrk(text, "\"=\\") != NULL)
+        return false;
+    for (; *text != '\0'; text++)
+        if (*text <= ' ' || *text > '~')
+            return false;
+    return true;
+}
+
 /* A value is quoted unless it is one plain word, so that none can pass for another member. */
+static void add_value(struct buf *line, const json_t *value)
+{
+    if (is_plain_word(json_string_value(value))) {
+        buf_add_text(line, json_string_value(value));
+        return;
+    }
+    AUTO(mem_free) char *quoted = json_dumps(value, JSON_ENCODE_ANY | JSON_ENSURE_ASCII);
+    buf_add_text(line, quoted);
+}
+
+static bool needs_no_name(const char *name)
+{
+    return text_equal(name, "time") || text_equal(name, "kind") || text_equal(name, "verdict") ||
+           text_equal(name, "phase");
+}
+
 static void print_text(const json_t *record)
 {
     AUTO(buf_free) struct buf line = {0};
@@ -114,17 +140,11 @@ static void print_text(const json_t *record)
     json_object_foreach((json_t *)record, name, value) {
         if (text_equal(name, "v"))
             continue;
-        bool leads = text_equal(name, "time") || text_equal(name, "kind") ||
-                     text_equal(name, "verdict") || text_equal(name, "phase");
-        buf_printf(&line, "%s%s%s", line.length > 0 ? " " : "", leads ? "" : name,
-                   leads ? "" : "=");
-        const char *text = json_string_value(value);
-        bool plain = text != NULL && text[0] != '\0' && strpbrk(text, " \"=\\") == NULL;
-        for (const char *c = text; plain && *c != '\0'; c++)
-            plain = *c > ' ' && *c <= '~';
-        AUTO(mem_free)
-        char *quoted = plain ? NULL : json_dumps(value, JSON_ENCODE_ANY | JSON_ENSURE_ASCII);
-        buf_add_text(&line, plain ? text : quoted);
+        if (line.length > 0)
+            buf_add_char(&line, ' ');
+        if (!needs_no_name(name))
+            buf_printf(&line, "%s=", name);
+        add_value(&line, value);
     }
     output_line("%s", buf_text(&line));
 }

@@ -1,3 +1,4 @@
+/* berth forward */
 #include <stdlib.h>
 #include <string.h>
 

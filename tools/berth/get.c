@@ -50,9 +50,10 @@ const struct command get_command = {
     .name = "get",
     .summary = "List resources, or print one",
     .synopsis = "(KIND[,KIND] [NAME]... | KIND/NAME... | -f PATH) [FLAGS]",
-    .description = "KIND is claims, classes, clusterclasses, registries, runtimes, workspaces or\n"
-                   "all; singular and full names work too. What -o yaml and -o json print can be\n"
-                   "applied again, except claims, which berth writes itself.\n",
+    .description = "KIND is claims, classes, clusterclasses, connections, hosts, policies,\n"
+                   "registries, runtimes, workspaces or all; singular and full names work too.\n"
+                   "What -o yaml and -o json print can be applied again, except claims and hosts,\n"
+                   "which berth writes itself.\n",
     .examples = "berth get claims\n"
                 "berth get all -A\n"
                 "berth get class codegen -o yaml > codegen.yaml\n",

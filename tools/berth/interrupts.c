@@ -1,5 +1,6 @@
 #include "tools/berth/interrupts.h"
 
+#include <errno.h>
 #include <signal.h>
 #include <unistd.h>
 
@@ -76,6 +77,17 @@ void interrupts_allow(void)
     while (interrupts_take() != 0)
         continue;
     change_mask(SIG_UNBLOCK);
+}
+
+int interrupts_start_thread(pthread_t *thread, void *(*run)(void *), void *argument)
+{
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    int failure = pthread_create(thread, NULL, run, argument);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    errno = failure;
+    return failure == 0 ? 0 : -1;
 }
 
 void interrupts_watch(struct interrupt_watch *watch, uv_loop_t *loop, uv_signal_cb on_signal,

@@ -2,6 +2,7 @@
  */
 #pragma once
 
+#include <pthread.h>
 #include <stdbool.h>
 #include <uv.h>
 
@@ -17,6 +18,9 @@ bool interrupts_pending(void);
 int interrupts_take(void); /* The number of one that waits, or 0. */
 /* Drops those that wait, and lets later ones end the process. */
 void interrupts_allow(void);
+
+/* Starts a thread that takes no signal, so that each comes to the main one. Fails with errno. */
+int interrupts_start_thread(pthread_t *thread, void *(*run)(void *), void *argument);
 
 struct interrupt_watch {
     uv_signal_t handles[INTERRUPT_COUNT];

@@ -1,12 +1,12 @@
 #include "tools/berth/join.h"
 
 #include <string.h>
-#include <unistd.h>
 
 #include "actors/service/files.h"
 #include "actors/service/pass.h"
 #include "runtime/base/endpoint.h"
 #include "runtime/base/text.h"
+#include "tools/berth/places.h"
 
 // clang-format off
 const struct flag join_flag = {"join", .value = "URL",
@@ -23,13 +23,6 @@ const struct flag link_token_flag = {"link-token-file", .value = "FILE",
     .help = "The service's secret (default: " SERVICE_LINK_TOKEN " in the state directory)"};
 // clang-format on
 
-/* A service may leave its directory before it uses a path. NULL stays NULL. */
-static char *absolute(const char *path)
-{
-    AUTO(mem_free) char *here = path != NULL && path[0] != '/' ? getcwd(NULL, 0) : NULL;
-    return here != NULL ? mem_format("%s/%s", here, path) : mem_strdup(path);
-}
-
 static bool is_host_and_port(const char *text)
 {
     AUTO(endpoint_free) struct endpoint endpoint = {0};
@@ -40,7 +33,7 @@ static bool is_host_and_port(const char *text)
 static int parse_url(const char *url, struct join *out, struct berth_error *err)
 {
     if (text_starts_with(url, LINK_IPC_SCHEME) && !text_equal(url, LINK_IPC_SCHEME)) {
-        AUTO(mem_free) char *path = absolute(url + strlen(LINK_IPC_SCHEME));
+        AUTO(mem_free) char *path = places_absolute(url + strlen(LINK_IPC_SCHEME));
         out->url = mem_format(LINK_IPC_SCHEME "%s", path);
     } else if (text_starts_with(url, LINK_TLS_SCHEME) &&
                is_host_and_port(url + strlen(LINK_TLS_SCHEME))) {
@@ -58,9 +51,9 @@ int join_options_parse(const struct args *args, struct join *out, struct berth_e
 {
     if (args_has(args, &join_flag) && parse_url(args_text(args, &join_flag, NULL), out, err) < 0)
         return -1;
-    out->ca_file = absolute(args_text(args, &link_ca_flag, NULL));
-    out->cert_file = absolute(args_text(args, &link_cert_flag, NULL));
-    out->key_file = absolute(args_text(args, &link_key_flag, NULL));
+    out->ca_file = places_absolute(args_text(args, &link_ca_flag, NULL));
+    out->cert_file = places_absolute(args_text(args, &link_cert_flag, NULL));
+    out->key_file = places_absolute(args_text(args, &link_key_flag, NULL));
     out->server_name = mem_strdup(args_text(args, &link_name_flag, NULL));
 
     bool tls = out->url != NULL && text_starts_with(out->url, LINK_TLS_SCHEME);

@@ -1,4 +1,12 @@
-/* berth: finds the command, parses its flags, runs it, and reports how that went. */
+/* berth: finds the command, parses its flags, runs it, and reports how that went.
+ *
+ * Each command is a file named for it (work.c has promote and release); command.h says how to add
+ * one. They share:
+ *   client.h, inspector.h    the service's API, and its debug socket
+ *   target.h, selection.h    the flags that name a sandbox, and the words that name resources
+ *   output.h                 all that is printed
+ *   channel/                 a sandbox's channel, for `run` and `forward`
+ * A command that has no `run` here is carried out in tools/service. */
 #include <unistd.h>
 
 #include "actors/service/files.h"

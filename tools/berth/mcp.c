@@ -1,3 +1,4 @@
+/* berth mcp: sets up the executor of actors/session, and runs it. */
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -127,6 +128,20 @@ static int start_listening(struct setup *setup, struct berth_error *err)
 
 /* The sessions' settings. */
 
+/* With a NULL `name`, the registry's first. */
+static int choose_sandbox(const struct sandbox_listing *listing, const char *name,
+                          struct strlist *chosen, struct berth_error *err)
+{
+    const struct listed_sandbox *sandbox = sandbox_listing_find(listing, name, err);
+    if (sandbox == NULL)
+        return -1;
+    if (sandbox->problem != NULL)
+        output_note("sandbox %s cannot be used yet: %s", sandbox->name, sandbox->problem);
+    if (!strlist_has(chosen, sandbox->name))
+        strlist_add(chosen, sandbox->name);
+    return 0;
+}
+
 /* A wrong name is refused now, rather than at the model's first call. */
 static int choose_sandboxes(const struct strlist *names, struct setup *setup,
                             struct berth_error *err)
@@ -136,16 +151,11 @@ static int choose_sandboxes(const struct strlist *names, struct setup *setup,
         client_list(&setup->client, &setup->target.key, &listing, err) < 0)
         return -1;
 
-    for (size_t i = 0; i == 0 || i < names->count; i++) {
-        const struct listed_sandbox *sandbox =
-            sandbox_listing_find(&listing, i < names->count ? names->items[i] : NULL, err);
-        if (sandbox == NULL)
+    if (names->count == 0)
+        return choose_sandbox(&listing, NULL, &setup->sandboxes, err);
+    for (size_t i = 0; i < names->count; i++)
+        if (choose_sandbox(&listing, names->items[i], &setup->sandboxes, err) < 0)
             return -1;
-        if (sandbox->problem != NULL)
-            output_note("sandbox %s cannot be used yet: %s", sandbox->name, sandbox->problem);
-        if (!strlist_has(&setup->sandboxes, sandbox->name))
-            strlist_add(&setup->sandboxes, sandbox->name);
-    }
     return 0;
 }
 
@@ -170,7 +180,8 @@ static int describe_service(struct setup *setup, struct service_access *access,
     access->token_file = client->token_file;
     access->revive = client->state_dir != NULL ? revive : NULL;
     access->revive_context = client;
-    access->refresh_context = setup->rotation = rotation_start(client, &setup->target.overrides);
+    setup->rotation = rotation_start(client, &setup->target.overrides);
+    access->refresh_context = setup->rotation;
     access->refresh = setup->rotation != NULL ? rotation_fill : NULL;
     return 0;
 }
@@ -251,8 +262,8 @@ const struct command mcp_command = {
     .name = "mcp",
     .summary = "Give an MCP client the tools of a sandbox",
     .description =
-        "Serves MCP on stdin and stdout, or with --listen on /mcp and /sse, where every\n"
-        "request needs a token from `berth token`. A sandbox starts at the first call.\n"
+        "Serves MCP on stdin and stdout, or with --listen on /mcp, /sse and /ws, where\n"
+        "each request needs a token from `berth token`. The first call starts a sandbox.\n"
         "\n"
         "Without --session each conversation has sandboxes of its own, which are released\n"
         "when it ends; stderr then says where the work was synced. With --session they\n"

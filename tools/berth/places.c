@@ -54,3 +54,9 @@ char *places_program_dir(struct berth_error *err)
     }
     return mem_strndup(path, slash > path ? (size_t)(slash - path) : 1);
 }
+
+char *places_absolute(const char *path)
+{
+    AUTO(mem_free) char *here = path != NULL && path[0] != '/' ? getcwd(NULL, 0) : NULL;
+    return here != NULL ? mem_format("%s/%s", here, path) : mem_strdup(path);
+}

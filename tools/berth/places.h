@@ -10,5 +10,9 @@ char *places_state_dir(struct berth_error *err);
 /* The directory that holds this program. */
 char *places_program_dir(struct berth_error *err);
 
+/* For a service, which may leave its directory before it uses `path`. Links stay in it, since a
+ * mounted file is often replaced by changing one. NULL stays NULL. */
+char *places_absolute(const char *path);
+
 /* A setting from the environment, where an empty one counts as unset. */
 const char *places_env(const char *name);

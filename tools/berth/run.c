@@ -1,3 +1,4 @@
+/* berth run: finds and releases the sandbox. channel/attach.c runs the command in it. */
 #include <signal.h>
 #include <stdint.h>
 

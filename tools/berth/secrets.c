@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <poll.h>
 #include <pthread.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/eventfd.h>
@@ -17,6 +16,7 @@
 #include "runtime/base/fd.h"
 #include "runtime/base/map.h"
 #include "runtime/base/text.h"
+#include "tools/berth/interrupts.h"
 #include "tools/berth/output.h"
 
 enum {
@@ -165,17 +165,6 @@ static void rotation_free(struct rotation *rotation)
     free(rotation);
 }
 
-/* The thread takes no signals: they are the command's. */
-static int start_thread(struct rotation *rotation)
-{
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    errno = pthread_create(&rotation->thread, NULL, rotate, rotation);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    return errno == 0 ? 0 : -1;
-}
-
 struct rotation *rotation_start(const struct client *client, const struct overrides *overrides)
 {
     if (!connections_have_sources(&overrides->secrets))
@@ -188,7 +177,7 @@ struct rotation *rotation_start(const struct client *client, const struct overri
     for (size_t i = 0; i < overrides->secrets.count; i++)
         if (overrides->secrets.items[i].source.origin == SECRET_COMMAND)
             rotation->due_ms[i] = now_ms() + SOURCE_COMMAND_LEAST_MS;
-    if (rotation->stop_fd >= 0 && start_thread(rotation) == 0)
+    if (rotation->stop_fd >= 0 && interrupts_start_thread(&rotation->thread, rotate, rotation) == 0)
         return rotation;
     output_note("secrets will not be read again: %s", strerror(errno));
     rotation_free(rotation);

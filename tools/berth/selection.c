@@ -94,8 +94,9 @@ static int add_operands(struct selection *selection, const struct strlist *opera
         return add_kinds(selection, first, namespace, NULL, err);
     for (size_t i = pairs ? 0 : 1; i < operands->count; i++) {
         const char *operand = operands->items[i];
-        if ((pairs ? add_pair(selection, operand, namespace, err)
-                   : add_kinds(selection, first, namespace, operand, err)) < 0)
+        int added = pairs ? add_pair(selection, operand, namespace, err)
+                          : add_kinds(selection, first, namespace, operand, err);
+        if (added < 0)
             return -1;
     }
     return 0;
@@ -126,10 +127,10 @@ int selection_parse(const struct args *args, struct selection *out, struct berth
     if (args_has(args, &filename_flag))
         return add_files(out, args_list(args, &filename_flag), namespace, err);
 
-    if (namespace == NULL)
-    namespace = BERTH_DEFAULT_NAME;
-    bool everywhere = args_has(args, &all_namespaces_flag);
-    return add_operands(out, &args->operands, everywhere ? NULL : namespace, err);
+    if (args_has(args, &all_namespaces_flag))
+        return add_operands(out, &args->operands, NULL, err);
+    return add_operands(out, &args->operands, namespace != NULL ? namespace : BERTH_DEFAULT_NAME,
+                        err);
 }
 
 void selection_free(struct selection *selection)

@@ -7,7 +7,7 @@
 #include "tools/berth/command.h"
 
 #define SELECTION_KIND_WORDS                                                                       \
-    "all claims classes clusterclasses connections hosts registries runtimes workspaces"
+    "all claims classes clusterclasses connections hosts policies registries runtimes workspaces"
 
 extern const struct flag resource_namespace_flag, all_namespaces_flag;
 

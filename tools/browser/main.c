@@ -1,4 +1,8 @@
-/* berth-browser: the MCP server in a browser sandbox. */
+/* berth-browser: the MCP server in a browser sandbox.
+ *
+ * serve.c gives calls their turns, and bridge.c takes each to the engine: agent-browser, and the
+ * Chromium that it starts with a profile. While the browser is signed in, session.c looks at it
+ * through devtools.c, to learn what must be scrubbed. The tools are defined in proto/browser. */
 #include <getopt.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -69,20 +73,29 @@ static int read_flags(int argc, char **argv, struct settings *settings, const ch
     };
     for (;;) {
         int option = getopt_long_only(argc, argv, "+", options, NULL);
-        if (option == 'a')
+        switch (option) {
+        case 'a':
             *address = optarg;
-        else if (option == 'p')
+            break;
+        case 'p':
             settings->allow_screenshots = true;
-        else if (option == 's' && !strlist_has(&settings->states, optarg))
-            strlist_add(&settings->states, optarg);
-        else if (option == 'o')
+            break;
+        case 's':
+            if (!strlist_has(&settings->states, optarg))
+                strlist_add(&settings->states, optarg);
+            break;
+        case 'o':
             strlist_add(&settings->signed_out_urls, optarg);
-        else if (option == 'b')
+            break;
+        case 'b':
             settings->agent = optarg;
-        else if (option == 'c')
+            break;
+        case 'c':
             settings->chromium = optarg;
-        else if (option != 's')
+            break;
+        default:
             return option;
+        }
     }
 }
 

@@ -1,13 +1,10 @@
 #include "tools/service/jwks.h"
 
-#include <unistd.h>
-
 #include "actors/mint/mint.h"
 #include "proto/omnia.h"
 #include "tools/berth/places.h"
 #include "tools/berth/serve.h"
 
-/* Links stay in the path, since a mounted file is often replaced by changing one. */
 int jwks_option_parse(const struct args *args, char **out, struct berth_error *err)
 {
     const char *given = args_text(args, &jwks_flag, places_env(OMNIA_JWKS_VARIABLE));
@@ -17,7 +14,6 @@ int jwks_option_parse(const struct args *args, char **out, struct berth_error *e
     }
     if (mint_check_jwks_file(given, err) < 0)
         return -1;
-    AUTO(mem_free) char *directory = given[0] != '/' ? getcwd(NULL, 0) : NULL;
-    *out = directory != NULL ? mem_format("%s/%s", directory, given) : mem_strdup(given);
+    *out = places_absolute(given);
     return 0;
 }

@@ -3,13 +3,13 @@
 #include <errno.h>
 #include <poll.h>
 #include <pthread.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
 #include "runtime/base/fd.h"
+#include "tools/berth/interrupts.h"
 #include "tools/berth/output.h"
 
 enum {
@@ -85,17 +85,6 @@ static void *copy_output(void *argument)
 }
 
 /* The thread takes no signal, so a broken pipe or a background read is an error of its call. */
-static int start_thread(void *(*copy)(void *), struct pump *pump)
-{
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    pthread_t thread;
-    errno = pthread_create(&thread, NULL, copy, pump);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    return errno != 0 ? -1 : pthread_detach(thread);
-}
-
 static struct stream *start_pump(uv_loop_t *loop, int fd, void *(*copy)(void *))
 {
     int ends[2];
@@ -103,8 +92,11 @@ static struct stream *start_pump(uv_loop_t *loop, int fd, void *(*copy)(void *))
         return NULL;
     struct pump *pump = mem_zalloc(sizeof *pump);
     *pump = (struct pump){.fd = fd, .socket = ends[1]};
-    if (start_thread(copy, pump) == 0)
+    pthread_t thread;
+    if (interrupts_start_thread(&thread, copy, pump) == 0) {
+        pthread_detach(thread);
         return stream_open(loop, ends[0]);
+    }
     free(pump);
     fd_close(&ends[0]);
     fd_close(&ends[1]);
