@@ -165,6 +165,7 @@ static void start(struct actor *self, const void *args)
     actor->claim.record = *given->record;
     mem_free(&given->record);
     actor->lineage = claim_lineage(actor->claim.record.namespace, &actor->claim.record.spec);
+    names_pack(actor);
     claim_read_terms(actor);
 
     if (actor->origin == CLAIM_FROM_STORE) {
@@ -191,12 +192,12 @@ static void stop(struct actor *self)
     waiters_refuse(self, WAITERS_ALL,
                    &(struct berth_error){REASON_ASK_AGAIN, "the claim has stopped"});
     claim_stop_sandbox(self, true);
+    names_free(actor);
     claim_record_free(&actor->claim.record);
     berth_error_clear(&actor->claim.terms.problem);
     agent_config_drop(&actor->config);
     conditions_free(&actor->notes);
     message_free(actor->synced);
-    free(actor->lineage);
     free(actor->user);
     free(actor->offer);
     free(actor->workspace);

@@ -102,6 +102,10 @@ void connect_take_secrets(struct actor *self, const struct overrides *given);
 void connect_reply(struct actor *self, struct reply_to to, void *answer);
 void connect_report_refusals(struct actor *self, struct reply_to to);
 
+/* names.c. In between, its lineage and the names in its record can be neither set nor freed. */
+void names_pack(struct claim_actor *actor);
+void names_free(struct claim_actor *actor);
+
 /* persist.c */
 void persist(struct actor *self); /* Makes the store agree with the claim. */
 

@@ -8,7 +8,8 @@
 #include "actors/service/roles.h"
 
 enum {
-    SETTLE_MS = 5 * 60 * 1000
+    SETTLE_MS = 5 * 60 * 1000,
+    SETTLE_ATTEMPTS = 30,
 };
 
 struct control {
@@ -20,6 +21,19 @@ struct control {
     size_t listener_count;
 };
 
+/* A pass gives up on an agent that is still loading very many claims. The agent goes on. */
+static int settle(struct actor_system *system, struct actor_ref reconciler, struct berth_error *err)
+{
+    for (int attempt = 1;; attempt++) {
+        AUTO(berth_error_clear) struct berth_error cause = {0};
+        if (actor_system_call(system, reconciler, message_new(&reconciler_settle_type), SETTLE_MS,
+                              NULL, &cause) == 0)
+            return 0;
+        if (attempt == SETTLE_ATTEMPTS || !berth_error_is(&cause, BERTH_REASON_TIMEOUT))
+            return berth_fail_copy(err, &cause);
+    }
+}
+
 struct control *control_start(struct actor_system *system, const struct control_options *options,
                               struct berth_error *err)
 {
@@ -30,8 +44,7 @@ struct control *control_start(struct actor_system *system, const struct control_
     if (options->reaps)
         control->reaper = reaper_spawn(
             system, &(struct reaper_options){.store = plane->store, .content = plane->content});
-    if (actor_system_call(system, plane_spawn(system, plane), message_new(&reconciler_settle_type),
-                          SETTLE_MS, NULL, err) == 0)
+    if (settle(system, plane_spawn(system, plane), err) == 0)
         return control;
     control_stop(control);
     return NULL;

@@ -48,6 +48,15 @@ char *mem_strndup(const char *bytes, size_t length)
 
 char *mem_vformat(const char *format, va_list args)
 {
+    /* vasprintf is slower, and leaves slack behind a short text. */
+    char brief[256];
+    va_list copy;
+    va_copy(copy, args);
+    int length = vsnprintf(brief, sizeof brief, format, copy);
+    va_end(copy);
+    if (length >= 0 && (size_t)length < sizeof brief)
+        return mem_strndup(brief, (size_t)length);
+
     char *text = NULL;
     return checked(vasprintf(&text, format, args) >= 0 ? text : NULL);
 }
