@@ -66,7 +66,9 @@ static void obey(struct spawner *spawner, struct spawn_message *message)
 
 static void on_mounts(struct loop *loop)
 {
-    loop->spawner->recipe->forget(loop->spawner->recipe_state);
+    const struct spawner *spawner = loop->spawner;
+    if (spawner->recipe->forget != NULL)
+        spawner->recipe->forget(spawner->recipe_state);
 }
 
 static void on_input(struct loop *loop)
