@@ -84,7 +84,7 @@ static int read_file(struct reading *reading, struct berth_error *err)
 /* What the command leaves running, such as a key agent, may keep the pipe open. */
 static int await_command(struct reading *reading, pid_t pid, struct berth_error *err)
 {
-    int status = 0;
+    int status = W_EXITCODE(EXIT_FAILURE, 0); /* It stays so if somebody else has reaped it. */
     while (waitpid(pid, &status, WNOHANG) == 0) {
         if (take_some(reading, err) < 0) {
             kill(-pid, SIGKILL);

@@ -93,7 +93,7 @@ static int run_plugin(const struct kubeconfig *config, const char *ca, struct bu
     int result = read_in_time(printed, out, err);
     if (result < 0)
         kill(-pid, SIGKILL);
-    int status = 0;
+    int status = W_EXITCODE(EXIT_FAILURE, 0); /* It stays so if somebody else has reaped it. */
     while (waitpid(pid, &status, 0) < 0 && errno == EINTR)
         continue;
     if (result == 0 && status != 0)

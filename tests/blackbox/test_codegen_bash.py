@@ -33,6 +33,11 @@ def test_commands_start_clean_and_die_first_when_memory_runs_out(codegen):
     assert codegen.bash("cat /proc/self/oom_score_adj") == "1000\n"
 
 
+def test_statuses_are_true_though_its_caller_ignores_sigchld(new_codegen):
+    codegen = new_codegen(launcher=["env", "--ignore-signal=CHLD"])
+    assert [codegen.bash("echo a"), codegen.bash("echo a; exit 3")] == ["a\n", "a\nexit: 3"]
+
+
 def test_bad_commands_are_refused(codegen):
     assert "command is required" in codegen.refused("Bash")
     assert "empty" in codegen.refused("Bash", command="")

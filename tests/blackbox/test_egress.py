@@ -258,4 +258,7 @@ def test_bad_flags_are_explained_and_start_nothing(idle_berth):
     ]:
         said = idle_berth.fails(*args, *["true"] * (args[0] == "run"))
         assert complaint in said and SECRET not in said
+    said = idle_berth.fails("run", "--secret", "a.test=command:echo half; exit 3", "true",
+                            preexec_fn=lambda: signal.signal(signal.SIGCHLD, signal.SIG_IGN))
+    assert "ended with status 3" in said
     assert idle_berth.pid is None

@@ -1,6 +1,7 @@
 #include "tools/berth/program.h"
 
 #include <fcntl.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -16,6 +17,7 @@ void program_begin(void)
         if (fcntl(fd, F_GETFD) < 0 &&
             open("/dev/null", fd == STDIN_FILENO ? O_WRONLY : O_RDONLY) < 0)
             _exit(EXIT_FAILURE);
+    signal(SIGCHLD, SIG_DFL); /* If it was inherited as ignored, children's statuses are lost. */
 }
 
 int program_run(const struct command *command, command_fn *run, char *const *words,

@@ -3,7 +3,7 @@
 
 #include "tools/berth/command.h"
 
-/* Comes first. Keeps the next file that is opened from becoming a standard descriptor. */
+/* Comes first. Mends what may be inherited: closed standard descriptors, and SIGCHLD ignored. */
 void program_begin(void);
 
 /* Parses `words`, which follow the command's name, and then shows its help or calls `run`. Returns

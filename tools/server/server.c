@@ -59,6 +59,7 @@ static void tune_process(void)
 {
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
+    signal(SIGCHLD, SIG_DFL); /* If it was inherited as ignored, children's statuses are lost. */
 
     /* Left to itself, malloc keeps what one large call needed for good. */
     mallopt(M_MMAP_THRESHOLD, LARGE_ALLOCATION);
