@@ -2,6 +2,7 @@
 #include <fcntl.h>
 #include <openssl/pem.h>
 #include <openssl/x509v3.h>
+#include <poll.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -147,6 +148,26 @@ static void test_a_slow_reader_holds_the_writer_and_loses_nothing(void **state)
     finish(&link);
 }
 
+static void test_a_paused_stream_neither_holds_its_loop_nor_spins_it(void **state UNUSED)
+{
+    struct link link;
+    start(&link, &(struct link_case){.connect = link_plain});
+    stream_pause(link.near.stream);
+    stream_pause(link.far.stream);
+    loop_settle(&link.loop);
+    assert_false(uv_loop_alive(&link.loop));
+
+    stream_resume(link.near.stream);
+    peer_say(&link.near, "wait");
+    loop_settle(&link.loop);
+    struct pollfd events = {uv_backend_fd(&link.loop), .events = POLLIN};
+    assert_int_equal(poll(&events, 1, 0), 0);
+
+    stream_resume(link.far.stream);
+    run_until(&link.loop, peer_heard(&link.far, "wait"));
+    finish(&link);
+}
+
 static void test_last_words_arrive_before_the_failure(void **state)
 {
     struct link link;
@@ -250,6 +271,7 @@ static void test_a_pipe_without_a_reader_fails(void **state UNUSED)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(test_a_paused_stream_neither_holds_its_loop_nor_spins_it),
         cmocka_unit_test(test_tls_that_is_cut_off_has_not_ended),
         cmocka_unit_test(test_ending_a_pipe_closes_it),
         cmocka_unit_test(test_a_pipe_without_a_reader_fails),
