@@ -4,13 +4,13 @@
 #include <stdlib.h>
 #include <string.h>
 
-void answer_add(struct answer *answer, const struct ip *address)
+void resolved_add(struct resolved *resolved, const struct ip *address)
 {
     size_t alike = 0;
-    for (size_t i = 0; i < answer->count; i++)
-        alike += ip_is_v4(&answer->addresses[i]) == ip_is_v4(address);
-    if (alike < ANSWER_FAMILY_LIMIT)
-        answer->addresses[answer->count++] = *address;
+    for (size_t i = 0; i < resolved->count; i++)
+        alike += ip_is_v4(&resolved->addresses[i]) == ip_is_v4(address);
+    if (alike < RESOLVED_FAMILY_LIMIT)
+        resolved->addresses[resolved->count++] = *address;
 }
 
 static struct ip ip_of(const struct addrinfo *entry)
@@ -23,7 +23,7 @@ static struct ip ip_of(const struct addrinfo *entry)
     return ip;
 }
 
-static void resolve(const struct resolver *resolver UNUSED, const char *name, struct answer *out)
+static void resolve(const struct resolver *resolver UNUSED, const char *name, struct resolved *out)
 {
     struct addrinfo *entries = NULL;
     int status = getaddrinfo(name, NULL, &(struct addrinfo){.ai_socktype = SOCK_STREAM}, &entries);
@@ -34,7 +34,7 @@ static void resolve(const struct resolver *resolver UNUSED, const char *name, st
     }
     for (const struct addrinfo *entry = entries; entry != NULL; entry = entry->ai_next) {
         struct ip ip = ip_of(entry);
-        answer_add(out, &ip);
+        resolved_add(out, &ip);
     }
     freeaddrinfo(entries);
 }

@@ -4,21 +4,21 @@
 #include "proto/egress/ip.h"
 
 enum {
-    ANSWER_FAMILY_LIMIT = 4
+    RESOLVED_FAMILY_LIMIT = 4
 };
 
-struct answer {
-    struct ip addresses[2 * ANSWER_FAMILY_LIMIT]; /* In the order in which to try them. */
+struct resolved {
+    struct ip addresses[2 * RESOLVED_FAMILY_LIMIT]; /* In the order in which to try them. */
     size_t count;
     struct berth_error err; /* Unreachable, if there are none. */
 };
 
 /* Keeps the first few of each family, so that neither crowds out the other. */
-void answer_add(struct answer *answer, const struct ip *address);
+void resolved_add(struct resolved *resolved, const struct ip *address);
 
 struct resolver {
     /* Runs in the work pool, on several threads at once, and may block. */
-    void (*resolve)(const struct resolver *resolver, const char *name, struct answer *out);
+    void (*resolve)(const struct resolver *resolver, const char *name, struct resolved *out);
 };
 
 extern const struct resolver system_resolver;

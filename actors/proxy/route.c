@@ -15,7 +15,7 @@ struct lookup {
     struct message head;
     const struct resolver *resolver;
     char *name;
-    struct answer answer;
+    struct resolved resolved;
 };
 
 struct attempt {
@@ -31,7 +31,7 @@ struct route {
     route_done *done;
     void *user;
     struct actor_timer timer;
-    struct attempt attempts[2 * ANSWER_FAMILY_LIMIT];
+    struct attempt attempts[2 * RESOLVED_FAMILY_LIMIT];
     size_t count, started, failed;
     struct stream *upstream; /* While its answer to CONNECT is awaited. */
     struct http_reader reader;
@@ -168,12 +168,12 @@ static void try_next(struct actor *self, struct actor_timer *timer)
     set_timer(route, HEAD_START_MS, try_next);
 }
 
-static void take_answer(struct route *route, const struct answer *answer)
+static void take_addresses(struct route *route, const struct resolved *resolved)
 {
     const struct proxy_settings *settings = route->router->settings;
     AUTO(berth_error_clear) struct berth_error refusal = {0};
-    for (size_t i = 0; i < answer->count; i++) {
-        const struct ip *address = &answer->addresses[i];
+    for (size_t i = 0; i < resolved->count; i++) {
+        const struct ip *address = &resolved->addresses[i];
         if (egress_guard_check(&settings->guard, route->host.name, address, &refusal) == 0)
             route->attempts[route->count++].address = *address;
     }
@@ -183,7 +183,7 @@ static void take_answer(struct route *route, const struct answer *answer)
     if (route->count > 0)
         try_next(route->router->actor, &route->timer);
     else
-        finish(route, NULL, refusal.reason != NULL ? &refusal : &answer->err);
+        finish(route, NULL, refusal.reason != NULL ? &refusal : &resolved->err);
 }
 
 /* Looking up. One answer serves every route that is waiting for that name. */
@@ -192,7 +192,7 @@ static void lookup_clear(struct message *message)
 {
     struct lookup *lookup = (struct lookup *)message;
     mem_free(&lookup->name);
-    berth_error_clear(&lookup->answer.err);
+    berth_error_clear(&lookup->resolved.err);
 }
 
 const struct message_type router_lookup_type = {
@@ -205,7 +205,7 @@ const struct message_type router_lookup_type = {
 static void look_up(void *job)
 {
     struct lookup *lookup = job;
-    lookup->resolver->resolve(lookup->resolver, lookup->name, &lookup->answer);
+    lookup->resolver->resolve(lookup->resolver, lookup->name, &lookup->resolved);
 }
 
 static const char **slot_of(struct router *router, const char *name)
@@ -238,7 +238,7 @@ void router_looked_up(struct router *router, void *message)
         struct route *route = CONTAINER_OF(node, struct route, waiting);
         if (text_equal(route->host.name, lookup->name)) {
             list_remove(&router->waiting, node);
-            take_answer(route, &lookup->answer);
+            take_addresses(route, &lookup->resolved);
         }
     }
     start_lookups(router);
@@ -247,7 +247,8 @@ void router_looked_up(struct router *router, void *message)
 static void take_own_address(struct actor *self UNUSED, struct actor_timer *timer)
 {
     struct route *route = CONTAINER_OF(timer, struct route, timer);
-    take_answer(route, &(struct answer){.addresses = {route->attempts[0].address}, .count = 1});
+    take_addresses(route,
+                   &(struct resolved){.addresses = {route->attempts[0].address}, .count = 1});
 }
 
 struct route *route_start(struct router *router, const struct egress_host *host, route_done *done,

@@ -18,8 +18,8 @@
 struct proxy {
     struct actor *actor;
     const struct proxy_settings *settings;
-    struct actor_ref listener;
-    struct listener *socket;
+    struct actor_ref listener; /* Gets the decisions. */
+    struct listener *socket;   /* Accepts the sandbox's connections. */
     struct authority *authority;
     struct egress_bindings bindings;
     struct strlist retired;        /* Secrets that are no longer bound, oldest first. */

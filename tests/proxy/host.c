@@ -17,14 +17,14 @@ struct table_resolver {
     json_t *names;
 };
 
-static void resolve(const struct resolver *resolver, const char *name, struct answer *out)
+static void resolve(const struct resolver *resolver, const char *name, struct resolved *out)
 {
     AUTO(strlist_free) struct strlist addresses = {0};
     json_get_strlist(((const struct table_resolver *)resolver)->names, name, &addresses);
     for (size_t i = 0; i < addresses.count; i++) {
         struct ip ip;
         if (ip_parse(addresses.items[i], &ip))
-            answer_add(out, &ip);
+            resolved_add(out, &ip);
     }
     if (strstr(name, "once.") == name) /* A second look-up finds nothing. */
         json_object_del(((const struct table_resolver *)resolver)->names, name);
