@@ -84,7 +84,8 @@ static int pour_into(struct actor_system *system, struct actor_ref receiver)
     for (int i = 0; i < SENDERS; i++) {
         struct source *source = mem_zalloc(sizeof *source);
         *source = (struct source){receiver, .sender = i};
-        struct actor_options options = {.placement = ACTOR_SPREAD, .args = source, .free_args = free};
+        struct actor_options options = {
+            .placement = ACTOR_SPREAD, .args = source, .free_args = free};
         actor_system_spawn(system, &source_kind, &options);
     }
     return actor_system_wait(system);
