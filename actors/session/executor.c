@@ -7,6 +7,7 @@
 #include "actors/session/gate.h"
 #include "actors/session/lines.h"
 #include "runtime/actor/system.h"
+#include "runtime/io/hangup.h"
 
 enum {
     CALL_LIMIT = 2048, /* Over all conversations. */
@@ -66,17 +67,11 @@ static void on_signal(uv_signal_t *handle, UNUSED int number)
     close_soon(handle->data);
 }
 
-static bool is_ignored(int number)
-{
-    struct sigaction action;
-    return sigaction(number, NULL, &action) == 0 && action.sa_handler == SIG_IGN;
-}
-
 static void watch_signals(struct actor *self, struct executor *executor)
 {
     for (size_t i = 0; i < COUNT(stop_signals); i++) {
-        if (stop_signals[i] == SIGHUP && is_ignored(SIGHUP))
-            continue; /* As under nohup. */
+        if (stop_signals[i] == SIGHUP && hangup_is_ignored())
+            continue;
         uv_signal_t *handle = mem_zalloc(sizeof *handle);
         uv_signal_init(actor_loop(self), handle);
         handle->data = self;

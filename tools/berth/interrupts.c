@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "runtime/base/mem.h"
+#include "runtime/io/hangup.h"
 
 enum {
     LOOK_SECONDS = 1,
@@ -19,8 +20,7 @@ static sigset_t interrupt_set(void)
     sigemptyset(&set);
     for (size_t i = 0; i < INTERRUPT_COUNT; i++)
         sigaddset(&set, numbers[i]);
-    struct sigaction hangup;
-    if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler == SIG_IGN)
+    if (hangup_is_ignored())
         sigdelset(&set, SIGHUP);
     return set;
 }

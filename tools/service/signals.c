@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <sys/resource.h>
 
+#include "runtime/io/hangup.h"
 #include "runtime/io/process.h"
 
 static sigset_t stop_signals(void)
@@ -13,8 +14,7 @@ static sigset_t stop_signals(void)
     sigemptyset(&signals);
     sigaddset(&signals, SIGTERM);
     sigaddset(&signals, SIGINT);
-    struct sigaction hangup;
-    if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler != SIG_IGN) /* Not nohup. */
+    if (!hangup_is_ignored())
         sigaddset(&signals, SIGHUP);
     return signals;
 }
