@@ -4,6 +4,7 @@ import collections
 import contextlib
 import itertools
 import random
+import re
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -18,6 +19,7 @@ from wire import DEADLINE
 
 # What a caller meets while the process that it called is down. A timeout is a hang, and no such.
 CUT_OFF = (ConnectionError, FileNotFoundError, HTTPException)
+SHORT_UID = 8
 
 
 def furnish(berth, origin=None, warm=0, **limits):
@@ -63,10 +65,8 @@ class Ledger:
         """Once every claim has ended, each acknowledged file is in its claim's result."""
         wait_for(lambda: not berth.claims(), "every claim to end")
         results = berth.content / "default/default/results"
-        folders = {each.name.rpartition("-")[::2] for each in results.glob("[!.]*")}
-        lengths = {len(short_uid) for _, short_uid in folders}
         for (claim, uid), files in self.files.items():
-            self.lost += differences(results / f"{claim}-{uid[:max(lengths, default=0)]}", files)
+            self.lost += differences(results / f"{claim}-{uid[:SHORT_UID]}", files)
         assert self.lost == []
         assert self.counts["files"] > 0
 
@@ -112,9 +112,10 @@ class Visit:
             time.sleep(min(0.005 * 2**tries, 0.2))
 
     def accept(self, grant):
-        """A claim that failed is replaced under a new name. Any other change is a loss."""
+        """Only a claim that failed may be replaced. After a crash, its name may be used again."""
         claim = (grant["claim"], grant["uid"])
-        if self.claim not in (None, claim) and self.claim[0] == claim[0]:
+        if self.claim not in (None, claim) and self.claim[0] == claim[0] and not re.search(
+                rf"{claim[0]}: \w+ -> Failed", self.berth.log):
             self.ledger.lost.append(f"the claim {self.claim} became {claim}")
         self.claim = claim
         return grant
@@ -171,6 +172,24 @@ class Visit:
         in_doubt = verb == "release" and (repeated or "was interrupted" in response.message)
         if self.claim and not in_doubt:
             self.ledger.lost.append(f"the claim {self.claim} is unknown to a {verb}")
+
+    def try_once(self):
+        """A whole lifecycle with no second tries. Returns whether it worked, and any refusal."""
+        response = self.ask("acquire")
+        if response.status != 200:
+            return False, response.message
+        if not self.write_in(response.json):
+            return False, None
+        response = self.ask("release")
+        if response.status != 200:
+            return False, response.message
+        self.check_synced(response)
+        return True, None
+
+    def abandon(self):
+        """Ends the claim, if there is one."""
+        assert self.insist("release")[0].status in (200, 404)
+        self.ledger.count("lifecycles")
 
     def release(self):
         self.sync("release")

@@ -133,7 +133,7 @@ def test_roles_whose_clocks_differ(berth, clock, ledger, cleanup, jump):
         split.crash_role(role)
 
     berth.apply(runtime("brief", idleTimeout="2s"))
-    wait_for(Visit(berth, ledger, "abandoned", runtime="brief").write)
+    wait_for(lambda: Visit(berth, ledger, "abandoned", runtime="brief").write())
     split.await_phase(None, "abandoned")
     assert held.write()
     held.release()

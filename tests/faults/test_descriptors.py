@@ -2,8 +2,10 @@
 
 import contextlib
 import itertools
+import os
 import resource
 import time
+from unittest import mock
 
 import pytest
 
@@ -12,9 +14,10 @@ from connecting import serve_flags
 from executor import Listener
 from forms import sized
 from harness import wait_for
-from usage import descriptors, helper, processor_seconds
+from usage import helper, processor_seconds
 from wire import Http, connect_unix
 
+NONE = 3  # A limit that leaves only stdin, stdout and stderr.
 HEALTH = b"GET /healthz HTTP/1.1\r\n\r\n"
 
 
@@ -27,6 +30,21 @@ def limited(pid, count):
     finally:
         with contextlib.suppress(ProcessLookupError):
             resource.prlimit(pid, resource.RLIMIT_NOFILE, before)
+
+
+def lowest_free(pid):
+    taken = set(map(int, os.listdir(f"/proc/{pid}/fd")))
+    return next(number for number in itertools.count() if number not in taken)
+
+
+@contextlib.contextmanager
+def connected_ahead(berth, count):
+    """The next requests go over connections that have been accepted already."""
+    with contextlib.ExitStack() as stack:
+        ready = [stack.enter_context(berth.connect()) for _ in range(count)]
+        assert berth.get("/healthz").status == 200  # They are accepted in order.
+        stack.enter_context(mock.patch.object(berth, "connect", ready.pop))
+        yield
 
 
 def assert_resting(*pids):
@@ -46,7 +64,7 @@ def test_no_descriptor_to_accept_with(berth, ledger, cleanup, certificate):
     held = Visit(berth, ledger, "held")
     assert held.write()
 
-    with limited(berth.pid, 3), limited(executor.process.pid, 3):
+    with limited(berth.pid, NONE), limited(executor.process.pid, NONE):
         callers = [cleanup(each.connect())
                    for each in (berth, berth.remote(None), executor.http(None))]
         for caller in callers:
@@ -77,26 +95,13 @@ def test_out_of_descriptors_at_each_step_of_a_lifecycle(berth, ledger, victim):
     assert held.write()
     pid = berth.pid if victim == "service" else helper(berth.pid, victim)
 
-    def is_clear(response):
-        return response.status == 200 or "Too many open files" in response.message
-
-    def attempt(visit):
-        response = visit.ask("acquire")
-        assert is_clear(response), response
-        if response.status != 200 or not visit.write_in(response.json):
-            return False
-        response = visit.ask("release")
-        assert is_clear(response), response
-        return response.status == 200
-
-    # Two are for the caller's connections, without which it would only wait.
-    for count in itertools.count(descriptors(pid) + 2, sized(2, 1)):
+    for count in itertools.chain([NONE], itertools.count(lowest_free(pid), sized(2, 1))):
         visit = Visit(berth, ledger, f"s{count}")
-        with limited(pid, count):
-            worked = attempt(visit)
-        assert visit.ask("release").status in (200, 404)
-        ledger.count("lifecycles")
-        if worked:
+        with connected_ahead(berth, 2), limited(pid, count):
+            worked, refusal = visit.try_once()
+        assert refusal is None or "Too many open files" in refusal, refusal
+        visit.abandon()
+        if worked and count > NONE:
             break
     assert ledger.refused
     lifecycle(berth, ledger, "after")
@@ -113,7 +118,7 @@ def test_the_proxy_out_of_descriptors(berth, ledger, serve, origin_certificate):
     assert early.write() and early.call(early.acquire(), fetch(origin)) == "hello"
 
     proxy = helper(berth.pid, "berth-service")
-    with limited(proxy, 3):
+    with limited(proxy, NONE):
         early.call(early.acquire(), f"({fetch(origin)}) > fetched 2>&1 & true")
         berth.sandboxes("acquire", *late.key, wait=False)
         assert_resting(proxy, berth.pid)

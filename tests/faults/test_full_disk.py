@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from churn import Visit, furnish, lifecycle
+from churn import Visit, furnish
 from deployment import condition
 from executor import runtime
 from forms import sized
@@ -121,8 +121,9 @@ def test_full_disk_during_a_store_write(on_disk, ledger):
 
     disk.fill()
     taken, refusal = apply_until_refused(berth)
+    assert (refusal.status, refusal.reason) == (500, "StoreFailed")
     for response in (refusal, new.ask("acquire"), released.ask("release")):
-        assert response.status >= 500 and blames_the_disk(response.message)
+        assert response.status == 200 or blames_the_disk(response.message)  # Less may still fit.
     assert runtimes(berth) == set(taken)
     assert held.call(held.acquire(), "cat f0") == held.files["f0"]
 
@@ -132,7 +133,7 @@ def test_full_disk_during_a_store_write(on_disk, ledger):
     assert runtimes(berth) == set(taken)
     for visit in (held, new):
         visit.release()
-    assert released.ask("release").status in (200, 404)
+    released.abandon()
     ledger.audit(berth)
 
 
@@ -176,20 +177,17 @@ def test_full_disk_during_sync_back(on_disk, ledger):
 def test_full_disk_at_each_step_of_a_lifecycle(on_disk, ledger):
     """Each lifecycle has a little more room than the last, and so fails a little later."""
     berth, disk = on_disk("state")
-    lifecycle(berth, ledger, "first")
+    first = Visit(berth, ledger, "first")
+    assert first.write()
     for pages in itertools.count(0, sized(4, 1)):
         visit = Visit(berth, ledger, f"s{pages}")
         disk.fill(but=pages * PAGE)
-        response = visit.ask("acquire")
-        if response.status == 200 and visit.write_in(response.json):
-            response = visit.ask("release")
-            if response.status == 200 and visit.files:
-                visit.check_synced(response)
-                break
-        assert response.status == 200 or blames_the_disk(response.message)
+        worked, refusal = visit.try_once()
+        assert refusal is None or blames_the_disk(refusal), refusal
         disk.clear()
-        assert visit.ask("release").status in (200, 404)
-        ledger.count("lifecycles")
-    disk.clear()
-    assert ledger.refused
+        visit.abandon()
+        if worked:
+            break
+    assert pages > 0
+    first.release()
     ledger.audit(berth)

@@ -14,6 +14,7 @@ import subprocess
 import pytest
 
 from executor import Listener, runtime, talk
+from forms import sized
 from harness import resource as make_resource
 from usage import MIB, cap_memory
 from wire import DEADLINE, Response
@@ -109,7 +110,7 @@ def test_mcp_messages_at_the_limit_and_far_past_it(service):
     assert not client.result("largest").is_error
     assert client.bash("wc -c < f; rm f").strip() == str(size)
 
-    for piece, count, words in [(b"x", 512, "32 MiB"), (b"[", 31, "limit of 100")]:
+    for piece, count, words in [(b"x", sized(64, 1024), "32 MiB"), (b"[", 31, "limit of 100")]:
         client.seen.clear()
         for _ in range(count):
             client.process.stdin.write(piece * MIB)

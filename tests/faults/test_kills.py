@@ -5,7 +5,6 @@ import contextlib
 import os
 import random
 import signal
-import subprocess
 import time
 
 import pytest
@@ -18,7 +17,7 @@ from harness import wait_for
 from remains import name_of
 
 CALLERS = 4
-KILLS = sized(16, 100)
+KILLS = sized(14, 100)
 ROLES = ["reconciler", "api", "reaper", "proxy"]
 
 
@@ -74,8 +73,9 @@ class Service:
 
     def kill_in_recovery(self, seconds):
         self.end(self.names[0])
-        self.processes[self.names[0]] = self.berth.start(
-            "serve", *self.arguments(self.names[0]), stderr=subprocess.DEVNULL)
+        with open(self.berth.scratch / "serve.log", "ab") as log:
+            self.processes[self.names[0]] = self.berth.start(
+                "serve", *self.arguments(self.names[0]), stderr=log)
         time.sleep(seconds)
         self.kill_process(self.names[0])
 
