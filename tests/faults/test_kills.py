@@ -123,5 +123,5 @@ def test_random_kills(berth, traces, ledger, report, serve, origin_certificate, 
                  "every sandbox to end")
         wait_for(lambda: not [each for each in files(berth.state / "run") if each.is_socket()],
                  "the sandboxes' sockets to go")
-        wait_for(lambda: not list(berth.content.glob("default/default/sandboxes/*")),
-                 "the claims' directories to go")
+        # An acquire that was never answered may leave an empty directory, for the sweep.
+        assert files(berth.content / "default/default/sandboxes") == []
