@@ -67,7 +67,7 @@ class Handler(BaseHTTPRequestHandler):
         arrived = queue.SimpleQueue()
 
         def receive():
-            with contextlib.suppress(OSError, ValueError, AttributeError, http.client.HTTPException):
+            with contextlib.suppress(Exception):  # It is closed under us when the client goes.
                 for piece in iter(answer.read1, b""):
                     arrived.put((time.monotonic() + lateness, piece))
             arrived.put((0, b""))
