@@ -39,13 +39,17 @@ static void stop_gathering(struct connection *connection)
     connection->exchange.gathered = 0;
 }
 
-void connection_enlist(struct connection *connection, struct list *list)
+static void append(struct connection *connection, struct list *list)
 {
-    if (connection->list != NULL)
-        list_remove(connection->list, &connection->node);
     connection->list = list;
     connection->listed_ms = uv_now(connection->server->loop);
     list_append(list, &connection->node);
+}
+
+void connection_enlist(struct connection *connection, struct list *list)
+{
+    list_remove(connection->list, &connection->node);
+    append(connection, list);
 }
 
 void connection_close(struct connection *connection)
@@ -351,7 +355,7 @@ void connection_open(struct http_server *server, int fd)
     connection->request.peer_uid = peer_uid;
     clear_exchange(connection);
     http_reader_init(&connection->reader, HTTP_REQUEST);
-    connection_enlist(connection, &server->connections);
+    append(connection, &server->connections);
     uv_timer_init(server->loop, &connection->timer);
     connection->timer.data = connection;
     stream_start(connection->stream, &connection_events, connection);
