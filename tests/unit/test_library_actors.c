@@ -382,12 +382,42 @@ static void test_blocking_work_leaves_the_actor_free(void **state)
     sem_post(&stage->gate);
     journal_take(&stage->journal, "reply 7");
 
-    tell(stage, stage->puppet, start_work); /* Whose actor is gone before it ends. */
+    tell(stage, stage->other, ask_for_work); /* Whose actor is gone before it ends. */
     journal_take(&stage->journal, "held");
     berth_system_stop(stage->system, stage->puppet);
+    journal_take(&stage->journal, "Gone: the puppet actor did not answer cue");
     call(stage, stage->puppet, count);
     assert_refused(&stage->err, "Gone", "gone");
     sem_post(&stage->gate);
+}
+
+static void cancel_it(struct berth_actor *self, struct cue *cue)
+{
+    berth_actor_cancel(self, berth_actor_after(self, 0, answer, cue));
+}
+
+static void ask_with_it(struct berth_actor *self, struct cue *cue)
+{
+    cue->act = count;
+    berth_actor_ask(self, cue->stage->other, cue, PATIENCE_MS, on_reply, cue->stage);
+}
+
+static void put_off_and_exit(struct berth_actor *self, struct cue *cue)
+{
+    berth_actor_after(self, UINT32_MAX, answer, cue);
+    berth_actor_exit(self);
+}
+
+static void test_a_request_that_is_dropped_is_refused_at_once(void **state)
+{
+    struct stage *stage = *state;
+    call(stage, stage->puppet, cancel_it);
+    assert_refused(&stage->err, "Unanswered", "cue");
+    call(stage, stage->puppet, ask_with_it);
+    assert_refused(&stage->err, "Unanswered", "cue");
+    journal_take(&stage->journal, "reply 1");
+    call(stage, stage->puppet, put_off_and_exit);
+    assert_refused(&stage->err, "Gone", "did not answer");
 }
 
 static void add_character_size(void *cue)
@@ -582,6 +612,7 @@ int main(void)
         STAGED(test_signals_are_left_to_the_program),
         STAGED(test_a_timer_fires_unless_it_is_cancelled_or_its_actor_stops),
         STAGED(test_blocking_work_leaves_the_actor_free),
+        STAGED(test_a_request_that_is_dropped_is_refused_at_once),
         STAGED(test_actors_and_their_work_ignore_the_programs_locale),
         STAGED(test_a_supervised_actor_starts_again_and_monitors_hear),
         STAGED(test_a_child_stops_with_its_parent),

@@ -193,6 +193,7 @@ static void check_description(const struct berth_sandbox *sandbox)
     assert_null(berth_sandbox_port(sandbox, 1, NULL));
     assert_int_equal(berth_sandbox_limit(sandbox, BERTH_LIMIT_CPU_MILLIS), 500);
     assert_int_equal(berth_sandbox_limit(sandbox, BERTH_LIMIT_MEMORY_BYTES), 64 << 20);
+    assert_int_equal(berth_sandbox_limit(sandbox, BERTH_LIMIT_PROCESSES + 1), -1);
     assert_contains(berth_sandbox_class(sandbox), "\"launcher\":\"own\"");
 }
 
@@ -233,6 +234,9 @@ static void test_priorities_order_the_queue_and_outlast_the_service(void **state
         acquire(host, arrivals[i].session, 0);
         journal_take(&host->journal, arrivals[i].answer);
     }
+    berth_service_acquire(host->service, REQUEST("-1"), 1, NULL, NULL, &host->err);
+    assert_refused(&host->err, "Timeout", "is still Queued");
+    assert_int_equal(berth_service_acquire(host->service, REQUEST("-1"), 0, NULL, NULL, NULL), 0);
     release(host, "first");
     bind_claim(host, "9");
     close_service(host);
@@ -290,12 +294,22 @@ static void test_a_bad_call_is_refused(void **state)
 
     berth_system_close(berth_service_system(host->service), &host->err);
     assert_refused(&host->err, "BadRequest", "berth_service_close");
-    const struct berth_kind kind = {sizeof kind, .name = "store"};
-    const struct berth_spawn_options options = {sizeof options, .name = "main"};
-    berth_system_spawn(berth_service_system(host->service), &kind, &options, &host->err);
-    assert_refused(&host->err, "Conflict", "store/main");
     berth_service_apply(host->service, resources, call_from_completion, host, NULL);
     journal_take(&host->journal, "BadRequest: a call without `done` blocks*");
+}
+
+static void test_the_programs_actors_have_names_of_their_own(void **state)
+{
+    struct host *host = *state;
+    open_service(host, false);
+    struct berth_system *system = berth_service_system(host->service);
+    const struct berth_kind kind = {sizeof kind, .name = "store"};
+    const struct berth_spawn_options options = {sizeof options, .name = "main"};
+    assert_int_equal(berth_system_find(system, "store", "main"), 0);
+    berth_address own = berth_system_spawn(system, &kind, &options, NULL);
+    assert_int_not_equal(own, 0);
+    assert_int_equal(berth_system_find(system, "store", "main"), own);
+    assert_int_equal(berth_service_apply(host->service, resources, NULL, NULL, NULL), 0);
 }
 
 /* Opening and closing. */
@@ -480,6 +494,7 @@ int main(void)
         HOSTED(test_a_claim_is_acquired_renewed_promoted_and_released),
         HOSTED(test_priorities_order_the_queue_and_outlast_the_service),
         HOSTED(test_a_bad_call_is_refused),
+        HOSTED(test_the_programs_actors_have_names_of_their_own),
         HOSTED(test_a_bad_opening_is_refused),
         HOSTED(test_closing_completes_calls_and_waits_for_sandboxes),
         HOSTED(test_a_sandbox_that_cannot_start_fails_its_claim),

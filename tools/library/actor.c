@@ -5,6 +5,8 @@
 
 #include "runtime/base/text.h"
 
+#define REASON_UNANSWERED "Unanswered"
+
 struct ask {
     struct list_node link;
     struct actor_ask *inner;
@@ -41,6 +43,47 @@ enum berth_delivery berth_actor_send(struct berth_actor *self, berth_address to,
 
 /* Requests. */
 
+static struct reply_to take_asker(struct parcel *request)
+{
+    struct reply_to to = request->head.reply_to;
+    request->head.reply_to = (struct reply_to){0};
+    return to;
+}
+
+/* For a parcel that is dropped or put to another use, so that no asker waits for its deadline. */
+static void leave_unanswered(struct berth_actor *self, struct parcel *parcel)
+{
+    if (parcel != NULL && parcel->head.reply_to.actor.id != 0)
+        actor_refuse(self->inner, take_asker(parcel),
+                     self->stopping ? BERTH_REASON_GONE : REASON_UNANSWERED,
+                     "the %s actor did not answer %s", self->kind.name, parcel->type->name);
+}
+
+/* Takes `parcel`, which may be NULL, and lends it to `receive`, which may be too. */
+static void lend(struct berth_actor *self, berth_receive_fn *receive, struct parcel *parcel)
+{
+    if (parcel != NULL)
+        parcel->loan = &parcel;
+    if (receive != NULL)
+        receive(self, parcel != NULL ? parcel->payload : NULL);
+    leave_unanswered(self, parcel);
+    message_free(parcel);
+}
+
+void library_actor_receive(struct berth_actor *self, struct parcel *parcel)
+{
+    berth_receive_fn *worked = parcel->worked;
+    parcel->worked = NULL;
+    if (worked == NULL) {
+        lend(self, self->kind.receive, parcel);
+    } else if (list_holds(&self->jobs, &parcel->job)) {
+        list_remove(&self->jobs, &parcel->job);
+        lend(self, worked, parcel);
+    } else {
+        message_free(parcel); /* It was in the mailbox when the actor failed. */
+    }
+}
+
 static void on_answer(struct actor *inner, void *context, void *reply,
                       const struct berth_error *err)
 {
@@ -61,27 +104,22 @@ void berth_actor_ask(struct berth_actor *self, berth_address to, void *request, 
     struct ask *ask = mem_zalloc(sizeof *ask);
     *ask = (struct ask){.done = done, .context = context};
     list_append(&self->asks, &ask->link);
+    leave_unanswered(self, parcel_of(request));
     ask->inner = actor_ask(self->inner, (struct actor_ref){to}, parcel_take(request), timeout_ms,
                            on_answer, ask);
 }
 
-static struct reply_to take_asker(void *request)
-{
-    struct message *head = &parcel_of(request)->head;
-    struct reply_to to = head->reply_to;
-    head->reply_to = (struct reply_to){0};
-    return to;
-}
-
 void berth_actor_reply(struct berth_actor *self, void *request, void *reply)
 {
-    actor_reply(self->inner, take_asker(request), parcel_take(reply));
+    struct reply_to asker = take_asker(parcel_of(request));
+    leave_unanswered(self, parcel_of(reply));
+    actor_reply(self->inner, asker, parcel_take(reply));
 }
 
 void berth_actor_refuse(struct berth_actor *self, void *request, const char *reason,
                         const char *message)
 {
-    actor_refuse(self->inner, take_asker(request), reason, "%s", message);
+    actor_refuse(self->inner, take_asker(parcel_of(request)), reason, "%s", message);
 }
 
 /* Timers and work. */
@@ -96,7 +134,7 @@ static void on_due(struct actor *inner, struct actor_timer *due)
     struct berth_actor *self = library_actor_of(inner);
     AUTO(mem_free)
     struct timer *timer = take_timer(self, CONTAINER_OF(due, struct timer, inner)->number);
-    library_actor_lend(self, timer->fire, timer->parcel);
+    lend(self, timer->fire, timer->parcel);
 }
 
 uint64_t berth_actor_after(struct berth_actor *self, uint32_t delay_ms, berth_receive_fn *fire,
@@ -117,6 +155,7 @@ bool berth_actor_cancel(struct berth_actor *self, uint64_t timer)
     if (found == NULL)
         return false;
     actor_timer_stop(&found->inner);
+    leave_unanswered(self, found->parcel);
     message_free(found->parcel);
     return true;
 }
@@ -133,6 +172,7 @@ void berth_actor_work(struct berth_actor *self, void (*work)(void *message), ber
     struct parcel *parcel = parcel_take(message);
     parcel->work = work;
     parcel->worked = done;
+    list_append(&self->jobs, &parcel->job);
     actor_work(self->inner, run_work, parcel);
 }
 
@@ -146,6 +186,10 @@ void library_actor_abandon(struct berth_actor *self)
         free(ask);
     }
     self->asks = (struct list){0};
+    list_each(node, &self->jobs) {
+        list_remove(&self->jobs, node);
+        leave_unanswered(self, CONTAINER_OF(node, struct parcel, job));
+    }
     map_each(entry, &self->timers)
         berth_actor_cancel(self, ((struct timer *)entry->value)->number);
     map_free(&self->timers);

@@ -16,13 +16,14 @@ struct berth_actor {
     void *state;
     bool stopping;
     struct list asks;
+    struct list jobs;  /* The parcels at work, which are the runtime's to free. */
     struct map timers; /* By their numbers. */
     uint64_t timers_started;
 };
 
 /* The one that a runtime's actor stands for. */
 struct berth_actor *library_actor_of(const struct actor *inner);
-/* Takes `parcel`, which may be NULL, and lends it to `receive`, which may be too. */
-void library_actor_lend(struct berth_actor *self, berth_receive_fn *receive, struct parcel *parcel);
-/* Drops its asks and timers. */
+/* Takes a parcel that has come: a message, or work that is done. */
+void library_actor_receive(struct berth_actor *self, struct parcel *parcel);
+/* Drops its asks, timers and work. */
 void library_actor_abandon(struct berth_actor *self);

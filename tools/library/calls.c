@@ -176,15 +176,19 @@ struct actor_ref desk_spawn(struct actor_system *system)
 
 struct waiter {
     sem_t over;
+    bool wants_bound; /* Its caller is shown no claim, so a success must mean that. */
     struct berth_error outcome;
 };
 
-static void wake(void *context, const struct berth_claim *claim UNUSED,
-                 const struct berth_error *err)
+static void wake(void *context, const struct berth_claim *claim, const struct berth_error *err)
 {
     struct waiter *waiter = context;
     if (err != NULL)
         berth_fail_copy(&waiter->outcome, err);
+    else if (waiter->wants_bound && claim->grant->phase != CLAIM_BOUND)
+        berth_fail(&waiter->outcome, BERTH_REASON_TIMEOUT,
+                   "the claim %s is still %s; acquire it again, or release it", claim->name,
+                   berth_claim_phase(claim));
     sem_post(&waiter->over);
 }
 
@@ -200,7 +204,7 @@ static int check_may_call(struct berth_service *service, berth_done_fn *done,
 static int submit(struct berth_service *service, struct errand *errand, berth_done_fn *done,
                   void *context, struct berth_error **err)
 {
-    struct waiter waiter = {0};
+    struct waiter waiter = {.wants_bound = errand->query.wait_ms > 0};
     sem_init(&waiter.over, 0, 0);
     errand->done = done != NULL ? done : wake;
     errand->context = done != NULL ? context : &waiter;

@@ -10,6 +10,7 @@
 #include <signal.h>
 
 #include "runtime/actor/system.h"
+#include "runtime/base/list.h"
 
 /* base.c */
 
@@ -17,7 +18,8 @@
 int library_fail(struct berth_error **err, struct berth_error *cause);
 
 /* Copies a program's struct, of any release, into the zeroed *to. `last` was the last member in
- * the first release, and never changes. */
+ * the first release, and never changes. A later member must leave no padding at the struct's end,
+ * which an older library would take for a member that is set. */
 #define SIZED_READ(to, from, tag, last, err)                                                       \
     sized_read(to, sizeof(struct tag), from, offsetof(struct tag, last) + sizeof((to)->last),      \
                #tag, err)
@@ -39,8 +41,9 @@ struct parcel {
     struct message_type inner_type;
     const struct berth_type *type;
     struct parcel **loan;        /* The lender's pointer to it, while it is lent. */
-    void (*work)(void *message); /* Both are set during berth_actor_work. */
+    void (*work)(void *message); /* These three are set during berth_actor_work. */
     berth_receive_fn *worked;
+    struct list_node job;
     max_align_t payload[];
 };
 
@@ -58,6 +61,8 @@ struct berth_system {
     pthread_mutex_t naming; /* Makes looking for a name and taking it one step. */
 };
 
+/* What the runtime calls a program's kind. The caller frees it. */
+char *system_kind_name(const struct berth_system *system, const char *kind);
 int system_check_threads(size_t threads, struct berth_error *err);
 /* Refuses a call that would wait for the thread that it is made on. */
 int system_check_outside(const struct berth_system *system, const char *call,

@@ -100,7 +100,7 @@ int64_t berth_sandbox_limit(const struct berth_sandbox *sandbox, enum berth_limi
     case BERTH_LIMIT_PROCESSES:
         return sandbox->class->max_processes;
     }
-    return 0;
+    return -1;
 }
 
 const char *berth_sandbox_class(const struct berth_sandbox *sandbox)
@@ -120,8 +120,11 @@ static struct sandbox_news *news_new(const struct message_type *type, struct ber
 static enum actor_delivery report(struct sandbox_news *news)
 {
     struct berth_service *service = news->sandbox->adapter->service;
-    return actor_system_send(service->system.inner, (struct actor_ref){service->warden.address},
-                             news);
+    pthread_mutex_lock(&service->warden.reporting);
+    enum actor_delivery delivery =
+        actor_system_send(service->system.inner, (struct actor_ref){service->warden.address}, news);
+    pthread_mutex_unlock(&service->warden.reporting);
+    return delivery;
 }
 
 static bool is_address(const char *text)
@@ -191,8 +194,5 @@ int berth_sandbox_log(struct berth_sandbox *sandbox, const char *bytes, size_t l
 
 void berth_sandbox_destroyed(struct berth_sandbox *sandbox)
 {
-    pthread_mutex_t *reporting = &sandbox->adapter->service->warden.reporting;
-    pthread_mutex_lock(reporting);
     report(news_new(&sandbox_destroyed_type, sandbox));
-    pthread_mutex_unlock(reporting);
 }

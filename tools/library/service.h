@@ -4,7 +4,6 @@
 #include <stdatomic.h>
 
 #include "actors/service/service.h"
-#include "runtime/base/list.h"
 #include "tools/library/internal.h"
 
 enum hosting_stage {
@@ -24,8 +23,8 @@ struct adapter {
 /* See sandbox.h. */
 struct warden {
     _Atomic uint64_t address; /* 0 until the launchers have recovered. */
-    /* Held to report a sandbox destroyed. That report lets the service close, which must not free
-     * the system while the reporter is still waking its thread. */
+    /* Held to report on a sandbox. A report may let the service close, which must not free the
+     * system while the reporter is still waking its thread. */
     pthread_mutex_t reporting;
 
     /* Its own. */

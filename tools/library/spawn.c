@@ -6,8 +6,6 @@
 #include "runtime/base/text.h"
 #include "tools/library/actor.h"
 
-#define REASON_UNANSWERED "Unanswered"
-
 enum {
     MOST_MAILBOX = 1 << 30
 };
@@ -17,27 +15,10 @@ struct berth_actor *library_actor_of(const struct actor *inner)
     return *(struct berth_actor **)actor_state(inner);
 }
 
-void library_actor_lend(struct berth_actor *self, berth_receive_fn *receive, struct parcel *parcel)
-{
-    if (parcel != NULL)
-        parcel->loan = &parcel;
-    if (receive != NULL)
-        receive(self, parcel != NULL ? parcel->payload : NULL);
-    if (parcel != NULL && parcel->head.reply_to.actor.id != 0)
-        actor_refuse(self->inner, parcel->head.reply_to, REASON_UNANSWERED,
-                     "the %s actor did not answer %s", self->kind.name, parcel->type->name);
-    message_free(parcel);
-}
-
 static void on_message(struct actor *inner, void *message)
 {
-    struct berth_actor *self = library_actor_of(inner);
-    if (!parcel_is(message))
-        return;
-    struct parcel *parcel = actor_keep(inner);
-    berth_receive_fn *receive = parcel->worked != NULL ? parcel->worked : self->kind.receive;
-    parcel->worked = NULL;
-    library_actor_lend(self, receive, parcel);
+    if (parcel_is(message))
+        library_actor_receive(library_actor_of(inner), actor_keep(inner));
 }
 
 static void on_down(struct actor *inner, void *message)
@@ -85,7 +66,7 @@ static struct berth_actor *actor_new(struct berth_system *system, const struct b
     struct berth_actor *self = mem_zalloc(sizeof *self);
     self->system = system;
     self->kind = *kind;
-    self->kind.name = self->kind_name = mem_strdup(kind->name);
+    self->kind.name = self->kind_name = system_kind_name(system, kind->name);
     self->args = options->args;
     self->free_args = options->free_args;
     self->inner_kind = (struct actor_kind){
@@ -99,7 +80,7 @@ static struct berth_actor *actor_new(struct berth_system *system, const struct b
     return self;
 }
 
-/* With no '/', it can never be taken for one of a service's agents or claims. */
+/* A '/' would make KIND/NAME ambiguous. */
 static int check_name(const char *what, const char *name, struct berth_error *err)
 {
     AUTO(mem_free) char *shown = text_printable(name != NULL ? name : "", TEXT_ONE_LINE);

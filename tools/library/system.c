@@ -15,6 +15,12 @@ enum {
     MOST_THREADS = 256
 };
 
+/* No kind of a service's has a dot, so a program can neither find nor displace one of those. */
+char *system_kind_name(const struct berth_system *system, const char *kind)
+{
+    return mem_format("%s%s", system->of_service ? "own." : "", kind);
+}
+
 int system_check_threads(size_t threads, struct berth_error *err)
 {
     if (threads > MOST_THREADS)
@@ -117,7 +123,8 @@ int berth_system_close(struct berth_system *system, struct berth_error **err)
 
 berth_address berth_system_find(struct berth_system *system, const char *kind, const char *name)
 {
-    return actor_find(system->inner, kind, name).id;
+    AUTO(mem_free) char *inner_kind = system_kind_name(system, kind);
+    return actor_find(system->inner, inner_kind, name).id;
 }
 
 enum berth_delivery berth_system_send(struct berth_system *system, berth_address to, void *message)

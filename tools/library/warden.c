@@ -151,7 +151,7 @@ void warden_catch_up(struct berth_service *service)
 {
     actor_system_call(service->system.inner, (struct actor_ref){service->warden.address},
                       message_new(&catch_up_type), INT32_MAX, NULL, NULL);
-    pthread_mutex_lock(&service->warden.reporting);
+    pthread_mutex_lock(&service->warden.reporting); /* Waits out a report that is under way. */
     pthread_mutex_unlock(&service->warden.reporting);
 }
 

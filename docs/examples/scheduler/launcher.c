@@ -33,6 +33,8 @@ static int listen_on_loopback(struct sockaddr_in *address)
 static pid_t run(const struct berth_sandbox *sandbox, int listener)
 {
     pid_t pid = fork();
+    if (pid >= 0)
+        setpgid(pid, pid); /* On both sides, so that `destroy` reaches its children too. */
     if (pid != 0)
         return pid;
     char *const *command = (char *const *)berth_sandbox_command(sandbox);
@@ -94,7 +96,7 @@ static void destroy(void *context, struct berth_sandbox *sandbox, void *launched
         berth_sandbox_destroyed(sandbox);
         return;
     }
-    kill(server->pid, SIGKILL);
+    kill(-server->pid, SIGKILL);
     sem_post(&server->destroyed);
 }
 

@@ -7,7 +7,8 @@
 
 #include <berth/system.h>
 
-/* Is lent `message`. A request that it neither answers nor keeps is refused as Unanswered. */
+/* Is lent `message`. A request that it neither answers nor keeps is refused as Unanswered. So is
+ * one that is used for another ask, or as the reply to another. */
 typedef void berth_receive_fn(struct berth_actor *self, void *message);
 
 /* All but the name is optional. */
@@ -19,11 +20,13 @@ struct berth_kind {
     void (*start)(struct berth_actor *self, void *args);
     berth_receive_fn *receive;
     void (*down)(struct berth_actor *self, berth_address other); /* See berth_actor_monitor. */
-    /* Follows each start. Its children have stopped, and no timer, reply or work will come. */
+    /* Follows each start. Its children have stopped, and no timer, reply or work will come.
+     * Requests that wait in those are refused as Gone; any that it has kept are its own to refuse.
+     */
     void (*stop)(struct berth_actor *self);
 };
 
-/* Its own memory: zeroed before each start, and freed after each stop.
+/* Its own memory: zeroed before each start, and freed after each stop. NULL if its size is 0.
  * Threads: the actor's. */
 BERTH_PUBLIC void *berth_actor_state(const struct berth_actor *self);
 
@@ -72,20 +75,22 @@ BERTH_PUBLIC void berth_actor_refuse(struct berth_actor *self, void *request, co
 BERTH_PUBLIC uint64_t berth_actor_after(struct berth_actor *self, uint32_t delay_ms,
                                         berth_receive_fn *fire, void *message);
 
-/* Stops a timer and frees its message. False if it has fired or was cancelled already.
+/* Stops a timer and frees its message, refusing a request as Unanswered. False if it has fired or
+ * was cancelled already.
  * Threads: the actor's. */
 BERTH_PUBLIC bool berth_actor_cancel(struct berth_actor *self, uint64_t timer);
 
 /* Takes `message`, calls `work` on it where it may block, and then lends it to `done`. If the actor
- * has stopped or failed by then, it is freed. `work` makes no call on a system or a service, and
- * runs in libuv's pool, which the process shares: 4 threads, or $UV_THREADPOOL_SIZE.
- * Threads: the actor's. */
+ * has stopped or failed by then, it is freed. `work` makes no call on a system or a service. It
+ * runs in libuv's pool (4 threads, or $UV_THREADPOOL_SIZE), which every system and service shares:
+ * what may block for long belongs on a thread of your own. Threads: the actor's. */
 BERTH_PUBLIC void berth_actor_work(struct berth_actor *self, void (*work)(void *message),
                                    berth_receive_fn *done, void *message);
 
 /* Ending. */
 
 /* Asks for one call of this actor's `down` when `other` stops or fails, or soon if it is gone.
+ * That stands even if this actor starts again meanwhile.
  * Threads: the actor's. */
 BERTH_PUBLIC void berth_actor_monitor(struct berth_actor *self, berth_address other);
 
@@ -99,7 +104,7 @@ BERTH_PUBLIC void berth_actor_fail(struct berth_actor *self, const char *why);
 
 /* What the debug socket shows. */
 
-/* One word for what the actor is doing. The string is kept, and must outlive the system.
+/* One printable word for what it is doing. The string is kept, and must outlive the system.
  * Threads: the actor's. */
 BERTH_PUBLIC void berth_actor_label(struct berth_actor *self, const char *label);
 

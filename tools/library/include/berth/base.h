@@ -5,8 +5,8 @@
  * NULL unless its call says so.
  *
  * Errors. A call that can fail has `err` as its last parameter, and lists its reasons. On failure
- * it returns -1, NULL or 0, and stores a new error in *err, for the caller to free. `err` may be
- * NULL. Later releases may add reasons. When memory runs out, the process aborts.
+ * it returns -1, NULL or the address 0, and stores a new error in *err, for the caller to free. On
+ * success *err is left alone. `err` may be NULL. When memory runs out, the process aborts.
  *
  * Threads. The library's threads block every signal but those of faults, and use the C locale. A
  * callback runs on one of them unless it says otherwise, and must not block, throw or jump out.
@@ -14,7 +14,8 @@
  * Growth. Each struct that you fill begins with `struct_size`. Set that to the struct's size, and
  * zero what you do not use. Later releases add members only at the end, where zero keeps the old
  * behaviour. A size that is too small is refused as BadRequest; a member that is set, and that
- * this release does not know, as Unsupported. */
+ * this release does not know, as Unsupported. Later releases may also add reasons, phases and the
+ * values of enums. */
 #ifndef BERTH_BASE_H
 #define BERTH_BASE_H
 
@@ -46,8 +47,8 @@ BERTH_PUBLIC const char *berth_error_message(const struct berth_error *err);
  * Threads: any. */
 BERTH_PUBLIC void berth_error_free(struct berth_error *err);
 
-/* Gets a line of the log, printable and without a line feed. Several threads may call it at once.
- */
+/* Is lent a line of the log, printable and without a line feed. Any thread may call it, and several
+ * at once. It makes no call on a system or a service. */
 typedef void berth_log_fn(void *context, const char *line);
 
 #endif

@@ -21,7 +21,8 @@ struct berth_sandbox;
 enum berth_capability {
     /* A sandbox reaches only what its class allows. Otherwise its claim's conditions say so. */
     BERTH_CONFINES_NETWORK = 1 << 0,
-    /* It enforces berth_sandbox_limit. Otherwise its claim's conditions say so. */
+    /* It enforces the limits of CPU, memory and processes. Otherwise its claim's conditions say so.
+     */
     BERTH_LIMITS_RESOURCES = 1 << 1,
     /* A sandbox can start again on the same files, after it or the service has ended. Otherwise its
      * claim fails then, and the next acquire replaces that. */
@@ -82,7 +83,7 @@ enum berth_limit {
     BERTH_LIMIT_PROCESSES = 2
 };
 
-/* One of the class's limits, or 0 for none.
+/* One of the class's limits: 0 if it sets none, or -1 if this release does not know `limit`.
  * Threads: any. */
 BERTH_PUBLIC int64_t berth_sandbox_limit(const struct berth_sandbox *sandbox,
                                          enum berth_limit limit);
@@ -111,7 +112,8 @@ BERTH_PUBLIC void berth_sandbox_failed(struct berth_sandbox *sandbox, const char
 BERTH_PUBLIC int berth_sandbox_log(struct berth_sandbox *sandbox, const char *bytes, size_t length,
                                    struct berth_error **err);
 
-/* The answer to `destroy`: no process of it is left. This is the last call on `sandbox`.
+/* The answer to `destroy`: no process of it is left. This is the last call on `sandbox`, which
+ * no other thread may use from now on.
  * Threads: any; but berth_service_close waits for it, so not later on the thread that closes. */
 BERTH_PUBLIC void berth_sandbox_destroyed(struct berth_sandbox *sandbox);
 

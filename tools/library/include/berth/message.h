@@ -8,13 +8,14 @@
 
 #include <berth/base.h>
 
-/* A type is known by its address, and must outlive its messages:
+/* A type is known by its address, and must outlive its messages and every system that they enter:
  *     static const struct berth_type order_type = BERTH_TYPE("order", struct order, NULL); */
 struct berth_type {
     size_t struct_size;
     const char *name; /* For the debug socket and for errors. */
     size_t size;
-    /* Optional. Frees what the message owns, on whichever thread frees the message. */
+    /* Optional. Frees what the message owns, on whichever thread frees the message. It makes no
+     * call on a system or a service. */
     void (*clear)(void *message);
 };
 
@@ -35,7 +36,7 @@ BERTH_PUBLIC const struct berth_type *berth_message_type(const void *message);
  * Threads: that of the callback that it was lent to. */
 BERTH_PUBLIC void *berth_message_keep(void *message);
 
-/* Takes it. NULL is fine. Whoever waits for an answer to it gets Timeout.
+/* Takes it. NULL is fine. Refuse a request first, or its asker may wait until the deadline.
  * Threads: any. */
 BERTH_PUBLIC void berth_message_free(void *message);
 

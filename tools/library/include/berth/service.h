@@ -71,13 +71,15 @@ struct berth_service_options {
 BERTH_PUBLIC struct berth_service *berth_service_open(const struct berth_service_options *options,
                                                       struct berth_error **err);
 
-/* Completes open calls as Gone, ends the sandboxes and waits for that, stops every actor, and frees
- * the service. Claims and their files stay, for the next. NULL is fine.
+/* Completes open calls as Gone, though each may have taken effect. Then it ends the sandboxes and
+ * waits for that, stops every actor, and frees the service. Claims and their files stay, for the
+ * next. NULL is fine.
  * Threads: any but its own. It blocks. No other thread's call on it may be under way or follow.
  * Errors: BadRequest on one of its own threads. It then stays open. */
 BERTH_PUBLIC int berth_service_close(struct berth_service *service, struct berth_error **err);
 
-/* The system that it runs in, where your own actors may live too. It closes with the service.
+/* The system that it runs in, where your own actors may live too. Their names never clash with the
+ * service's: logs and `berth actors` show their kinds as own.KIND. It closes with the service.
  * Threads: any. */
 BERTH_PUBLIC struct berth_system *berth_service_system(struct berth_service *service);
 
@@ -87,8 +89,8 @@ BERTH_PUBLIC struct berth_system *berth_service_system(struct berth_service *ser
  * outcome, perhaps before the call has returned. If it returns -1, nothing was begun, and `done` is
  * not called: the reason is BadRequest, Unsupported, TooLarge, or Gone once the service is closing.
  *
- * With NULL for `done`, it waits, and returns the outcome itself. On the service's own threads that
- * is refused as BadRequest. */
+ * With NULL for `done`, it waits, and returns whether it succeeded, but shows no claim. On the
+ * service's own threads that is refused as BadRequest. */
 
 /* Is lent either `err` or `claim`, which is NULL after an apply. It may make further calls. */
 typedef void berth_done_fn(void *context, const struct berth_claim *claim,
@@ -96,7 +98,8 @@ typedef void berth_done_fn(void *context, const struct berth_claim *claim,
 
 /* Applies all the resources in a YAML or JSON text, or none, and is done once they are in force.
  * Threads: any.
- * Errors: BadRequest, with the line and the field; TooLarge; StoreFailed; Overloaded; Gone. */
+ * Errors: BadRequest, with the line and the field; TooLarge; StoreFailed; Timeout; Overloaded;
+ * Gone. */
 BERTH_PUBLIC int berth_service_apply(struct berth_service *service, const char *resources,
                                      berth_done_fn *done, void *context, struct berth_error **err);
 
@@ -109,10 +112,11 @@ struct berth_request {
 };
 
 /* Makes the handle's claim if it has none. It is done when that is Bound, or else after `wait_ms`,
- * when the claim stays in line: look at its phase.
+ * when the claim stays in line: look at its phase. Without `done` that is a Timeout, unless
+ * `wait_ms` is 0, which only joins the line.
  * Threads: any.
  * Errors: BadRequest, UnknownRuntime, UnknownSandbox, SandboxesDisabled, MaxPerSession,
- * MaxInstances, ConnectionsNotGranted, ClaimFailed, Overloaded, Gone. */
+ * MaxInstances, ConnectionsNotGranted, ClaimFailed, Timeout, Overloaded, Gone. */
 BERTH_PUBLIC int berth_service_acquire(struct berth_service *service,
                                        const struct berth_request *request, uint32_t wait_ms,
                                        berth_done_fn *done, void *context,

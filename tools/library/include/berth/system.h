@@ -37,7 +37,7 @@ BERTH_PUBLIC int berth_system_close(struct berth_system *system, struct berth_er
 
 enum berth_spawn_flag {
     /* After berth_actor_fail it starts again, with the same address and mailbox and with a zeroed
-     * state. The pause doubles from 10 ms up to 5 s. */
+     * state. The pause before that grows with each failure, up to a few seconds. */
     BERTH_SUPERVISED = 1 << 0
 };
 
@@ -48,8 +48,10 @@ struct berth_spawn_options {
     /* Optional: the calling actor. The new one shares its thread, and stops when it stops or fails.
      * Otherwise actors go to the system's threads in turn. */
     struct berth_actor *parent;
-    void *args;                    /* Kept, and given to each start... */
-    void (*free_args)(void *args); /* ...and to this, if it is set, once the actor is gone. */
+    void *args; /* Kept, and given to each start. */
+    /* Optional. Gets `args` once the actor is gone, even if it never started: on its thread, or on
+     * the one that closes the system. */
+    void (*free_args)(void *args);
 };
 
 /* Makes an actor, which starts later. On failure `args` is still the caller's. `options` may be
@@ -86,7 +88,8 @@ BERTH_PUBLIC enum berth_delivery berth_system_send(struct berth_system *system, 
 BERTH_PUBLIC int berth_system_call(struct berth_system *system, berth_address to, void *request,
                                    uint32_t timeout_ms, void **reply, struct berth_error **err);
 
-/* Ends an actor, supervised or not, after the messages that are already in its mailbox.
+/* Ends an actor, supervised or not, after the messages that are already in its mailbox. One that
+ * fails in every `start` never gets that far.
  * Threads: any. It does not wait; a monitor hears of the end. */
 BERTH_PUBLIC void berth_system_stop(struct berth_system *system, berth_address actor);
 
