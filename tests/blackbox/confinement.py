@@ -60,3 +60,9 @@ def descendants(pid, proxy=False):
 def spawner(berth):
     return next(pid for pid in descendants(berth.pid)
                 if Path(f"/proc/{pid}/comm").read_text() == "berth-spawner\n")
+
+
+def cgroups(berth, launcher="bwrap"):
+    """Those in its spawner's first pool, which limits memory. Empty where none can be made."""
+    pool = Path((berth.state / "run" / launcher / "cgroups").read_text().split("\0")[0])
+    return set(pool.glob("*/")) if pool.name and pool.exists() else set()

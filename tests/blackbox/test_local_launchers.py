@@ -5,7 +5,8 @@ import signal
 import socket
 
 import pytest
-from confinement import conditions, descendants, python, refusal, set_class, shell, succeeds
+from confinement import (cgroups, conditions, descendants, python, refusal, set_class, shell,
+                         succeeds)
 from connecting import host, url
 from harness import is_running, wait_for
 from sandboxes import sh
@@ -61,6 +62,16 @@ for family, address in [(socket.AF_INET, {server.getsockname()}),
     except OSError:
         print("refused")
 """).split() == ["refused"] * 2
+
+
+@pytest.mark.parametrize("launcher", [GVISOR, "none"])
+def test_a_cgroup_that_its_processes_could_have_changed_serves_no_other(lenient, launcher):
+    set_class(lenient, memory="64Gi", launcher=launcher)  # So that what it leaves is no reason.
+    shell(lenient, "steady")
+    steady = cgroups(lenient, launcher)
+    shell(lenient)
+    lenient.release()
+    assert cgroups(lenient, launcher) == steady
 
 
 @pytest.mark.once

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from confinement import MIB, python, set_class, shell, succeeds
+from confinement import MIB, cgroups, python, set_class, shell, succeeds
 
 pytestmark = pytest.mark.heavy
 
@@ -112,12 +112,6 @@ def test_a_start_finds_what_has_since_been_mounted_or_changed(idle_berth, in_own
     assert has_template(box) and box.bash("cat file") == "on the disk"
 
 
-def cgroups(berth):
-    """Those in the spawner's first pool."""
-    pool = Path((berth.state / "run/bwrap/cgroups").read_text().split("\0")[0])
-    return set(pool.glob("*/")) if pool.name and pool.exists() else set()
-
-
 def test_a_cgroup_serves_again_only_if_it_is_as_good_as_new(berth):
     set_class(berth, memory="4Gi")
     shell(berth, "steady")
@@ -136,7 +130,36 @@ def test_a_cgroup_serves_again_only_if_it_is_as_good_as_new(berth):
     berth.release("c")
     set_class(berth, memory="64Mi")
     hog = f'import time; x = b"x" * {256 * MIB}; time.sleep(60)'
-    assert not succeeds(shell(berth, "d"), f"/usr/bin/python3 -c '{hog}'")
+    others = cgroups(berth)
+    box = shell(berth, "d")
+    spoilt = cgroups(berth) - others
+    assert not succeeds(box, f"/usr/bin/python3 -c '{hog}'")
     berth.release("d")
+    assert not spoilt & cgroups(berth)
     berth.release("steady")
     assert cgroups(berth) == set()
+
+
+def memory_limits(cgroup):
+    """Its files, in the order in which v1 lets them be raised."""
+    names = ("memory.memsw.limit_in_bytes", "memory.limit_in_bytes", "memory.max")
+    return [cgroup / name for name in names if (cgroup / name).exists()]
+
+
+@pytest.mark.parametrize("change", ["raised", "lowered", "removed"])
+def test_what_is_done_to_a_spare_cgroup_does_not_reach_the_next_sandbox(berth, change):
+    set_class(berth, memory="4Gi")
+    shell(berth, "steady")
+    steady = cgroups(berth)
+    shell(berth, "a")
+    berth.release("a")
+    for spare in cgroups(berth) - steady:
+        if change == "removed":
+            spare.rmdir()
+        for file in memory_limits(spare)[::1 if change == "raised" else -1]:
+            file.write_text(str((8192 if change == "raised" else 2048) * MIB))
+
+    shell(berth, "b")
+    assert len(cgroups(berth)) == 2 * len(steady)
+    for cgroup in cgroups(berth):
+        assert {int(file.read_text()) for file in memory_limits(cgroup)} == {4096 * MIB}

@@ -90,7 +90,8 @@ static int set_limits(const struct cgroup_pool *pool, const struct cgroup *cgrou
                MIN(limits->max_processes, PIDS_MOST - 1) + 1);
 }
 
-static int create(const struct cgroup_pool *pool, const struct cgroup *cgroup,
+/* Makes what is missing of it, and sets its limits. */
+static int set_up(const struct cgroup_pool *pool, const struct cgroup *cgroup,
                   struct berth_error *err)
 {
     for (size_t i = 0; i < directory_count(pool); i++) {
@@ -117,14 +118,18 @@ static struct cgroup take_spare(struct cgroup_pool *pool, size_t index)
 int cgroup_take(struct cgroup_pool *pool, struct cgroup_limits limits, struct cgroup *out,
                 struct berth_error *err)
 {
-    for (size_t i = 0; i < pool->spare_count; i++) {
-        if (memcmp(&pool->spares[i].limits, &limits, sizeof limits) == 0) {
-            *out = take_spare(pool, i);
+    size_t i = 0;
+    while (i < pool->spare_count && memcmp(&pool->spares[i].limits, &limits, sizeof limits) != 0)
+        i++;
+    if (i < pool->spare_count) {
+        *out = take_spare(pool, i);
+        /* Somebody outside may have changed the last sandbox's limits, or removed the cgroup. */
+        if (set_up(pool, out, NULL) == 0)
             return 0;
-        }
+        cgroup_remove(pool, out);
     }
     *out = (struct cgroup){.number = ++pool->made, .limits = limits};
-    return create(pool, out, err);
+    return set_up(pool, out, err);
 }
 
 /* Moving a process takes a global lock, and milliseconds. Under v2 a child can be born in its

@@ -133,9 +133,7 @@ int child_start(struct spawner *spawner, struct sandbox *sandbox, struct berth_e
 static void release_cgroup(struct spawner *spawner, const struct sandbox *sandbox)
 {
     size_t others = spawner->sandboxes.entries.count - 1;
-    /* Its limits were all set if it became ready. Without namespaces, it might have changed them.
-     */
-    if (others > 0 && sandbox->ready && sandbox->stopped && !spawner->recipe->has_keeper)
+    if (others > 0 && sandbox->ready && sandbox->stopped && spawner->recipe->hides_cgroup)
         cgroup_give_back(&spawner->cgroups, &sandbox->cgroup);
     else
         cgroup_remove(&spawner->cgroups, &sandbox->cgroup);

@@ -43,6 +43,8 @@ struct recipe {
     /* Its sandboxes have no PID namespace. The spawner's child stays as a keeper (kept/keeper.h),
      * which is asked to end them, and never killed. */
     bool has_keeper;
+    /* No process in its cgroup can reach that cgroup's files, so it may serve another sandbox. */
+    bool hides_cgroup;
     /* Once, before the first start. Returns the state that `exec` is given, or NULL. */
     void *(*prepare)(struct berth_error *err);
     void (*release)(void *state);

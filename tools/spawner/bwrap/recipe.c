@@ -64,6 +64,7 @@ static int exec(const void *context, const struct launch *launch, struct berth_e
 
 const struct recipe bwrap_recipe = {
     .name = "bwrap",
+    .hides_cgroup = true,
     .prepare = prepare,
     .release = release,
     .expect = expect,
