@@ -2,9 +2,8 @@
  * framed afresh, so that neither side's idea of where a message ends reaches the other. */
 #include "actors/api/relay.h"
 
-#include <strings.h>
-
 #include "proto/limits.h"
+#include "proto/omnia.h"
 #include "runtime/base/text.h"
 
 /* Where the port's root is, for a server that writes URLs: MCP's SSE transport does. */
@@ -85,6 +84,14 @@ static const struct http_call_events sandbox_events = {
     .done = on_sandbox_done,
 };
 
+/* Credentials are for the service, and the prefix is for it to say. */
+static bool is_withheld(const char *name)
+{
+    static const struct http_header withheld[] = {
+        {"Authorization", ""}, {OMNIA_HEADER_DELEGATION, ""}, {PREFIX_HEADER, ""}, {0}};
+    return http_header_get(withheld, name) != NULL;
+}
+
 /* The headers that the sandbox may see. The caller frees the array, which borrows its text. */
 static struct http_header *forwarded(const struct http_header *headers, const char *prefix)
 {
@@ -94,9 +101,7 @@ static struct http_header *forwarded(const struct http_header *headers, const ch
     struct http_header *kept = mem_array(count + 2, sizeof *kept);
     struct http_header *next = kept;
     for (const struct http_header *header = headers; header->name != NULL; header++)
-        if (strcasecmp(header->name, "Authorization") != 0 &&
-            strcasecmp(header->name, PREFIX_HEADER) != 0 &&
-            !http_header_is_hop(headers, header->name))
+        if (!is_withheld(header->name) && !http_header_is_hop(headers, header->name))
             *next++ = *header;
     *next = (struct http_header){PREFIX_HEADER, prefix};
     return kept;

@@ -89,12 +89,14 @@ def read_to_end(sock):
 def test_the_sandbox_gets_the_request_but_not_the_token(served):
     port = web(served)
     answer = port.get("/a%2Fb/?c=d%20e", {"X-Kept": "1", "X-Forwarded-Prefix": "/forged",
-                                          "Connection": "X-Hop", "X-Hop": "1"})
+                                          "Connection": "X-Hop", "X-Hop": "1",
+                                          "x-omnia-delegation": "a-person-s-token"})
     assert answer.headers["X-From"] == "sandbox"
     assert answer.json["path"] == "/a%2Fb/?c=d%20e"
     headers = answer.json["headers"]
     assert (headers["X-Kept"], headers["X-Forwarded-Prefix"]) == ("1", port.url.path)
     assert "X-Hop" not in headers and port.token not in answer.text
+    assert "a-person-s-token" not in answer.text
     assert port.get("").json["path"] == "/"
 
 
