@@ -7,13 +7,6 @@
 #include "runtime/base/text.h"
 #include "runtime/http/websocket/accept.h"
 
-static void on_spliced(void *user, const struct berth_error *err UNUSED)
-{
-    struct api_request *request = user;
-    request->relay->splice = NULL;
-    request_end(request);
-}
-
 /* If the actor is not listening yet, the host finds its tunnel closed, and dials again. */
 static void pass_on(struct api_request *request, const char *path)
 {
@@ -31,9 +24,7 @@ static void pass_on(struct api_request *request, const char *path)
         request_end(request);
         return;
     }
-    request->relay = mem_zalloc(sizeof *request->relay);
-    request->relay->request = request;
-    request->relay->splice = splice_start(host, actor, on_spliced, request);
+    relay_splice(relay_new(request), host, actor);
 }
 
 static void refuse(struct api_request *request)
@@ -68,7 +59,7 @@ static void on_hosts(struct api_request *request, void *reply)
 void handle_host_connect(struct api_request *request)
 {
     if (http_header_get(request->http->headers, OMNIGENT_HEADER_TOKEN) == NULL ||
-        request->api->options->reviewer.id != 0)
+        request_is_in_cluster(request))
         refuse(request);
     else
         request_store(request, store_read(KIND_HOST, NULL, NULL, NULL), on_hosts);

@@ -12,6 +12,25 @@ static const char *claim_of(const struct api_request *request)
     return request->match.params.items[0];
 }
 
+struct relay *relay_new(struct api_request *request)
+{
+    request->relay = mem_zalloc(sizeof *request->relay);
+    request->relay->request = request;
+    return request->relay;
+}
+
+static void on_spliced(void *user, const struct berth_error *err UNUSED)
+{
+    struct relay *relay = user;
+    relay->splice = NULL;
+    request_end(relay->request);
+}
+
+void relay_splice(struct relay *relay, struct stream *caller, struct stream *other)
+{
+    relay->splice = splice_start(caller, other, on_spliced, relay);
+}
+
 /* Renewing and ending. */
 
 static void on_due(struct actor *self, struct actor_timer *timer);
@@ -197,10 +216,10 @@ static void on_claim(struct api_request *request, void *reply)
 
 void relay_open(struct api_request *request, const char *port, bool is_use, relay_connect *connect)
 {
-    struct relay *relay = mem_zalloc(sizeof *relay);
-    *relay = (struct relay){
-        .request = request, .connect = connect, .port = mem_strdup(port), .is_use = is_use};
-    request->relay = relay;
+    struct relay *relay = relay_new(request);
+    relay->connect = connect;
+    relay->port = mem_strdup(port);
+    relay->is_use = is_use;
 
     AUTO(berth_error_clear) struct berth_error err = {0};
     if (request_namespace(request, &relay->key.namespace, &err) < 0 ||

@@ -31,6 +31,11 @@ struct relay {
     struct splice *splice;
 };
 
+/* Gives the request a relay that leads nowhere yet, and renews no claim. */
+struct relay *relay_new(struct api_request *request);
+/* Takes both streams, and ends the request when they end. */
+void relay_splice(struct relay *relay, struct stream *caller, struct stream *other);
+
 /* Calls `connect`, or refuses the request. `port` is a name, a number or NULL. */
 void relay_open(struct api_request *request, const char *port, bool is_use, relay_connect *connect);
 /* Answers with why the sandbox could not be heard. */

@@ -5,13 +5,6 @@
 
 #include "proto/channel/channel.h"
 
-static void on_spliced(void *user, const struct berth_error *err UNUSED)
-{
-    struct api_request *request = user;
-    request->relay->splice = NULL;
-    request_end(request);
-}
-
 static void on_dialled(void *user, struct stream *sandbox, const struct berth_error *err)
 {
     struct api_request *request = user;
@@ -20,8 +13,7 @@ static void on_dialled(void *user, struct stream *sandbox, const struct berth_er
         relay_fail(request, err);
         return;
     }
-    struct stream *caller = http_upgrade(mem_take(&request->http));
-    request->relay->splice = splice_start(caller, sandbox, on_spliced, request);
+    relay_splice(request->relay, http_upgrade(mem_take(&request->http)), sandbox);
 }
 
 static void connect_channel(struct api_request *request, const struct endpoint *endpoint)

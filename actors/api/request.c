@@ -127,6 +127,11 @@ bool request_is_owners(const struct api_request *request)
     return uid == 0 || uid == (int64_t)geteuid();
 }
 
+bool request_is_in_cluster(const struct api_request *request)
+{
+    return request->api->options->reviewer.id != 0;
+}
+
 int request_namespace(const struct api_request *request, char **namespace, struct berth_error *err)
 {
     if (url_query_get(request->http->query, "namespace", namespace, err) < 0)

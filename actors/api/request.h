@@ -58,7 +58,9 @@ void request_refuse(struct api_request *request, const char *reason, const char 
 void request_end(void *user);
 void request_free(struct api_request *request);
 
+/* Only while it has its `http`. */
 bool request_is_owners(const struct api_request *request);
+bool request_is_in_cluster(const struct api_request *request); /* An operator serves it. */
 /* Sets *namespace to the query's, checked, or to NULL. The caller frees it. */
 int request_namespace(const struct api_request *request, char **namespace, struct berth_error *err);
 /* Fills in a key's missing runtime and namespace, and refuses those that are not its caller's. */

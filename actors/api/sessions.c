@@ -131,7 +131,7 @@ static int read_opening(struct api_request *request, struct berth_error *err)
     };
     const json_t *body = request->body;
     struct acquire_request *acquire = &request->acquire;
-    if (request->api->options->reviewer.id != 0)
+    if (request_is_in_cluster(request))
         return berth_fail(err, BERTH_REASON_UNSUPPORTED,
                           "managed hosts need `berth serve`; an operator's sandboxes are pods");
     if (fields_check(body, fields, err) < 0 ||

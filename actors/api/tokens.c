@@ -56,7 +56,7 @@ void tokens_authenticate(struct api_request *request)
 {
     static const char scheme[] = "Bearer ";
     const char *value = http_header_get(request->http->headers, "Authorization");
-    bool in_cluster = request->api->options->reviewer.id != 0;
+    bool in_cluster = request_is_in_cluster(request);
     if (value == NULL || strncasecmp(value, scheme, strlen(scheme)) != 0) {
         request_refuse(request, BERTH_REASON_UNAUTHENTICATED,
                        "send a token, as \"Authorization: Bearer TOKEN\"; %s",

@@ -1,5 +1,6 @@
-/* The reconciler: keeps an actor for each class, registry and runtime in the store, and hands
- * each what it depends on. With the launchers and the reaper, those make up the control plane. */
+/* The reconciler: keeps an actor for each class, Connection, registry and runtime in the store, and
+ * hands each what it depends on. With the launchers and the reaper, those make up the control
+ * plane. */
 #pragma once
 
 #include "actors/reconciler/plane.h"
@@ -8,7 +9,8 @@
 
 #define RECONCILER_KIND "reconciler"
 
-/* Starts the launchers' driver and the reconciler, whose address it returns. */
+/* Starts the switchboard, the launchers' driver, the policy actor and the reconciler, whose address
+ * it returns. */
 struct actor_ref plane_spawn(struct actor_system *system, const struct plane *plane);
 /* Ends all that it started, and waits for that. */
 void plane_stop(struct actor_system *system);

@@ -1,10 +1,10 @@
-/* How the reconciler has a class or a registry looked at by its actor. */
+/* How the reconciler has a class, a Connection or a registry looked at by its actor. */
 #pragma once
 
 #include "proto/resource/catalog.h"
 #include "runtime/actor/message.h"
 
-/* Answered by `reviewed`. */
+/* Answered by `reviewed`; a Connection only acknowledges it. */
 struct review {
     struct message head;
     const struct object *object;

@@ -34,7 +34,7 @@ struct watch {
 struct steer {
     struct message head;
     enum course course;
-    struct actor_ref dialer; /* Nobody ends the last one. */
+    struct actor_ref dialer; /* An order that has none ends the last dialer, and its link. */
 };
 
 /* It is its own answer. */
