@@ -69,10 +69,11 @@ static struct launcher_tenancy tenancy_of(const struct claim_actor *actor)
 }
 
 /* Through a socket in a path of the host's, it could hand its directory to another process. */
+/* A directory that the user shows it may hold a socket, through which a descriptor can leave. */
 bool claim_sandbox_lets_go(const struct claim_actor *actor)
 {
     return actor->claim.terms.problem.reason == NULL &&
-           (actor->launcher->caps & LAUNCHER_CAP_LETS_GO) != 0 &&
+           (actor->launcher->caps & LAUNCHER_CAP_LETS_GO) != 0 && actor->class->rootfs == NULL &&
            actor->claim.record.spec.overrides.ro.count == 0;
 }
 

@@ -8,11 +8,11 @@
 #include <sys/xattr.h>
 
 #include "runtime/base/fd.h"
+#include "runtime/base/text.h"
 
 enum {
     SPARE_LIMIT = 64,
     ONE_BLOCK = 4096,
-    DOTS_BYTES = 48, /* What getdents64 gives for "." and "..". */
 };
 
 /* Named as stages are, so that a sweep knows those of earlier runs. */
@@ -45,11 +45,17 @@ static bool is_plain(const struct spares *spares, int dir, struct stat *status)
 
 static bool is_empty(int dir)
 {
-    struct dirent64 entries[2];
-    ssize_t total = 0, got;
-    while ((got = getdents64(dir, entries, sizeof entries)) > 0 && total <= DOTS_BYTES)
-        total += got;
-    return got == 0 && total == DOTS_BYTES;
+    struct dirent64 batch[2];
+    ssize_t got;
+    while ((got = getdents64(dir, batch, sizeof batch)) > 0) {
+        for (const char *at = (const char *)batch, *end = at + got; at < end;) {
+            const struct dirent64 *entry = (const struct dirent64 *)at;
+            if (!text_equal(entry->d_name, ".") && !text_equal(entry->d_name, ".."))
+                return false;
+            at += entry->d_reclen;
+        }
+    }
+    return got == 0;
 }
 
 bool spare_keep(struct spares *spares, const struct layout *layout, int parent, const char *name)

@@ -1,7 +1,7 @@
 /* Empty directories that wait for the next claim. Removing a directory frees a block, which on a
  * disk that discards costs as much as a flush; renaming one costs no I/O.
  *
- * A directory is kept only if nothing tells it from a new one. These calls block. */
+ * A directory is kept only if nothing but its age tells it from a new one. These calls block. */
 #pragma once
 
 #include <sys/stat.h>

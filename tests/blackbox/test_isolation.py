@@ -271,6 +271,10 @@ def test_a_rootfs_directory_takes_the_place_of_the_machine_s(berth, tmp_path):
     assert not succeeds(box, "echo > /marker")
     assert sorted(rootfs.rglob("*")) == before
 
+    shell(berth, "idle")
+    berth.release("idle")
+    assert not list(berth.content.glob(".berth/spare/*"))
+
 
 def test_a_class_moves_the_workspace_and_opens_the_root(berth):
     set_class(berth, memory="512Mi", image="example/tools:1",

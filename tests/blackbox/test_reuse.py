@@ -1,4 +1,4 @@
-"""What one start of a bwrap sandbox shares with the next: a root's template, and a cgroup."""
+"""What one start of a bwrap sandbox shares with the next: a template, a cgroup, a directory."""
 
 import ctypes
 import os
@@ -163,3 +163,38 @@ def test_what_is_done_to_a_spare_cgroup_does_not_reach_the_next_sandbox(berth, c
     assert len(cgroups(berth)) == 2 * len(steady)
     for cgroup in cgroups(berth):
         assert {int(file.read_text()) for file in memory_limits(cgroup)} == {4096 * MIB}
+
+
+def spares(berth):
+    return [each.stat().st_ino for each in berth.content.glob(".berth/spare/*")]
+
+
+def test_an_empty_workspace_serves_again_as_a_new_one(berth):
+    shell(berth, "a").bash("touch gone; rm gone; touch -d 2001-01-01 .")
+    assert berth.release("a")["syncedTo"] is None
+    [inode] = spares(berth)
+
+    box = shell(berth, "b")
+    assert spares(berth) == []
+    assert box.bash("stat -c %i .; find . -mindepth 1 -o -mtime +1").split() == [str(inode)]
+    box.bash("echo work > file")
+    assert (berth.content / berth.release("b")["syncedTo"] / "file").read_text() == "work\n"
+
+
+@pytest.mark.parametrize("mark", [
+    "touch a b",
+    "mkdir .hidden",
+    "chmod 1777 .",
+    """/usr/bin/python3 -c 'import os; os.setxattr(".", "user.note", b"secret")'""",
+], ids=["files", "hidden", "mode", "attribute"])
+def test_a_workspace_that_bears_a_mark_serves_no_other(berth, mark):
+    assert succeeds(shell(berth), mark)
+    berth.release("s")
+    assert spares(berth) == []
+
+
+def test_a_workspace_whose_descriptor_may_have_left_serves_no_other(berth, tmp_path):
+    (tmp_path / "shown").mkdir()
+    shell(berth, ro=[str(tmp_path / "shown")])
+    berth.release("s")
+    assert spares(berth) == []
