@@ -402,6 +402,16 @@ static void ask_with_it(struct berth_actor *self, struct cue *cue)
     berth_actor_ask(self, cue->stage->other, cue, PATIENCE_MS, on_reply, cue->stage);
 }
 
+static void do_nothing(void *message UNUSED)
+{
+}
+
+static void work_with_no_done(struct berth_actor *self, struct cue *cue)
+{
+    cue->act = count;
+    berth_actor_work(self, do_nothing, NULL, cue);
+}
+
 static void put_off_and_exit(struct berth_actor *self, struct cue *cue)
 {
     berth_actor_after(self, UINT32_MAX, answer, cue);
@@ -416,6 +426,8 @@ static void test_a_request_that_is_dropped_is_refused_at_once(void **state)
     call(stage, stage->puppet, ask_with_it);
     assert_refused(&stage->err, "Unanswered", "cue");
     journal_take(&stage->journal, "reply 1");
+    call(stage, stage->puppet, work_with_no_done);
+    assert_refused(&stage->err, "Unanswered", "cue");
     call(stage, stage->puppet, put_off_and_exit);
     assert_refused(&stage->err, "Gone", "did not answer");
 }

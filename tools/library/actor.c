@@ -72,13 +72,12 @@ static void lend(struct berth_actor *self, berth_receive_fn *receive, struct par
 
 void library_actor_receive(struct berth_actor *self, struct parcel *parcel)
 {
-    berth_receive_fn *worked = parcel->worked;
-    parcel->worked = NULL;
-    if (worked == NULL) {
+    if (parcel->work == NULL) {
         lend(self, self->kind.receive, parcel);
     } else if (list_holds(&self->jobs, &parcel->job)) {
         list_remove(&self->jobs, &parcel->job);
-        lend(self, worked, parcel);
+        parcel->work = NULL;
+        lend(self, parcel->worked, parcel);
     } else {
         message_free(parcel); /* It was in the mailbox when the actor failed. */
     }

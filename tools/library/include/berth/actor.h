@@ -20,9 +20,9 @@ struct berth_kind {
     void (*start)(struct berth_actor *self, void *args);
     berth_receive_fn *receive;
     void (*down)(struct berth_actor *self, berth_address other); /* See berth_actor_monitor. */
-    /* Follows each start. Its children have stopped, and no timer, reply or work will come.
-     * Requests that wait in those are refused as Gone; any that it has kept are its own to refuse.
-     */
+    /* Follows each start. Its children have stopped, and no timer, reply or work will come, even
+     * one that is begun here. A request that it gave to a timer or to work is refused as Gone; any
+     * that it has kept are its own to refuse and to free. */
     void (*stop)(struct berth_actor *self);
 };
 
@@ -51,8 +51,8 @@ BERTH_PUBLIC enum berth_delivery berth_actor_send(struct berth_actor *self, bert
 typedef void berth_reply_fn(struct berth_actor *self, void *context, void *reply,
                             const struct berth_error *err);
 
-/* Takes `request`, sends it, and calls `done` once, unless this actor stops first. An answer that
- * comes after the deadline is freed.
+/* Takes `request`, sends it, and calls `done` once, unless this actor stops or fails first: what
+ * `context` holds is then for `stop` to free. An answer that comes too late is freed.
  * Threads: the actor's. */
 BERTH_PUBLIC void berth_actor_ask(struct berth_actor *self, berth_address to, void *request,
                                   uint32_t timeout_ms, berth_reply_fn *done, void *context);
@@ -62,7 +62,7 @@ BERTH_PUBLIC void berth_actor_ask(struct berth_actor *self, berth_address to, vo
  * Threads: the actor's. */
 BERTH_PUBLIC void berth_actor_reply(struct berth_actor *self, void *request, void *reply);
 
-/* Answers it with an error instead.
+/* Answers it with an error instead. `reason` is one CamelCase word, as in berth_error_reason.
  * Threads: the actor's. */
 BERTH_PUBLIC void berth_actor_refuse(struct berth_actor *self, void *request, const char *reason,
                                      const char *message);
@@ -80,10 +80,12 @@ BERTH_PUBLIC uint64_t berth_actor_after(struct berth_actor *self, uint32_t delay
  * Threads: the actor's. */
 BERTH_PUBLIC bool berth_actor_cancel(struct berth_actor *self, uint64_t timer);
 
-/* Takes `message`, calls `work` on it where it may block, and then lends it to `done`. If the actor
- * has stopped or failed by then, it is freed. `work` makes no call on a system or a service. It
- * runs in libuv's pool (4 threads, or $UV_THREADPOOL_SIZE), which every system and service shares:
- * what may block for long belongs on a thread of your own. Threads: the actor's. */
+/* Takes `message`, calls `work` on it where it may block, and then lends it to `done`, which may be
+ * NULL. If the actor has stopped or failed by then, it is freed. `work` may outlast the actor, so
+ * it touches neither its state nor its `args`, and makes no call on a system or a service. It runs
+ * in libuv's pool (4 threads, or $UV_THREADPOOL_SIZE), which every system and service shares: what
+ * may block for long belongs on a thread of your own.
+ * Threads: the actor's. */
 BERTH_PUBLIC void berth_actor_work(struct berth_actor *self, void (*work)(void *message),
                                    berth_receive_fn *done, void *message);
 

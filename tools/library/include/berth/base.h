@@ -1,8 +1,9 @@
 /* Errors, the version, and the rules that hold for every call.
  *
  * Ownership. A call copies the strings and structs that it is given, unless it says that it takes
- * or keeps one. A `const` result is borrowed from the argument that it came from. No pointer may be
- * NULL unless its call says so.
+ * or keeps one. A `context` stays yours, and is only handed back. A `const` result is borrowed from
+ * the argument that it came from. What a callback is lent is valid until that returns. No pointer
+ * may be NULL unless its call says so.
  *
  * Errors. A call that can fail has `err` as its last parameter, and lists its reasons. On failure
  * it returns -1, NULL or the address 0, and stores a new error in *err, for the caller to free. On

@@ -21,8 +21,7 @@ struct berth_sandbox;
 enum berth_capability {
     /* A sandbox reaches only what its class allows. Otherwise its claim's conditions say so. */
     BERTH_CONFINES_NETWORK = 1 << 0,
-    /* It enforces the limits of CPU, memory and processes. Otherwise its claim's conditions say so.
-     */
+    /* It limits CPU, memory and processes. Otherwise its claim's conditions say so. */
     BERTH_LIMITS_RESOURCES = 1 << 1,
     /* A sandbox can start again on the same files, after it or the service has ended. Otherwise its
      * claim fails then, and the next acquire replaces that. */

@@ -11,7 +11,8 @@
 struct berth_service;
 struct berth_launcher;
 
-/* Claims. A callback is lent one, which says what was known at that moment. */
+/* Claims. A callback is lent one, which says what was known at that moment. Copy any of its strings
+ * that you need afterwards. */
 
 struct berth_claim;
 

@@ -75,8 +75,9 @@ enum berth_delivery {
     BERTH_GONE = 2  /* Nobody has that address. The message is freed. */
 };
 
-/* Takes `message`, and sends it as one that wants no answer. One thread's messages to one actor
- * keep their order.
+/* Takes `message`, and sends it as one that wants no answer: whoever asked with it hears nothing
+ * until the deadline, so pass a request on with berth_actor_send. One thread's messages to one
+ * actor keep their order.
  * Threads: any, another system's too. It never blocks. */
 BERTH_PUBLIC enum berth_delivery berth_system_send(struct berth_system *system, berth_address to,
                                                    void *message);
