@@ -34,6 +34,15 @@ void errand_start(struct host *host, struct errand *errand, int64_t patience_ms)
     }
 }
 
+void errand_operate(struct host *host, errand_work *work, errand_finish *finish,
+                    int64_t patience_ms)
+{
+    host->operation.work = work;
+    host->operation.finish = finish;
+    host->operation.call = provider_call_new();
+    errand_start(host, &host->operation, patience_ms);
+}
+
 void errand_cancel(struct errand *errand)
 {
     if (errand->busy && errand->call != NULL)

@@ -31,11 +31,14 @@ struct fleet {
 
 struct host;
 
+typedef int errand_work(struct host *host, struct berth_error *err);
+typedef void errand_finish(struct host *host, const struct berth_error *err); /* NULL: success. */
+
 /* Blocking work, on a thread of its own. The actor leaves alone what `work` uses. */
 struct errand {
     struct host *host;
-    int (*work)(struct host *host, struct berth_error *err);
-    void (*finish)(struct host *host, const struct berth_error *err); /* NULL for a success. */
+    errand_work *work;
+    errand_finish *finish;
     struct provider_call *call; /* Either this is what cancels it... */
     int socket;                 /* ...or this is. The errand owns it. */
     int64_t deadline_ms;
@@ -72,8 +75,11 @@ enum host_state {
 /* The way between callers and berth-host. */
 struct line {
     struct listener *door; /* Where the API passes tunnels in. */
+    unsigned door_failures;
+    int64_t door_retry_ms;
     struct tunnel *tunnel;
     int64_t down_since_ms;
+    bool gone; /* The provider has said so, since the tunnel last came or went. */
     struct stream *log;
     struct list ports;
     bool told_job, told_run; /* In this tunnel. */
@@ -108,7 +114,6 @@ struct host {
     bool claim_stands, claim_over;
     bool preparing;
     bool announced; /* Its claim has been told that it is ready. */
-    bool gone;      /* The provider has said so. */
     int64_t began_ms, keep_alive_ms;
 
     struct errand operation;
@@ -149,6 +154,9 @@ void life_fail(struct host *host, const struct berth_error *cause);
 
 /* errand.c */
 void errand_start(struct host *host, struct errand *errand, int64_t patience_ms);
+/* Starts the host's `operation`: work that calls its provider. */
+void errand_operate(struct host *host, errand_work *work, errand_finish *finish,
+                    int64_t patience_ms);
 void errand_cancel(struct errand *errand);
 void errand_collect(struct errand *errand); /* Finishes it if it is over; cancels it if late. */
 void errand_drop(struct errand *errand);    /* Blocks until it is over, and does not finish it. */
@@ -180,12 +188,14 @@ bool upkeep_keep_alive(struct host *host);
 /* line.c */
 char *line_directory(const struct launcher_env *env);
 int line_open_door(struct host *host, struct berth_error *err);
+/* For an earlier service's sandbox: opens the door if it is shut, trying until that works. */
+void line_reopen_door(struct host *host);
 int line_open_ports(struct host *host, struct berth_error *err);
 void line_greet(struct host *host);
 void line_announce(struct host *host);
 void line_close_ports(struct host *host);
 void line_close(struct host *host);
-/* Whether the tunnel has been down for too long. */
+/* Whether the tunnel is down for good, or has been for too long while the door was open. */
 bool line_is_lost(struct host *host);
 
 /* transfer.c */

@@ -25,15 +25,11 @@ enum {
     OUTPUT_LIMIT = 1024,
 };
 
-static void operate(struct host *host, int (*work)(struct host *, struct berth_error *),
-                    void (*finish)(struct host *, const struct berth_error *), const char *doing)
+static void operate(struct host *host, errand_work *work, errand_finish *finish, const char *doing)
 {
     AUTO(mem_free) char *news = mem_format("waiting for %s to %s", host->provider->title, doing);
     launcher_sandbox_unready(host->sandbox, &(struct berth_error){BERTH_REASON_NOT_READY, news});
-    host->operation.work = work;
-    host->operation.finish = finish;
-    host->operation.call = provider_call_new();
-    errand_start(host, &host->operation, STEP_MS);
+    errand_operate(host, work, finish, STEP_MS);
 }
 
 static void fail(struct host *host, const char *doing, const struct berth_error *cause)

@@ -24,7 +24,7 @@ void life_abandon(struct host *host)
     host_record_vacate(&host->record);
     mem_free(&host->token);
     host->phase = HOST_VACANT;
-    host->announced = host->gone = false;
+    host->announced = false;
     host->transfer_failures = host->sweeps = 0;
     host->transfer_ms = host->sweep_ms = 0;
     host->swept = 0;
@@ -131,16 +131,16 @@ static bool give_up(struct host *host)
     bool is_anothers =
         host->claim_over ||
         (host->sandbox != NULL && !text_equal(host->sandbox->tenancy->uid, host->record.claim_uid));
-    AUTO(berth_error_clear) struct berth_error err = {0};
     if (is_anothers) {
         life_abandon(host);
         return true;
     }
-    if (line_open_door(host, &err) == 0 && !line_is_lost(host))
+    line_reopen_door(host);
+    if (!line_is_lost(host))
         return false;
     AUTO(mem_free)
-    char *story = mem_format("its sandbox at %s was lost (%s)", host->record.sandbox.provider,
-                             err.reason != NULL ? err.message : "it stopped answering");
+    char *story = mem_format("its sandbox at %s was lost (it stopped answering)",
+                             host->record.sandbox.provider);
     if (host->phase == HOST_RUNNING)
         tell_unready(host, BERTH_REASON_SANDBOX_EXITED, story);
     transfer_lose(host, story);
@@ -197,7 +197,7 @@ static bool step_running(struct host *host)
         order_take(host);
         return true;
     }
-    if (host->taken)
+    if (host->taken && host->line.door != NULL)
         serve(host);
     if (!host->operation.busy && !upkeep_sweep(host))
         upkeep_keep_alive(host);

@@ -9,6 +9,7 @@
 #include "actors/host/internal.h"
 #include "actors/host/shared/tunnel.h"
 #include "proto/tunnel/note.h"
+#include "runtime/base/backoff.h"
 #include "runtime/base/text.h"
 #include "runtime/io/listener.h"
 #include "runtime/io/socket.h"
@@ -16,7 +17,9 @@
 #define DOOR "tunnel"
 
 enum {
-    MESSAGE_LIMIT = 1024
+    MESSAGE_LIMIT = 1024,
+    DOOR_RETRY_FIRST_MS = 100,
+    DOOR_RETRY_MOST_MS = 5000,
 };
 
 struct port {
@@ -207,7 +210,7 @@ static void set_tunnel(struct host *host, struct tunnel *tunnel)
     struct line *line = &host->line;
     tunnel_close(line->tunnel);
     line->tunnel = tunnel;
-    line->told_job = line->told_run = false;
+    line->told_job = line->told_run = line->gone = false;
     line->down_since_ms = actor_now(host->self);
     pace_ports(line);
     host->record.online = tunnel != NULL;
@@ -236,21 +239,37 @@ static void on_arrival(void *user, int fd)
 
 int line_open_door(struct host *host, struct berth_error *err)
 {
-    if (host->line.door != NULL)
-        return 0;
     host->line.door = listen_at(host, DOOR, on_arrival, host, err);
+    if (host->line.door == NULL)
+        return -1;
     host->line.down_since_ms = actor_now(host->self);
     free(host->record.address);
     host->record.address = socket_path(host, DOOR);
     host->edits++;
-    return host->line.door != NULL ? 0 : -1;
+    return 0;
+}
+
+/* A failure is this machine's, such as a full disk, and so no reason to give the work up. */
+void line_reopen_door(struct host *host)
+{
+    struct line *line = &host->line;
+    AUTO(berth_error_clear) struct berth_error err = {0};
+    if (line->door != NULL || !host_is_due(host, line->door_retry_ms) ||
+        line_open_door(host, &err) == 0)
+        return;
+    actor_log(host->self, "its sandbox cannot dial back: %s; it will try again", err.message);
+    int64_t pause_ms = backoff_ms(++line->door_failures, DOOR_RETRY_FIRST_MS, DOOR_RETRY_MOST_MS);
+    line->door_retry_ms = actor_now(host->self) + pause_ms;
+    host_wake(host);
 }
 
 bool line_is_lost(struct host *host)
 {
     const struct line *line = &host->line;
-    return line->tunnel == NULL &&
-           (host->gone || host_is_due(host, line->down_since_ms + 1000 * host->record.reconnect_s));
+    if (line->tunnel != NULL)
+        return false;
+    int64_t patience_ends_ms = line->down_since_ms + 1000 * host->record.reconnect_s;
+    return line->gone || (line->door != NULL && host_is_due(host, patience_ends_ms));
 }
 
 void line_close(struct host *host)

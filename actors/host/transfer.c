@@ -25,9 +25,7 @@ enum {
     RETRY_MOST_MS = 30 * 1000,
 };
 
-static void begin(struct host *host, uint32_t target,
-                  int (*work)(struct host *, struct berth_error *),
-                  void (*finish)(struct host *, const struct berth_error *))
+static void begin(struct host *host, uint32_t target, errand_work *work, errand_finish *finish)
 {
     int ends[2] = {-1, -1}; /* Without them, the work fails and says so. */
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) == 0) {

@@ -31,15 +31,6 @@ void upkeep_aim(struct host *host, const struct host_sandbox *sandbox)
     host->provider = provider_find(sandbox->provider);
 }
 
-static void operate(struct host *host, int (*work)(struct host *, struct berth_error *),
-                    void (*finish)(struct host *, const struct berth_error *))
-{
-    host->operation.work = work;
-    host->operation.finish = finish;
-    host->operation.call = provider_call_new();
-    errand_start(host, &host->operation, OPERATION_MS);
-}
-
 /* Terminating. A round tries each leftover once. */
 
 static int terminate(struct host *host, struct berth_error *err)
@@ -84,7 +75,7 @@ bool upkeep_sweep(struct host *host)
     if (!host_is_due(host, host->sweep_ms))
         return false;
     upkeep_aim(host, &record->leftovers[host->swept]);
-    operate(host, terminate, on_terminated);
+    errand_operate(host, terminate, on_terminated, OPERATION_MS);
     return true;
 }
 
@@ -99,7 +90,7 @@ static void on_kept_alive(struct host *host, const struct berth_error *err)
 {
     if (err == NULL || !text_equal(host->remote.name, host->record.sandbox.name))
         return;
-    host->gone = berth_error_is(err, BERTH_REASON_NOT_FOUND);
+    host->line.gone = berth_error_is(err, BERTH_REASON_NOT_FOUND);
     actor_log(host->self, "%s: cannot keep %s alive: %s", host->provider->title, host->remote.name,
               err->message);
 }
@@ -121,6 +112,6 @@ bool upkeep_keep_alive(struct host *host)
     host->keep_alive_ms = actor_now(host->self) + keep_alive_pause_ms(host, provider);
     if (!text_equal(host->remote.name, host->record.sandbox.name))
         upkeep_aim(host, &host->record.sandbox);
-    operate(host, keep_alive, on_kept_alive);
+    errand_operate(host, keep_alive, on_kept_alive, OPERATION_MS);
     return true;
 }

@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import sqlite3
 import subprocess
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -239,6 +240,42 @@ def test_work_waits_for_a_service_that_its_host_can_reach(hosting):
     result = hosting.content / hosting.api.release()["syncedTo"]
     assert (result / "note").read_text() == "unsynced\n"
     hosting.await_nothing_left()
+
+
+def test_work_waits_for_a_socket_that_cannot_be_made_yet(hosting):
+    hosting.bash("echo unsynced > note")
+    hosting.berth.stop()
+    # The socket is named after the sandbox, so this puts it in a directory that is missing.
+    with contextlib.closing(sqlite3.connect(hosting.berth.state / "store.db")) as store, store:
+        store.execute("UPDATE objects SET body = json_set(body, '$.status.sandboxName', 'later/x') "
+                      "WHERE kind = 'Host'")
+    hosting.serve()
+    wait_for(lambda: "cannot dial back" in hosting.berth.log, "the warning")
+    (hosting.berth.state / "hosts/later").mkdir()
+    assert hosting.bash("cat note") == "unsynced"
+
+
+def test_a_sandbox_that_dials_back_is_not_gone_whatever_its_provider_once_said(hosting):
+    sky, network = hosting.stand_in, hosting.network
+
+    def await_a_tunnel(dialled):
+        wait_for(lambda: len(network.tokens) > dialled and hosting.berth.run(
+            "run", "--session", "s", "--", "true", check=False).returncode == 0, "a new tunnel")
+
+    hosting.bash("echo unsynced > note")
+    gate = sky.hold("keep_alive")
+    network.down = True
+    network.cut()
+    assert gate.reached.wait(DEADLINE)
+    network.down = False
+    await_a_tunnel(1)
+    sky.fail("keep_alive", 404)
+    gate.opened.set()
+    wait_for(lambda: "(HTTP 404)" in hosting.berth.log, "the provider's answer")
+    dialled = len(network.tokens)
+    network.cut()
+    await_a_tunnel(dialled)
+    assert hosting.bash("cat note") == "unsynced"
 
 
 def test_a_deleted_runtime_takes_its_sandboxes_along(hosting):
