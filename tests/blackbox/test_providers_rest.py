@@ -119,7 +119,8 @@ AMOUNTS = {"cpu": "1500m", "memory": "65Mi"}
 @pytest.mark.parametrize("kind, state, words, asked", [
     (Boxlite, {"status": "failed"}, "box's state is failed",
      {"cpus": 2, "memory_mib": 128, "disk_size_gb": 7, "auto_stop": 0}),
-    (CoreWeave, {"state": "STATE_FAILED", "stateReason": "no image"}, "STATE_FAILED: no image",
+    (CoreWeave, {"state": "STATE_FAILED", "stateReason": "no image" + "!" * 5000},
+     r"STATE_FAILED: no image!{392}\.\.\.",
      {"containers": [{"name": "main", "image": "debian:12",
                       "command": "sleep", "args": ["infinity"],
                       "resourceRequirements": {"requests": AMOUNTS, "limits": AMOUNTS}}]}),

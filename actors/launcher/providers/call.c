@@ -4,7 +4,6 @@
 #include <stdlib.h>
 
 #include "runtime/base/backoff.h"
-#include "runtime/base/text.h"
 #include "runtime/web/transfer.h"
 
 enum {
@@ -12,7 +11,6 @@ enum {
     FIRST_PAUSE_MS = 50,
     LONGEST_PAUSE_MS = 2000,
     LONGEST_RETRY_AFTER_S = 20,
-    QUOTE_LIMIT = 400,
 };
 
 struct provider_call {
@@ -130,14 +128,7 @@ static char *quote(const struct buf *body)
     static const char *const keys[] = {"message", "detail", "error"};
     for (size_t i = 0; words == NULL && i < COUNT(keys); i++)
         words = json_get_text(answer, keys[i]);
-    AUTO(buf_free) struct buf all = {0};
-    buf_add_text(&all, words != NULL ? words : buf_text(body));
-
-    struct buf out = {0};
-    bool cut = all.length > QUOTE_LIMIT;
-    text_add_printable(&out, all.data, cut ? QUOTE_LIMIT : all.length, TEXT_ONE_LINE);
-    buf_add_text(&out, cut ? "..." : all.length == 0 ? "(nothing)" : "");
-    return buf_take(&out);
+    return provider_quote_text(words != NULL ? words : buf_text(body));
 }
 
 int provider_fail_status(const struct http_response *response, struct berth_error *err)

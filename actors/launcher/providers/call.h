@@ -2,6 +2,7 @@
  * as Cancelled, when another thread cancels the call. */
 #pragma once
 
+#include "actors/launcher/providers/quote.h"
 #include "proto/reasons.h"
 #include "runtime/base/json.h"
 #include "runtime/web/web.h"

@@ -2,14 +2,14 @@
 
 #include <string.h>
 
+#include "actors/launcher/providers/quote.h"
 #include "proto/reasons.h"
 #include "runtime/base/text.h"
 #include "runtime/http/client.h"
 #include "runtime/http/url.h"
 
 enum {
-    PREFIX_LENGTH = 5,
-    QUOTE_LIMIT = 400,
+    PREFIX_LENGTH = 5
 };
 
 void grpc_add_message(struct buf *body, const struct buf *message)
@@ -33,17 +33,6 @@ bool grpc_next_message(struct protobuf *body, struct protobuf *out)
     *out = message;
     *body = (struct protobuf){message.bytes + message.length, left - message.length};
     return true;
-}
-
-char *grpc_quote(struct protobuf words)
-{
-    if (words.length == 0)
-        return mem_strdup("(nothing)");
-    struct buf out = {0};
-    bool cut = words.length > QUOTE_LIMIT;
-    text_add_printable(&out, words.bytes, cut ? QUOTE_LIMIT : words.length, TEXT_ONE_LINE);
-    buf_add_text(&out, cut ? "..." : "");
-    return buf_take(&out);
 }
 
 static const struct meaning {
@@ -74,8 +63,7 @@ static int fail_status(const char *status, const char *message, struct berth_err
         if (text_equal(meanings[i].status, status))
             meaning = &meanings[i];
     AUTO(mem_free) char *decoded = url_decode(message, strlen(message));
-    const char *words = decoded != NULL ? decoded : message;
-    AUTO(mem_free) char *quote = grpc_quote((struct protobuf){words, strlen(words)});
+    AUTO(mem_free) char *quote = provider_quote_text(decoded != NULL ? decoded : message);
     return berth_fail(err, meaning->reason, "%s (gRPC %s): %s", meaning->words, meaning->name,
                       quote);
 }

@@ -14,6 +14,3 @@ bool grpc_next_message(struct protobuf *body, struct protobuf *out);
  * its body. Reasons: those of provider_send, Timeout, Gone (no status) and BadAnswer. */
 int grpc_check_answer(const char *status, const char *message, struct protobuf body,
                       struct berth_error *err);
-
-/* A server's own words, made fit for a message: printable, and short. The caller frees them. */
-char *grpc_quote(struct protobuf words);

@@ -126,7 +126,7 @@ static int look(const struct api *api, const char *name, bool *runs, struct bert
         !text_equal(json_get_text(waiting, "reason"), "InvalidImageName"))
         return 0;
     const char *why = json_get_text(ended ? ended : waiting ? waiting : status, "message");
-    AUTO(mem_free) char *shown = text_printable(why != NULL ? why : "it has ended", TEXT_ONE_LINE);
+    AUTO(mem_free) char *shown = provider_quote_text(why != NULL ? why : "it has ended");
     return berth_fail(err, BERTH_REASON_NOT_FOUND, "the pod %s does not run: %s", name, shown);
 }
 

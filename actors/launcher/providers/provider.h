@@ -24,10 +24,10 @@ struct provider_plan {
 
 /* One sandbox. It is stored before `provision` and after it, so a later service can go on. */
 struct provider_sandbox {
-    char *
-        name; /* Unique; a DNS label of at most 19 characters. `provision` names or labels by it. */
-    char
-        *id; /* The provider's own. Whatever creates the sandbox sets it, as soon as it is known. */
+    /* Unique; a DNS label of at most 19 characters. `provision` names or labels by it. */
+    char *name;
+    /* The provider's own. Whatever creates the sandbox sets it, as soon as it is known. */
+    char *id;
     int64_t lifetime_s; /* The plan's. `provision` lowers it if it got less. */
     /* An object for the provider's own use, such as an address or an access token. It is never
      * stored: it is empty in a later service, where `keep_alive` and `terminate` must still work.
@@ -66,7 +66,7 @@ struct provider {
     const char *summary;
     const char *const *credentials; /* The variables that must be set, ending in NULL; or NULL. */
     /* The class's `provider` may hold these, which end in a NULL name; or NULL. The flow itself
-     * adds openNetwork and lifetimeSeconds. */
+     * adds openNetwork, lifetimeSeconds and reconnectSeconds. */
     const struct provider_option *options;
     bool takes_image;
     bool fixed_resources; /* It ignores the plan's cpu and memory. */

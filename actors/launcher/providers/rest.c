@@ -184,9 +184,12 @@ static int judge(const json_t *answer, const struct rest_states *states, struct 
         return is_among(state, states->good);
 
     const char *why = states->why_key != NULL ? json_get_text(status, states->why_key) : NULL;
-    AUTO(mem_free) char *words = text_printable(why != NULL ? why : "", TEXT_ONE_LINE);
-    return berth_fail(err, BERTH_REASON_PROVIDER_FAILED, "the %s's state is %s%s%s",
-                      states->subject, state, words[0] != '\0' ? ": " : "", words);
+    if (why == NULL || why[0] == '\0')
+        return berth_fail(err, BERTH_REASON_PROVIDER_FAILED, "the %s's state is %s",
+                          states->subject, state);
+    AUTO(mem_free) char *words = provider_quote_text(why);
+    return berth_fail(err, BERTH_REASON_PROVIDER_FAILED, "the %s's state is %s: %s",
+                      states->subject, state, words);
 }
 
 json_t *rest_await(const struct rest *rest, const struct rest_states *states,

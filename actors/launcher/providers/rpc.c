@@ -157,8 +157,7 @@ int rpc_check_written(const struct provider_result *result, const char *path,
 {
     if (result->status == 0)
         return 0;
-    AUTO(mem_free)
-    char *words = grpc_quote((struct protobuf){result->output.data, result->output.length});
+    AUTO(mem_free) char *words = provider_quote(result->output.data, result->output.length);
     return berth_fail(err, BERTH_REASON_LAUNCH_FAILED, "%s could not be written (status %d): %s",
                       path, result->status, words);
 }

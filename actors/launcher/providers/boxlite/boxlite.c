@@ -3,7 +3,6 @@
 #include "actors/launcher/providers/rest.h"
 #include "proto/base64.h"
 #include "runtime/base/random.h"
-#include "runtime/base/text.h"
 #include "runtime/web/transfer.h"
 
 #define URL "BOXLITE_REST_URL"
@@ -215,7 +214,7 @@ static int move_upload(struct provider_call *call, struct provider_sandbox *sand
                                     .timeout_s = MOVE_TIMEOUT_S};
     struct provider_result result = {0};
     int outcome = boxlite_exec(call, sandbox, &move, &result, err);
-    AUTO(mem_free) char *words = text_printable(buf_text(&result.output), TEXT_ONE_LINE);
+    AUTO(mem_free) char *words = provider_quote(result.output.data, result.output.length);
     buf_free(&result.output);
     if (outcome == 0 && result.status != 0)
         return berth_fail(err, BERTH_REASON_PROVIDER_FAILED, "mv ended with status %d: %s",

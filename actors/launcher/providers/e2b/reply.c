@@ -55,8 +55,7 @@ static int read_last(const json_t *last, bool ended, struct berth_error *err)
         return ended ? 0 : fail_garbled("the command has no end", err);
     const char *words = json_get_text(error, "message");
     const char *code = json_get_text(error, "code");
-    words = words != NULL ? words : code != NULL ? code : "(nothing)";
-    AUTO(mem_free) char *quoted = text_printable(words, TEXT_ONE_LINE);
+    AUTO(mem_free) char *quoted = provider_quote_text(words != NULL ? words : code);
     bool late = text_equal(code, "deadline_exceeded");
     return berth_fail(err, late ? BERTH_REASON_TIMEOUT : BERTH_REASON_PROVIDER_FAILED,
                       "the command was not run to its end: %s", quoted);

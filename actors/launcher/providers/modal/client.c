@@ -37,6 +37,7 @@ const char *modal_environment(void)
 
 int modal_fail_result(struct protobuf result, const char *what, struct berth_error *err)
 {
-    AUTO(mem_free) char *words = grpc_quote(protobuf_get_bytes(result, RESULT_EXCEPTION));
+    struct protobuf exception = protobuf_get_bytes(result, RESULT_EXCEPTION);
+    AUTO(mem_free) char *words = provider_quote(exception.bytes, exception.length);
     return berth_fail(err, BERTH_REASON_LAUNCH_FAILED, "%s: %s", what, words);
 }

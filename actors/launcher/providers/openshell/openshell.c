@@ -69,7 +69,7 @@ static int fail_status(struct protobuf status, struct berth_error *err)
         if (message.length > 0)
             latest = message;
     }
-    AUTO(mem_free) char *words = grpc_quote(latest);
+    AUTO(mem_free) char *words = provider_quote(latest.bytes, latest.length);
     return berth_fail(err, BERTH_REASON_LAUNCH_FAILED, "the sandbox ended before it was ready: %s",
                       words);
 }
