@@ -194,7 +194,7 @@ static void review(struct custodian *custodian, const struct object *object)
         open_case(custodian, object);
 }
 
-/* `context` is the function to give each object to. */
+/* What to do with each object of a read. */
 struct handling {
     void (*handle)(struct custodian *custodian, const struct object *object);
 };

@@ -184,10 +184,9 @@ void shelf_read(const struct shelf *shelf, const struct store_read *read, struct
 
 struct place place_of(struct store *store, enum kind kind, const char *namespace, const char *name)
 {
-    if (stored_as_secret(kind))
-    namespace = kube_cluster_namespace(store->cluster);
-    else if (!kind_info(kind)->namespaced) namespace = "";
-    return (struct place){&store->shelves[kind], mem_strdup(namespace), stored_name(kind, name)};
+    const char *own = kind_info(kind)->namespaced ? namespace : "";
+    const char *kept_in = stored_as_secret(kind) ? kube_cluster_namespace(store->cluster) : own;
+    return (struct place){&store->shelves[kind], mem_strdup(kept_in), stored_name(kind, name)};
 }
 
 void place_free(struct place *place)
