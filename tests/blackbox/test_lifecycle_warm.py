@@ -77,7 +77,6 @@ def test_racing_callers_share_no_sandbox(deployment):
     assert len(directories(deployment)) == 15
 
 
-@pytest.mark.local
 def test_a_changed_class_is_never_handed_out_as_it_was(deployment):
     fill(deployment, 2, env=version(1))
     assert deployment.bash(f"{STAMP} | tee file /tmp/scratch", "earlier") == "1"
@@ -91,8 +90,9 @@ def test_a_changed_class_is_never_handed_out_as_it_was(deployment):
     assert adopted(deployment, "later") not in {None, *outdated}
     wait_for(lambda: not outdated & directories(deployment), "the old ones to go")
 
-    deployment.delete("sandboxclasses", "codegen")
     kept = {adopted(deployment, each) for each in deployment.phases()} - {None}
+    await_pool(deployment, adopted=len(kept))  # A pod that is starting makes its directory again.
+    deployment.delete("sandboxclasses", "codegen")
     wait_for(lambda: directories(deployment) == kept, "the pool to go")
     assert deployment.bash(f"{STAMP}; cat file /tmp/scratch", "earlier") == "1\n1\n1"
 
