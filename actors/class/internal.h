@@ -30,7 +30,8 @@ struct class_actor {
 
     /* Each write of the status leads to a review, so this follows the pool only now and then. */
     struct warmth warmth;
-    struct actor_timer warmth_timer;
+    struct actor_timer warmth_timer, repeat_timer;
+    unsigned repeats; /* Since it last changed. */
 };
 
 /* class.c */
@@ -57,5 +58,5 @@ void stock_on_over_limit(struct actor *self, void *message);
 void stock_close(struct actor *self);
 
 /* warmth.c */
-void warmth_update(struct actor *self);
+void warmth_publish(struct actor *self);
 void warmth_publish_soon(struct actor *self);

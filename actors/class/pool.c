@@ -108,12 +108,12 @@ static void on_ready(struct turn *turn, struct member *member)
     member_move(turn, member, MEMBER_READY);
     member->shelf->failing = false;
     berth_error_clear(&member->shelf->cause);
+    berth_error_clear(&member->shelf->hindrance);
 }
 
 static void on_waiting(struct turn *turn, struct member *member)
 {
-    if (!member->shelf->failing)
-        berth_fail_copy(&member->shelf->cause, turn->event->cause);
+    berth_fail_copy(&member->shelf->hindrance, turn->event->cause);
 }
 
 static void on_broken(struct turn *turn, struct member *member)

@@ -60,7 +60,8 @@ struct shelf {
     unsigned failures; /* In a row. Sandboxes that were started together count as one. */
     bool failing;      /* None has become ready since, so one is tried at a time. */
     int64_t retry_ms;
-    struct berth_error cause; /* Of the last failure; or else what a start is waiting for. */
+    struct berth_error cause;     /* Of the last failure, while it is failing. */
+    struct berth_error hindrance; /* What a start last waited for. */
 };
 
 /* How long it waits after its last failure. */

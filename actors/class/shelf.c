@@ -77,16 +77,13 @@ static bool is_due(struct turn *turn, int64_t at_ms)
 
 static void give_up_on(struct turn *turn, struct member *member)
 {
-    const struct berth_error *last = &member->shelf->cause;
-    bool explained = berth_error_is(last, BERTH_REASON_NOT_READY);
+    const struct berth_error *last = &member->shelf->hindrance;
+    bool explained = last->reason != NULL;
     AUTO(berth_error_clear) struct berth_error cause = {0};
-    if (berth_error_is(last, BERTH_REASON_LAUNCH_TIMEOUT))
-        berth_fail_copy(&cause, last);
-    else
-        berth_fail(&cause, BERTH_REASON_LAUNCH_TIMEOUT,
-                   "not every port answered within the class's startupTimeout of %g s%s%s",
-                   (double)turn->pool->startup_timeout_ms / 1000, explained ? "; earlier, " : "",
-                   explained ? last->message : "");
+    berth_fail(&cause, BERTH_REASON_LAUNCH_TIMEOUT,
+               "not every port answered within the class's startupTimeout of %g s%s%s",
+               (double)turn->pool->startup_timeout_ms / 1000, explained ? "; earlier, " : "",
+               explained ? last->message : "");
     member_blame(turn, member, &cause);
     member_stop(turn, member);
 }
@@ -131,6 +128,8 @@ static void start_one(struct turn *turn, struct shelf *shelf)
     list_append(&shelf->members, &member->link);
     shelf->counts[MEMBER_PREPARING]++;
     turn->pool->count++;
+    if (shelf->failing)
+        berth_error_clear(&shelf->hindrance);
     member_order(turn, member, POOL_PREPARE);
 }
 
@@ -148,5 +147,6 @@ void shelf_free(struct pool *pool, struct shelf *shelf)
     list_remove(&pool->shelves, &shelf->link);
     pool_home_free(&shelf->home);
     berth_error_clear(&shelf->cause);
+    berth_error_clear(&shelf->hindrance);
     free(shelf);
 }

@@ -194,11 +194,10 @@ void stock_on_users(struct actor *self, void *message)
     actor->pooled = class_hold(class);
     actor->pool_launcher = actor->launcher;
     feed(self, (struct pool_event){POOL_MSG_PLANNED, .plan = &plan}, &(struct occasion){0});
-    if (is_new)
-        warmth_update(self);
-    else if (class != NULL && class->warm > 0)
+    if (!is_new && class != NULL && class->warm > 0)
         warmth_publish_soon(self);
-    class_publish(self);
+    else
+        warmth_publish(self);
     actor_reply(self, to, NULL);
 }
 

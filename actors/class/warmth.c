@@ -1,15 +1,24 @@
 /* What a class's status says of its pool. */
+#include <string.h>
+
 #include "actors/class/internal.h"
+#include "runtime/base/backoff.h"
 #include "runtime/base/text.h"
 
 #define CONDITION "Warm"
 #define BACKING_OFF "BackingOff"
 
 enum {
-    PUBLISH_MS = 200
+    PUBLISH_MS = 200,
+    REPEAT_MOST_MS = 60 * 1000,
 };
 
-/* Adds up the figures. Returns the shelf whose cause says most, if any has one. */
+static const struct berth_error *trouble_of(const struct shelf *shelf)
+{
+    return shelf->failing ? &shelf->cause : &shelf->hindrance;
+}
+
+/* Adds up the figures. Returns the shelf whose trouble says most, if any has one. */
 static const struct shelf *survey(const struct pool *pool, struct warm_figures *figures)
 {
     const struct shelf *worst = NULL;
@@ -20,7 +29,7 @@ static const struct shelf *survey(const struct pool *pool, struct warm_figures *
             continue;
         figures->ready += shelf->counts[MEMBER_READY];
         figures->starting += shelf->counts[MEMBER_PREPARING] + shelf->counts[MEMBER_STARTING];
-        if (shelf->cause.reason != NULL && (worst == NULL || shelf->failing > worst->failing))
+        if (trouble_of(shelf)->reason != NULL && (worst == NULL || shelf->failing > worst->failing))
             worst = shelf;
     }
     return worst;
@@ -31,7 +40,7 @@ static void explain(struct buf *out, const struct pool *pool, const struct shelf
     buf_add_text(out, "; ");
     if (pool->shelves.count > 1)
         buf_printf(out, "in %s/%s, ", shelf->home.workspace, shelf->home.namespace);
-    buf_printf(out, "%s: %s", shelf->cause.reason, shelf->cause.message);
+    buf_printf(out, "%s: %s", trouble_of(shelf)->reason, trouble_of(shelf)->message);
     if (shelf->failing)
         buf_printf(out, "; berth waits %g s before it tries another",
                    (double)shelf_patience_ms(shelf) / 1000);
@@ -56,26 +65,57 @@ static bool is_backing_off(const struct warmth *warmth)
     return condition != NULL && text_equal(condition->reason, BACKING_OFF);
 }
 
-void warmth_update(struct actor *self)
+/* Returns whether there is news. */
+static bool update(struct actor *self)
 {
     struct class_actor *actor = actor_state(self);
     struct warmth *warmth = &actor->warmth;
+    const struct warm_figures old_figures = warmth->figures;
     bool was_backing_off = is_backing_off(warmth);
-    conditions_free(&warmth->conditions);
-    warmth->figures = (struct warm_figures){0};
+    AUTO(conditions_free) struct conditions old = warmth->conditions;
+    *warmth = (struct warmth){0};
     if (actor->excuse.reason != NULL)
         conditions_set(&warmth->conditions, CONDITION, false, actor->excuse.reason,
                        actor->excuse.message, 0);
     else if (actor->pool.size > 0)
         describe(warmth, &actor->pool);
     if (!was_backing_off && is_backing_off(warmth))
-        actor_log(self, "its warm pool has %s", warmth->conditions.items[0].message);
+        actor_log(self, "its warm pool has %s",
+                  conditions_find(&warmth->conditions, CONDITION)->message);
+    return conditions_merge(&old, &warmth->conditions, 0) ||
+           memcmp(&old_figures, &warmth->figures, sizeof old_figures) != 0;
 }
 
+static void publish_news(struct actor *self)
+{
+    struct class_actor *actor = actor_state(self);
+    actor->repeats = 0;
+    actor_timer_stop(&actor->repeat_timer);
+    class_publish(self);
+}
+
+void warmth_publish(struct actor *self)
+{
+    update(self);
+    publish_news(self);
+}
+
+static void on_repeat(struct actor *self, struct actor_timer *timer UNUSED)
+{
+    class_publish(self);
+}
+
+/* The operators of two namespaces each have a pool of one ClusterSandboxClass, and never agree on
+ * its status. So what is no news is said again ever more seldom. */
 static void on_due(struct actor *self, struct actor_timer *timer UNUSED)
 {
-    warmth_update(self);
-    class_publish(self);
+    struct class_actor *actor = actor_state(self);
+    if (update(self)) {
+        publish_news(self);
+    } else if (!actor_timer_running(&actor->repeat_timer)) {
+        int64_t delay_ms = backoff_ms(++actor->repeats, PUBLISH_MS, REPEAT_MOST_MS);
+        actor_timer_start(self, &actor->repeat_timer, actor_now(self) + delay_ms, on_repeat);
+    }
 }
 
 void warmth_publish_soon(struct actor *self)

@@ -5,6 +5,7 @@
 #include "actors/agent/call.h"
 #include "actors/launcher/place.h"
 #include "proto/reasons.h"
+#include "proto/resource/warm.h"
 #include "runtime/base/map.h"
 #include "runtime/base/text.h"
 
@@ -17,8 +18,8 @@ struct driver {
     const struct driver_args *args;
     void **states;               /* Of each launcher; NULL until they have recovered. */
     struct message *held, *last; /* The starts and stops that came before that. */
-    size_t abandoned;  /* Places that are. No warm sandbox starts until they have emptied. */
-    struct map places; /* By lineage. */
+    struct map places;           /* By lineage. */
+    struct list abandoned;       /* Those with a warm sandbox whose pool has gone. */
 };
 
 struct recovery {
@@ -64,10 +65,23 @@ static const struct driver_start *take_next(struct place *place)
     return run;
 }
 
+/* A pool that is made anew does not count what its forerunner left, which may never end. */
+static bool has_room(const struct place *warm)
+{
+    list_each(node, &((struct driver *)actor_state(warm->driver))->abandoned)
+        if (warm_same_pool(warm->lineage, CONTAINER_OF(node, struct place, in_abandoned)->lineage))
+            return false;
+    return true;
+}
+
 static void launch_next(struct place *place)
 {
-    if (place->next->tenancy.warm && ((struct driver *)actor_state(place->driver))->abandoned > 0)
+    static const struct berth_error crowded = {BERTH_REASON_NOT_READY,
+                                               "the sandboxes of an earlier pool have yet to end"};
+    if (place->next->tenancy.warm && !has_room(place)) {
+        driver_report_unready(place->driver, place->next->id, &crowded);
         return;
+    }
     const struct driver_start *run = take_next(place);
     place->sandbox.data = NULL;
     place->phase = RUN_LIVE;
@@ -187,10 +201,8 @@ static void stop_sandbox(struct actor *self, const struct driver_stop *stop)
         place->stopper = stop->id;
     mem_set(&place->namespace, stop->namespace);
     if (stop->leaving && place->phase != RUN_NONE && place->run->tenancy.warm &&
-        !place->abandoned) {
-        place->abandoned = true;
-        driver->abandoned++;
-    }
+        !list_holds(&driver->abandoned, &place->in_abandoned))
+        list_append(&driver->abandoned, &place->in_abandoned);
     if (stop->leaving && place->phase == RUN_LIVE && place->run->launcher->leave != NULL) {
         place->phase = RUN_DESTROYED;
         place->run->launcher->leave(state_of(place), &place->sandbox);
@@ -234,13 +246,16 @@ static void on_vacancy(struct actor *self, void *message)
 {
     struct driver *driver = actor_state(self);
     struct place *place = ((struct vacancy *)message)->place;
-    bool was_abandoned = place->abandoned;
+    bool makes_room = false;
+    if (list_holds(&driver->abandoned, &place->in_abandoned)) {
+        list_remove(&driver->abandoned, &place->in_abandoned);
+        makes_room = has_room(place);
+    }
     message_free(mem_take(&place->run));
     message_free(mem_take(&place->readiness));
     place->phase = RUN_NONE;
-    place->abandoned = false;
     turn_over(place);
-    if (was_abandoned && --driver->abandoned == 0)
+    if (makes_room)
         start_warm_ones(driver);
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "actors/launcher/driver.h"
+#include "runtime/base/list.h"
 
 enum run_phase {
     RUN_NONE,
@@ -22,7 +23,7 @@ struct place {
     struct launch_id stopper;  /* The same, to hear of it. */
     struct berth_error loss;
     struct driver_report *readiness; /* Of a warm sandbox, while it is ready: for its claim. */
-    bool abandoned;                  /* It has a warm sandbox whose pool has gone. */
+    struct list_node in_abandoned;
     bool keeps_log;
     struct buf log;
     uint64_t log_omitted;
@@ -36,3 +37,5 @@ struct vacancy {
 extern const struct message_type driver_vacancy_type;
 
 void driver_report_end(struct actor *self, struct launch_id id, const struct berth_error *cause);
+void driver_report_unready(struct actor *self, struct launch_id id,
+                           const struct berth_error *cause);

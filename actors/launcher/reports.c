@@ -19,6 +19,14 @@ void driver_report_end(struct actor *self, struct launch_id id, const struct ber
     actor_send(self, id.owner, report);
 }
 
+void driver_report_unready(struct actor *self, struct launch_id id, const struct berth_error *cause)
+{
+    struct driver_report *report = message_new(&driver_report_type);
+    report->serial = id.serial;
+    berth_fail_copy(&report->cause, cause);
+    actor_send(self, id.owner, report);
+}
+
 void launcher_sandbox_lost_work(struct launcher_sandbox *sandbox, const struct berth_error *loss)
 {
     berth_fail_copy(&CONTAINER_OF(sandbox, struct place, sandbox)->loss, loss);
@@ -50,10 +58,7 @@ void launcher_sandbox_unready(struct launcher_sandbox *sandbox, const struct ber
     if (place->phase != RUN_LIVE)
         return;
     message_free(mem_take(&place->readiness));
-    struct driver_report *report = message_new(&driver_report_type);
-    report->serial = place->run->id.serial;
-    berth_fail_copy(&report->cause, cause);
-    actor_send(place->driver, place->run->id.owner, report);
+    driver_report_unready(place->driver, place->run->id, cause);
 }
 
 static struct driver_report *report_ready(const struct place *place,

@@ -171,7 +171,7 @@ static bool status_decode(const json_t *json, struct claim_status *status)
     timestamp_parse(json_get_text(json, "since"), &status->since_ms);
     addresses_decode(json_object_get(json, "addresses"), &status->addresses);
     status->directory = copy_text(json, "directory");
-    status->sandbox = copy_text(json, "sandbox");
+    status->sandbox = mem_strdup(warm_adopted(json));
     status->previous_work = copy_text(json, "previousWork");
     status->revision = copy_text(json, "revision");
     timestamp_parse(json_get_text(json, "lastUsedAt"), &status->last_used_ms);

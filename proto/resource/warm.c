@@ -42,6 +42,20 @@ bool warm_same_pool(const char *name, const char *other)
     return strncmp(name, other, POOL_END) == 0 && warm_is_name(other);
 }
 
+const char *warm_adopted(const json_t *status)
+{
+    const char *name = json_get_text(status, "sandbox");
+    if (name != NULL)
+        return name;
+    const char *rest = json_get_text(status, "directory");
+    for (int level = 0; level < 2 && rest != NULL; level++)
+        rest = strchr(rest, '/') != NULL ? strchr(rest, '/') + 1 : NULL;
+    if (rest == NULL || !text_starts_with(rest, PATH_SANDBOXES "/"))
+        return NULL;
+    name = rest + strlen(PATH_SANDBOXES "/");
+    return warm_is_name(name) ? name : NULL;
+}
+
 uint64_t warm_number(const char *name_or_directory)
 {
     const char *dash = name_or_directory != NULL ? strrchr(name_or_directory, '-') : NULL;

@@ -15,6 +15,10 @@ bool warm_is_name(const char *text); /* NULL is not. */
 bool warm_same_pool(const char *name, const char *other);
 uint64_t warm_number(const char *name_or_directory);
 
+/* The sandbox that a claim's status records, or NULL. A cluster whose CRDs are older than warm
+ * pools drops `sandbox`, and then `directory` tells. */
+const char *warm_adopted(const json_t *status);
+
 struct warm_figures {
     uint64_t ready, starting;
     uint64_t adopted, missed; /* Claims, since the service or the leader began. */

@@ -1,6 +1,7 @@
 /* The warm pool's step: scenarios as tables, and then against a model whose news is late. */
 #include "actors/class/pool.h"
 #include "proto/reasons.h"
+#include "proto/resource/claim.h"
 #include "proto/resource/warm.h"
 #include "runtime/base/random.h"
 #include "runtime/base/text.h"
@@ -237,6 +238,34 @@ static void test_a_pool_that_never_turns_ready_backs_off(UNUSED void **state)
     }
 }
 
+/* Starts the next sandbox, and lets it time out. Returns what the pool blames. */
+static const char *time_out(struct pool *pool, int64_t now_ms, char *hindrance)
+{
+    const uint64_t number = pool->last_number + 1;
+    const struct berth_error waiting = {BERTH_REASON_NOT_READY, hindrance};
+    const struct move moves[] = {
+        PLAN(now_ms, "1", 1, 1, ""),
+        NEWS(now_ms, PREPARED, number, ""),
+        {"", now_ms, hindrance != NULL ? POOL_MSG_WAITING : POOL_MSG_TIMER, number,
+         .cause = &waiting},
+        TIMER(now_ms + TIMEOUT_MS, ""),
+        NEWS(now_ms + TIMEOUT_MS, ENDED, number, ""),
+    };
+    for (size_t i = 0; i < COUNT(moves); i++) {
+        struct pool_effects effects = make_move(pool, &moves[i]);
+        pool_effects_free(&effects);
+    }
+    return CONTAINER_OF(pool->shelves.first, struct shelf, link)->cause.message;
+}
+
+static void test_each_try_is_blamed_on_what_held_it_up(UNUSED void **state)
+{
+    AUTO(close_pool) struct pool pool = {0};
+    assert_contains(time_out(&pool, 0, "no room"), "of 5 s; earlier, no room");
+    assert_contains(time_out(&pool, 10000, "no node"), "of 5 s; earlier, no node");
+    assert_true(text_ends_with(time_out(&pool, 20000, NULL), "of 5 s"));
+}
+
 /* Names. */
 
 static const struct name_case {
@@ -256,12 +285,40 @@ static void test_name(void **state)
     assert_int_equal(warm_is_name(row->text), row->warm);
 }
 
+#define WARM "warm-0123abcd-0123456789abcdef"
+
+static const struct record_case {
+    const char *name, *sandbox, *directory, *want;
+} record_cases[] = {
+    {"a claim that has adopted", WARM, "w/n/sandboxes/" WARM, WARM},
+    {"the same under an old CRD", NULL, "w/n/sandboxes/" WARM, WARM},
+    {"one that has not", NULL, "w/n/sandboxes/codegen-0", NULL},
+    {"one with no directory yet", NULL, NULL, NULL},
+    {"a mount of that name", NULL, "w/n/site/sandboxes/" WARM, NULL},
+    {"a directory that is too short", NULL, "w", NULL},
+};
+
+static void test_record(void **state)
+{
+    const struct record_case *row = *state;
+    json_t *json = claim_encode(&(struct claim_record){
+        "n", "c",
+        .spec = {"r", "s", "codegen/0", "codegen", KIND_CLASS, "results", .workspace_ref = "w"},
+        .status = {.sandbox = (char *)row->sandbox, .directory = (char *)row->directory}});
+    AUTO(object_drop) const struct object *stored = object_new(json, NULL);
+    AUTO(claim_record_free) struct claim_record claim;
+    assert_int_equal(claim_decode(stored, &claim, NULL), 0);
+    assert_string_equal(claim.status.sandbox != NULL ? claim.status.sandbox : "",
+                        row->want != NULL ? row->want : "");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_late_news_gives_no_sandbox_two_owners),
         cmocka_unit_test(test_a_pool_that_never_turns_ready_backs_off),
+        cmocka_unit_test(test_each_try_is_blamed_on_what_held_it_up),
     };
     return run_table(scenarios, test_scenario) + run_table(name_cases, test_name) +
-           cmocka_run_group_tests(tests, NULL, NULL);
+           run_table(record_cases, test_record) + cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -29,8 +29,7 @@ static void on_claim(void *user, struct kube_answer *answer, const struct berth_
         return;
     if (err != NULL && !berth_error_is(err, BERTH_REASON_NOT_FOUND))
         site_pause(site, err);
-    else if (text_equal(json_string_value(kube_at(answer->json, "status", "sandbox")),
-                        site->lineage))
+    else if (text_equal(warm_adopted(json_object_get(answer->json, "status")), site->lineage))
         site->vouched = true;
     else
         site->ending = true;
