@@ -15,6 +15,7 @@ from executor import runtime
 from harness import BIN, wait_for
 from sandboxes import use_class
 
+LIBRARY = BIN.parent / "tests/libclock.so"
 YEAR = 365 * 24 * 3600
 PEM = rb"-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----"
 JUMPS = pytest.mark.parametrize("jump", [YEAR, -YEAR], ids=["forward", "back"])
@@ -25,7 +26,8 @@ class Clock:
         self.path = berth.scratch / "clock"
         self.path.touch()
         self.set(0)
-        berth.env |= {"LD_PRELOAD": BIN.parent / "tests/libclock.so", "BERTH_TEST_CLOCK": self.path}
+        assert LIBRARY.exists()  # The loader would go on without it, and no clock would jump.
+        berth.env |= {"LD_PRELOAD": LIBRARY, "BERTH_TEST_CLOCK": self.path}
 
     def set(self, offset):
         self.offset = offset

@@ -18,6 +18,7 @@ from usage import helper, processor_seconds
 from wire import Http, connect_unix
 
 NONE = 3  # A limit that leaves only stdin, stdout and stderr.
+AMPLE = 200  # Far more descriptors than one lifecycle takes.
 HEALTH = b"GET /healthz HTTP/1.1\r\n\r\n"
 
 
@@ -94,8 +95,9 @@ def test_out_of_descriptors_at_each_step_of_a_lifecycle(berth, ledger, victim):
     held = Visit(berth, ledger, "held")
     assert held.write()
     pid = berth.pid if victim == "service" else helper(berth.pid, victim)
+    first = lowest_free(pid)
 
-    for count in itertools.chain([NONE], itertools.count(lowest_free(pid), sized(2, 1))):
+    for count in [NONE, *range(first, first + AMPLE, sized(2, 1))]:
         visit = Visit(berth, ledger, f"s{count}")
         with connected_ahead(berth, 2), limited(pid, count):
             worked, refusal = visit.try_once()
@@ -103,7 +105,7 @@ def test_out_of_descriptors_at_each_step_of_a_lifecycle(berth, ledger, victim):
         visit.abandon()
         if worked and count > NONE:
             break
-    assert ledger.refused
+    assert worked and ledger.refused
     lifecycle(berth, ledger, "after")
     assert held.write()
     held.release()

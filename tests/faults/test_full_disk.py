@@ -3,7 +3,6 @@
 import contextlib
 import ctypes
 import errno
-import itertools
 import os
 import subprocess
 from pathlib import Path
@@ -17,6 +16,7 @@ from forms import sized
 from harness import Berth, need_program, skip, wait_for
 
 PAGE = 4096
+AMPLE = 2000  # Far more pages than one lifecycle takes.
 
 
 class Disk:
@@ -179,7 +179,7 @@ def test_full_disk_at_each_step_of_a_lifecycle(on_disk, ledger):
     berth, disk = on_disk("state")
     first = Visit(berth, ledger, "first")
     assert first.write()
-    for pages in itertools.count(0, sized(4, 1)):
+    for pages in range(0, AMPLE, sized(4, 1)):
         visit = Visit(berth, ledger, f"s{pages}")
         disk.fill(but=pages * PAGE)
         worked, refusal = visit.try_once()
@@ -188,6 +188,6 @@ def test_full_disk_at_each_step_of_a_lifecycle(on_disk, ledger):
         visit.abandon()
         if worked:
             break
-    assert pages > 0
+    assert worked and pages > 0
     first.release()
     ledger.audit(berth)

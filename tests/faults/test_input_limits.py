@@ -50,7 +50,10 @@ def answer_to(server, start, endless=None):
             if select.select([sock], [], [], 0)[0]:
                 break
             assert sent < 1024 * MIB, "it is not refused"
-            sock.sendall(endless)
+            try:
+                sock.sendall(endless)
+            except ConnectionError:  # It answered and hung up while this process waited its turn.
+                break
         answer = http.client.HTTPResponse(sock)
         answer.begin()
         return Response(answer)

@@ -5,22 +5,36 @@ import itertools
 import os
 import resource
 import select
+import shlex
 import socket
 import ssl
 import time
 
 import pytest
 
-from churn import furnish, lifecycle
+from churn import Visit, fetch, furnish, lifecycle
+from connecting import serve_flags
 from executor import Listener
 from harness import skip, wait_for
-from usage import MIB, cap_memory, descriptors, status
+from usage import MIB, cap_memory, descriptors, helper, status
 from wire import DEADLINE, Http, Mcp, connect_unix
 
 CROWD = 1100
 DESCRIPTORS = 2048  # With this limit, no door has room for the whole crowd.
 SPARES = 40  # Descriptors that a process may keep, such as an executor's connections to the API.
 TLS_RECORD_BEGUN = b"\x16\x03\x01\x02\x00\x01"
+
+# For a sandbox to run. Half of its clients say nothing, and half stop in the head.
+CROWD_AT_THE_PROXY = f"""
+import os, resource, signal, socket, urllib.parse
+resource.setrlimit(resource.RLIMIT_NOFILE, ({DESCRIPTORS}, {DESCRIPTORS}))
+proxy = urllib.parse.urlsplit(os.environ["HTTPS_PROXY"])
+clients = [socket.create_connection((proxy.hostname, proxy.port)) for _ in range({CROWD})]
+for client in clients[::2]:
+    client.sendall(b"CONN")
+print("stalled", flush=True)
+signal.pause()
+"""
 
 
 def few_descriptors():
@@ -120,6 +134,26 @@ def test_slow_clients_of_the_executor(berth, report):
             with crowd(executor.http(None).connect, openings):
                 assert "served" in persistently(lambda: executor.post(token, "echo served")).text
     executor.end()
+
+
+def test_slow_clients_of_the_proxy(berth, ledger, report, serve, origin_certificate):
+    origin = serve()
+    berth.serve(*serve_flags(origin_certificate))
+    furnish(berth, origin)
+    crowded, good = (Visit(berth, ledger, name, "web") for name in ("crowded", "good"))
+    assert crowded.write() and good.call(good.acquire(), fetch(origin)) == "hello"
+    proxy, grant = helper(berth.pid, "berth-service"), crowded.acquire()
+    cap_memory(proxy, 384 * MIB)
+
+    command = shlex.join(["/usr/bin/python3", "-c", CROWD_AT_THE_PROXY])
+    pid = crowded.call(grant, f"{command} > /tmp/said 2>&1 & echo $!")
+    assert wait_for(lambda: crowded.call(grant, "cat /tmp/said 2>/dev/null")) == "stalled"
+    assert good.call(good.acquire(), fetch(origin)) == "hello"
+    assert crowded.call(grant, f"kill {pid} && {fetch(origin)}") == "hello"
+    report(clients=CROWD, peak_memory=f"{status(proxy, 'VmHWM') // 1024} MiB")
+    for visit in (crowded, good):
+        visit.release()
+    ledger.audit(berth)
 
 
 def test_large_bodies_that_never_end_share_a_bounded_room(berth, report):

@@ -75,6 +75,15 @@ def soak(run, count, look, report):
     assert growth(before, after) == {}
 
 
+def read_head(caller):
+    head = b""
+    while not head.endswith(b"\r\n\r\n"):
+        line = caller.readline()
+        assert line, "the service hung up"
+        head += line
+    return head
+
+
 class Hollow:
     """The benchmark's service, whose launcher starts nothing, and callers that are quick enough."""
 
@@ -95,7 +104,7 @@ class Hollow:
                          f"\r\n\r\n{body}".encode())
             caller.flush()
         for caller in self.callers:
-            head = b"".join(iter(caller.readline, b"\r\n"))
+            head = read_head(caller)
             body = caller.read(int(head.partition(b"Content-Length:")[2].split()[0]))
             assert head.startswith(b"HTTP/1.1 200"), body
 
