@@ -13,6 +13,7 @@ enum {
     MS = 1000,
     POOL_SIZE = 4,
     POLL_MS = 25,
+    PATIENCE_SECONDS = 300,
 };
 
 static json_t *get_class(struct caller *caller, const char *namespace)
@@ -24,7 +25,7 @@ static json_t *get_class(struct caller *caller, const char *namespace)
 
 char *warm_await(struct caller *caller, const char *namespace, size_t claims)
 {
-    for (;; uv_sleep(POLL_MS)) {
+    for (double began = bench_seconds();; uv_sleep(POLL_MS)) {
         AUTO(json_drop) json_t *class = get_class(caller, namespace);
         const json_t *status = json_object_get(class, "status");
         struct warm_figures figures = warm_figures_decode(json_object_get(status, "warm"));
@@ -37,6 +38,9 @@ char *warm_await(struct caller *caller, const char *namespace, size_t claims)
             return NULL;
         if (warm != NULL && !warm->holds && !text_equal(warm->reason, "Filling"))
             return mem_strdup(warm->message);
+        if (bench_seconds() - began > PATIENCE_SECONDS)
+            bench_fail("gave up waiting for the warm pool; its class's status is %s",
+                       status != NULL ? json_dumps(status, 0) : "missing");
     }
 }
 
