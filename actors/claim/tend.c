@@ -167,7 +167,7 @@ static void begin_sync(struct actor *self)
         return;
     }
     struct driver_fetch *request = message_new(&driver_fetch_type);
-    request->lineage = mem_strdup(actor->lineage);
+    request->lineage = mem_strdup(claim_place(actor));
     actor_ask(self, actor->links->driver, request, PATIENCE_MOST_MS, on_fetched, NULL);
 }
 
