@@ -18,6 +18,7 @@ enum {
     SIZE_LIMIT = 1 << 20,
     FILE_GOOD_MS = 60 * 1000,
     PLUGIN_PATIENCE_MS = 60 * 1000,
+    TICK_MS = 10, /* Between looks at whether a plugin has ended. */
     PLUGIN_GOOD_MS = 24 * 3600 * 1000,
     EXPIRY_MARGIN_MS = 10 * 1000,
     LEAST_GOOD_MS = 1000,
@@ -53,15 +54,18 @@ static void add_unless_set(struct strlist *env, const char *setting)
     strlist_add(env, setting);
 }
 
-static int read_in_time(int fd, struct buf *out, struct berth_error *err)
+/* Reads until its output has ended and it has too. Only then is it reaped. */
+static int await_plugin(pid_t pid, int *fd, struct buf *out, int *status, struct berth_error *err)
 {
     int64_t deadline_ms = kube_clock_ms() + PLUGIN_PATIENCE_MS;
-    for (int64_t left_ms; (left_ms = deadline_ms - kube_clock_ms()) > 0;) {
-        if (poll(&(struct pollfd){fd, .events = POLLIN}, 1, (int)left_ms) <= 0)
-            continue;
-        ssize_t got = read(fd, buf_reserve(out, BUFSIZ), BUFSIZ);
-        if (got == 0)
+    while (kube_clock_ms() < deadline_ms) {
+        if (*fd < 0 && waitpid(pid, status, WNOHANG) != 0)
             return 0;
+        if (poll(&(struct pollfd){*fd, .events = POLLIN}, 1, TICK_MS) <= 0)
+            continue;
+        ssize_t got = read(*fd, buf_reserve(out, BUFSIZ), BUFSIZ);
+        if (got == 0)
+            fd_close(fd);
         buf_commit(out, got > 0 ? (size_t)got : 0);
         if (out->length > SIZE_LIMIT)
             return berth_fail(err, BERTH_REASON_TOO_LARGE, "it printed more than 1 MiB");
@@ -90,16 +94,16 @@ static int run_plugin(const struct kubeconfig *config, const char *ca, struct bu
     if (pid < 0)
         return -1;
 
-    int result = read_in_time(printed, out, err);
-    if (result < 0)
-        kill(-pid, SIGKILL);
     int status = W_EXITCODE(EXIT_FAILURE, 0); /* It stays so if somebody else has reaped it. */
-    while (waitpid(pid, &status, 0) < 0 && errno == EINTR)
-        continue;
-    if (result == 0 && status != 0)
+    if (await_plugin(pid, &printed, out, &status, err) < 0) {
+        kill(-pid, SIGKILL);
+        TEMP_FAILURE_RETRY(waitpid(pid, NULL, 0));
+        return -1;
+    }
+    if (status != 0)
         return berth_fail(err, BERTH_REASON_BAD_REQUEST, "it ended with status %d",
                           process_exit_code(status));
-    return result;
+    return 0;
 }
 
 static int ask_plugin(const struct kubeconfig *config, struct kube_credential *credential,

@@ -57,6 +57,8 @@ def test_a_mistake_is_explained(berth, server, tmp_path):
     secure = server.replace("http:", "https:")
     plugin = {"apiVersion": "v1", "command": "no-such-plugin", "installHint": "Install it."}
     assert "Install it." in complaint(*kubeconfig(tmp_path, secure, exec=plugin))
+    plugin = {"apiVersion": "v1", "command": "sh", "args": ["-c", "exec >&-; sleep 0.1; exit 3"]}
+    assert "status 3" in complaint(*kubeconfig(tmp_path, secure, exec=plugin))
     assert "cannot read the token" in complaint(*kubeconfig(tmp_path, secure, tokenFile="missing"))
 
     assert "the state of `berth serve`" in complaint(*kubeconfig(tmp_path, server),
