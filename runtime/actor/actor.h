@@ -22,7 +22,7 @@ struct actor_kind {
     const char *name;
     size_t state_size;                    /* Of actor_state, which is zeroed before each start. */
     uint32_t mailbox_limit;               /* 0 means ACTOR_MAILBOX_LIMIT. */
-    const struct actor_handler *handlers; /* Ends with {0}. Other messages are refused. */
+    const struct actor_handler *handlers; /* Last is {0}, or {NULL, FN} to take the rest. */
     /* Both are optional. `stop` follows every start. By then children and timers have stopped;
      * asks that it leaves open are cancelled. The state is freed when it returns, so libuv handles,
      * which close later, live in allocations of their own. */
