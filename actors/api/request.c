@@ -246,7 +246,7 @@ void request_begin(struct api *api, struct http_request *http)
     http->label = route != NULL ? route->path : NULL;
     if (route != NULL && route->access == ACCESS_ANYONE)
         route->handle(request);
-    else if (api->settled)
+    else if (api->settled || (route != NULL && route->never_held && request_is_owners(request)))
         request_admit(request);
     else
         request->held = true;

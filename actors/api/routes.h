@@ -23,6 +23,7 @@ struct route {
     const char *name;   /* operationId. NULL leaves it out of the description. */
     const char *summary;
     enum route_access access;
+    bool never_held;      /* The owner need not wait for the reconciler. */
     bool parses_body;     /* The handler gets the bytes. */
     bool reads_body;      /* The handler is called at once, and reads them itself. */
     const char *query[2]; /* The parameters that it reads. */

@@ -145,6 +145,12 @@ def test_an_api_is_ready_only_with_a_reconciler_and_outlasts_it(idle_berth):
     berth.run("stop")
 
 
+def test_an_api_that_never_had_a_reconciler_can_be_stopped(idle_berth):
+    api, _ = idle_berth.start_service("--roles", "api")
+    idle_berth.run("stop")
+    assert api.wait(DEADLINE) == 0
+
+
 def test_a_client_starts_no_service_beside_separate_roles(idle_berth):
     idle_berth.serve("--roles", "reconciler,reaper")
     assert "start `berth serve --roles api`" in idle_berth.fails("get", "claims")
