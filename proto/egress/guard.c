@@ -74,7 +74,7 @@ int egress_guard_check(const struct egress_guard *guard, const char *host, const
     struct ip_text address = ip_format(&real);
     return berth_fail(err, BERTH_REASON_PRIVATE_ADDRESS,
                       "%s leads to %s, a %s address; the service's administrator can allow it "
-                      "with --allow-private %s/%d",
+                      "with --allow-private %s/%d when starting the service",
                       host, address.text, kind, address.text, ip_is_v4(&real) ? 32 : 128);
 }
 

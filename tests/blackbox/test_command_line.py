@@ -57,6 +57,8 @@ def test_version(idle_berth, word):
     (["release", "--session="], "--session needs a value"),
     (["release", "--session", "a", "--session", "b"], "--session is given twice"),
     (["release", "--session", "s", "extra"], 'unexpected argument "extra"'),
+    (["apply", "team.yaml"], "; write berth apply -f PATH"),
+    (["stop", "now"], "; write berth stop [FLAGS]"),
     (["release", "--session", "s" * 257], "257 bytes; it must have from 1 to 256"),
     (["release", "--session", b"\xff"], "must be UTF-8"),
     (["release", "--session", "s", "--handle", "a/b/c"], "is not SANDBOX/INSTANCE"),

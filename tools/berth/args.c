@@ -113,8 +113,9 @@ static int check_operands(const struct args *args, struct berth_error *err)
 {
     const struct command *command = args->command;
     if (args->operands.count > command->max_operands)
-        return usage_fail(err, "unexpected argument \"%s\"",
-                          args->operands.items[command->max_operands]);
+        return usage_fail(err, "unexpected argument \"%s\"; write berth %s %s",
+                          args->operands.items[command->max_operands], command->name,
+                          command->synopsis != NULL ? command->synopsis : "[FLAGS]");
     if (args->operands.count < command->min_operands)
         return usage_fail(err, "an argument is missing: berth %s %s", command->name,
                           command->synopsis);
