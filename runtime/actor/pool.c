@@ -2,10 +2,13 @@
  * loop. In a simulation there is no thread, and these calls do nothing. */
 #include "runtime/actor/pool.h"
 
+#include <errno.h>
 #include <stdlib.h>
+#include <sys/eventfd.h>
 
 #include "runtime/actor/internal.h"
 #include "runtime/base/c_locale.h"
+#include "runtime/base/fd.h"
 
 enum {
     ROUND_MESSAGES = 2048, /* Then the loop looks at I/O and timers. */
@@ -18,7 +21,10 @@ enum {
 
 struct pool_thread {
     uv_loop_t loop;
-    uv_async_t knock;
+    /* Not a uv_async_t, whose woken thread spins until its waker runs again, though it has
+     * often just taken the waker's processor. */
+    int door;
+    uv_poll_t knock;
     uv_idle_t runner;
     uv_timer_t alarm;
     int64_t alarm_ms;
@@ -120,9 +126,10 @@ static void count_sleep(struct pool_thread *thread)
         thread->brief_sleeps++;
 }
 
-static void on_knock(uv_async_t *knock)
+static void on_knock(uv_poll_t *knock, int status UNUSED, int events UNUSED)
 {
     struct worker *worker = knock->data;
+    eventfd_read(worker->thread->door, &(eventfd_t){0});
     if (!worker->awake)
         count_sleep(worker->thread);
     mail_collect(worker);
@@ -136,7 +143,7 @@ static void on_knock(uv_async_t *knock)
 void pool_knock(struct worker *worker)
 {
     if (worker->thread != NULL)
-        uv_async_send(&worker->thread->knock);
+        eventfd_write(worker->thread->door, 1);
 }
 
 static void *run(void *thread)
@@ -147,13 +154,32 @@ static void *run(void *thread)
     return NULL;
 }
 
+static void close_loop(struct pool_thread *thread)
+{
+    uv_loop_close(&thread->loop);
+    fd_close(&thread->door);
+}
+
+/* Returns 0, or one of libuv's errors. */
+static int open_loop(struct pool_thread *thread)
+{
+    int status = uv_loop_init(&thread->loop);
+    if (status < 0)
+        return status;
+    thread->door = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    status = thread->door < 0 ? -errno : uv_poll_init(&thread->loop, &thread->knock, thread->door);
+    if (status < 0)
+        close_loop(thread);
+    return status;
+}
+
 int pool_start(struct worker *worker, struct berth_error *err)
 {
     AUTO(mem_free) struct pool_thread *thread = mem_zalloc(sizeof *thread);
-    int status = uv_loop_init(&thread->loop);
+    int status = open_loop(thread);
     if (status < 0)
         return berth_fail(err, BERTH_REASON_INTERNAL, "start a loop: %s", uv_strerror(status));
-    uv_async_init(&thread->loop, &thread->knock, on_knock);
+    uv_poll_start(&thread->knock, UV_READABLE, on_knock);
     uv_idle_init(&thread->loop, &thread->runner);
     uv_timer_init(&thread->loop, &thread->alarm);
     thread->knock.data = thread->runner.data = thread->alarm.data = worker;
@@ -164,7 +190,7 @@ int pool_start(struct worker *worker, struct berth_error *err)
     if (status != 0) {
         close_handles(worker);
         uv_run(&thread->loop, UV_RUN_DEFAULT);
-        uv_loop_close(&thread->loop);
+        close_loop(thread);
         worker->thread = NULL;
         return berth_fail(err, BERTH_REASON_INTERNAL, "start a thread: %s", uv_strerror(-status));
     }
@@ -191,7 +217,7 @@ void pool_stop(struct actor_system *system)
         if (worker->thread == NULL)
             continue;
         pthread_join(worker->thread->id, NULL);
-        uv_loop_close(&worker->thread->loop);
+        close_loop(worker->thread);
         mem_free(&worker->thread);
     }
 }
