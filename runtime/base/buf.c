@@ -44,7 +44,8 @@ void buf_add_text(struct buf *buf, const char *text)
 
 void buf_add_char(struct buf *buf, char c)
 {
-    buf_add(buf, &c, 1);
+    *buf_reserve(buf, 1) = c;
+    buf_commit(buf, 1);
 }
 
 void buf_printf(struct buf *buf, const char *format, ...)

@@ -57,17 +57,6 @@ json_t *json_parse_with_nul(const char *bytes, size_t length, struct berth_error
     return json_parse_with(bytes, length, JSON_ALLOW_NUL, err);
 }
 
-static int add_chunk(const char *bytes, size_t length, void *out)
-{
-    buf_add(out, bytes, length);
-    return 0;
-}
-
-void json_write(struct buf *out, const json_t *value)
-{
-    json_dump_callback(value, add_chunk, out, JSON_COMPACT | JSON_ENCODE_ANY);
-}
-
 json_t *json_bytes(const char *bytes, size_t length)
 {
     AUTO(buf_free) struct buf valid = {0};

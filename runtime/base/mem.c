@@ -46,14 +46,43 @@ char *mem_strndup(const char *bytes, size_t length)
     return copy;
 }
 
+/* Most formats only join texts, which printf takes five times as long to do. Returns the length, or
+ * -1 if the format has any conversion but %s, or the result does not fit. */
+static int join(char *out, size_t room, const char *format, va_list args)
+{
+    size_t length = 0;
+    while (*format != '\0') {
+        const char *part = format++;
+        size_t size = 1;
+        if (*part == '%') {
+            if (*format++ != 's' || (part = va_arg(args, const char *)) == NULL)
+                return -1;
+            size = strlen(part);
+        }
+        if (size >= room - length)
+            return -1;
+        if (size == 1)
+            out[length] = *part;
+        else
+            memcpy(out + length, part, size);
+        length += size;
+    }
+    return (int)length;
+}
+
 char *mem_vformat(const char *format, va_list args)
 {
     /* vasprintf is slower, and leaves slack behind a short text. */
     char brief[256];
     va_list copy;
     va_copy(copy, args);
-    int length = vsnprintf(brief, sizeof brief, format, copy);
+    int length = join(brief, sizeof brief, format, copy);
     va_end(copy);
+    if (length < 0) {
+        va_copy(copy, args);
+        length = vsnprintf(brief, sizeof brief, format, copy);
+        va_end(copy);
+    }
     if (length >= 0 && (size_t)length < sizeof brief)
         return mem_strndup(brief, (size_t)length);
 

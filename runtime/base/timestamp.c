@@ -5,26 +5,41 @@
 #include <string.h>
 #include <time.h>
 
-static struct timestamp_text format(int64_t ms, const char *ending)
+/* Writes the last `digits` digits of a number, and a mark. Returns where that ends. */
+static char *put(char *at, int number, int digits, char mark)
 {
-    struct timestamp_text out;
+    for (int i = digits - 1; i >= 0; i--, number /= 10)
+        at[i] = (char)('0' + number % 10);
+    at[digits] = mark;
+    return at + digits + 1;
+}
+
+/* Not strftime, which takes several times as long, and a claim's life has a dozen times. */
+static char *put_seconds(char *at, int64_t ms, char mark)
+{
     struct tm parts = {0};
     gmtime_r(&(time_t){ms / 1000}, &parts);
-    size_t length = strftime(out.text, sizeof out.text, "%Y-%m-%dT%H:%M:%S", &parts);
-    snprintf(out.text + length, sizeof out.text - length, "%s", ending);
-    return out;
+    int year = parts.tm_year + 1900;
+    at = year >= 1000 && year <= 9999 ? put(at, year, 4, '-') : at + sprintf(at, "%d-", year);
+    at = put(at, parts.tm_mon + 1, 2, '-');
+    at = put(at, parts.tm_mday, 2, 'T');
+    at = put(at, parts.tm_hour, 2, ':');
+    at = put(at, parts.tm_min, 2, ':');
+    return put(at, parts.tm_sec, 2, mark);
 }
 
 struct timestamp_text timestamp_format(int64_t ms)
 {
-    char ending[8];
-    snprintf(ending, sizeof ending, ".%03uZ", (unsigned)((uint64_t)ms % 1000));
-    return format(ms, ending);
+    struct timestamp_text out = {0};
+    put(put_seconds(out.text, ms, '.'), (int)((uint64_t)ms % 1000), 3, 'Z');
+    return out;
 }
 
 struct timestamp_text timestamp_format_seconds(int64_t ms)
 {
-    return format(ms, "Z");
+    struct timestamp_text out = {0};
+    put_seconds(out.text, ms, 'Z');
+    return out;
 }
 
 bool timestamp_parse(const char *text, int64_t *ms)

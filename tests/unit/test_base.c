@@ -49,10 +49,39 @@ static void test_json_nests_up_to_the_limit(void **state UNUSED)
     assert_false(parses_at_depth(JSON_NESTING_LIMIT + 1));
 }
 
+static void test_json_is_written_as_jansson_writes_it(void **state UNUSED)
+{
+    static const char text[] =
+        "{\"a\": [0, -1, 9223372036854775807, 0.1, 1e300, true, false, null, [], {}, [[1], {}]],"
+        " \"\": \"\", \"q\\\"\": \"\\\\\", \"\\u00e9\": \"\\u00e9 \\u007f\", \"n\": \"a\\n\\u0000/\","
+        " \"o\": {\"p\": {\"q\": \"plain / ~\"}}}";
+    AUTO(json_drop) json_t *value = json_parse_with_nul(text, strlen(text), NULL);
+    assert_non_null(value);
+    AUTO(mem_free) char *want = json_dumps(value, JSON_COMPACT);
+    AUTO(buf_free) struct buf got = {0};
+    json_write(&got, value);
+    assert_string_equal(buf_text(&got), want);
+}
+
+static void test_texts_of_any_length_are_formatted(void **state UNUSED)
+{
+    char part[300] = "", want[sizeof part + 16];
+    for (size_t length = 0; length < sizeof part - 1; part[length++] = 'x') {
+        AUTO(mem_free) char *joined = mem_format("%s/%s.", "ab", part);
+        snprintf(want, sizeof want, "ab/%s.", part);
+        assert_string_equal(joined, want);
+        AUTO(mem_free) char *mixed = mem_format("%s%%%d%s", part, 7, "c");
+        snprintf(want, sizeof want, "%s%%7c", part);
+        assert_string_equal(mixed, want);
+    }
+}
+
 static void test_times_read_back(void **state UNUSED)
 {
     int64_t ms = 0;
     assert_string_equal(timestamp_format(1700000000050).text, "2023-11-14T22:13:20.050Z");
+    assert_string_equal(timestamp_format_seconds(1704164645999).text, "2024-01-02T03:04:05Z");
+    assert_string_equal(timestamp_format(253402300800007).text, "10000-01-01T00:00:00.007Z");
     assert_true(timestamp_parse("2023-11-14T22:13:20.05999Z", &ms));
     assert_int_equal(ms, 1700000000059);
     assert_false(timestamp_parse("2023-11-14T22:13:20", &ms));
@@ -79,6 +108,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_json_nests_up_to_the_limit),
+        cmocka_unit_test(test_json_is_written_as_jansson_writes_it),
+        cmocka_unit_test(test_texts_of_any_length_are_formatted),
         cmocka_unit_test(test_times_read_back),
         cmocka_unit_test(test_a_map_agrees_with_an_array),
     };
