@@ -148,7 +148,7 @@ def test_every_kind_answers_to_its_short_names_and_shows_columns(cluster, defini
     short = [name for each in definitions.values() for name in each["names"].get("shortNames", [])]
     assert "Warning" not in cluster.kubectl("get", ",".join(short)).stderr
     table = cluster.kubectl("get", "clusterclass", "codegen").stdout
-    assert re.match(r"NAME +VALID +CPU +MEMORY +AGE\ncodegen .* 2 +2Gi ", table)
+    assert re.match(r"NAME +VALID +CPU +MEMORY +WARM +READY +AGE\ncodegen .* 2 +2Gi +0 ", table)
 
 
 def test_kubectl_explains_a_field(cluster):
