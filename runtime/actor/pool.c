@@ -213,11 +213,17 @@ void pool_stop(struct actor_system *system)
     await_the_others(system);
 
     list_each(node, &system->workers) {
+        const struct pool_thread *thread = CONTAINER_OF(node, struct worker, link)->thread;
+        if (thread != NULL)
+            pthread_join(thread->id, NULL);
+    }
+
+    /* Only now: ThreadSanitizer does not see libuv close a descriptor, and would report a race with
+     * another loop's last job, if that were given the same number. */
+    list_each(node, &system->workers) {
         struct worker *worker = CONTAINER_OF(node, struct worker, link);
-        if (worker->thread == NULL)
-            continue;
-        pthread_join(worker->thread->id, NULL);
-        close_loop(worker->thread);
+        if (worker->thread != NULL)
+            close_loop(worker->thread);
         mem_free(&worker->thread);
     }
 }
