@@ -15,7 +15,7 @@ struct kube_sandbox_network {
     const struct sandbox_class *class;
     /* The labels of the pods that may call in. Without a runtime, none may. */
     const char *agent_name, *runtime;
-    const json_t *services;           /* An array of rules from kube_service_rule, or NULL. */
+    const json_t *services; /* An array of rules from kube_service_rule, or NULL. */
     bool proxied;
 };
 

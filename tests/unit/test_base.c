@@ -53,7 +53,8 @@ static void test_json_is_written_as_jansson_writes_it(void **state UNUSED)
 {
     static const char text[] =
         "{\"a\": [0, -1, 9223372036854775807, 0.1, 1e300, true, false, null, [], {}, [[1], {}]],"
-        " \"\": \"\", \"q\\\"\": \"\\\\\", \"\\u00e9\": \"\\u00e9 \\u007f\", \"n\": \"a\\n\\u0000/\","
+        " \"\": \"\", \"q\\\"\": \"\\\\\", \"\\u00e9\": \"\\u00e9 \\u007f\","
+        " \"n\": \"a\\n\\u0000/\","
         " \"o\": {\"p\": {\"q\": \"plain / ~\"}}}";
     AUTO(json_drop) json_t *value = json_parse_with_nul(text, strlen(text), NULL);
     assert_non_null(value);

@@ -130,7 +130,8 @@ static void test_adoption_opens_the_policy_and_restarts_no_pod(UNUSED void **sta
     const struct kube_owner claim = {"ns", "box-1-0", "uid", .lineage = name};
     AUTO(class_drop) const struct sandbox_class *class = class_of(LIMITED);
     AUTO(json_drop)
-    json_t *closed = kube_sandbox_policy(&pool, &(struct kube_sandbox_network){class, .agent_name = "a"});
+    json_t *closed =
+        kube_sandbox_policy(&pool, &(struct kube_sandbox_network){class, .agent_name = "a"});
     assert_has(closed, "'policyTypes':['Ingress','Egress']}");
     assert_has(closed, "'kind':'SandboxClass','name':'box','uid':'class-uid'");
 
