@@ -25,6 +25,7 @@ static void forget_exchange(struct client *client)
 void client_free(struct client *client)
 {
     list_remove(&client->proxy->clients, &client->node);
+    proxy_send_gathered(client->proxy); /* Its sandbox may be ending. */
     proxy_pace(client->proxy);
     actor_timer_stop(&client->timer);
     origin_close(client);

@@ -15,6 +15,19 @@
 #include "runtime/io/listener.h"
 #include "runtime/io/splice.h"
 
+enum {
+    DECISION_BATCH = 64
+};
+
+/* Decisions that wait to be sent together. */
+struct gathering {
+    struct proxy_decision *items[DECISION_BATCH];
+    size_t count;
+    struct actor_timer window;
+    size_t recent; /* Decisions made since the window opened. */
+    bool busy;     /* The one before it had many. */
+};
+
 struct proxy {
     struct actor *actor;
     const struct proxy_settings *settings;
@@ -27,6 +40,7 @@ struct proxy {
     struct router router;
     struct list clients;
     size_t unheard; /* Decisions that the listener has not acknowledged. */
+    struct gathering gathering;
 };
 
 #define CLIENT_ESTABLISHED "HTTP/1.1 200 Connection established\r\n\r\n"
@@ -89,6 +103,7 @@ struct client {
 /* decisions.c */
 void client_record(struct client *client, enum proxy_verdict verdict,
                    const struct berth_error *why);
+void proxy_send_gathered(struct proxy *proxy);
 bool proxy_is_ahead(const struct proxy *proxy); /* Of its listener. */
 
 /* proxy.c */

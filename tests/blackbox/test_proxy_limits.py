@@ -2,6 +2,7 @@
 
 import random
 import select
+import socket
 import threading
 import time
 
@@ -111,3 +112,17 @@ def test_a_slow_listener_holds_requests_back_and_misses_none(proxy, serve):
     assert len(origin.requests) < count
     proxy.hearing.set()
     wait_for(lambda: len(proxy.decisions) == count, "every decision")
+
+
+@pytest.mark.parametrize("then", ["stays", "leaves"])
+def test_a_burst_of_decisions_is_told_whole_and_in_order(proxy, serve, then):
+    origin, paths = serve(tls=False), [f"/{number}" for number in range(150)]
+    proxy.allow(origin)
+    with proxy.tunnel(origin) as sock:
+        sock.sendall("".join(f"GET {path} HTTP/1.1\r\nHost: {HOST}\r\n\r\n"
+                             for path in paths).encode())
+        if then == "leaves":
+            sock.shutdown(socket.SHUT_WR)
+            read_all(sock)
+        proxy.decision(path=paths[-1])
+    assert [decision["path"] for decision in proxy.decisions] == paths
