@@ -1,6 +1,6 @@
 // A third-party MCP server, made with the official SDK, for the tests to run in a sandbox. It has
 // Streamable HTTP with sessions on /mcp, and HTTP+SSE on /sse.
-import { randomUUID } from "node:crypto";
+import { randomUUID, webcrypto } from "node:crypto";
 import { writeFileSync } from "node:fs";
 import { createServer } from "node:http";
 
@@ -8,6 +8,8 @@ import { Server } from "@modelcontextprotocol/sdk/server/index.js";
 import { SSEServerTransport } from "@modelcontextprotocol/sdk/server/sse.js";
 import { StreamableHTTPServerTransport } from "@modelcontextprotocol/sdk/server/streamableHttp.js";
 import { CallToolRequestSchema, ListToolsRequestSchema } from "@modelcontextprotocol/sdk/types.js";
+
+globalThis.crypto ??= webcrypto; // The SDK expects it, and Debian 12's Node has none.
 
 const text = (value) => ({ content: [{ type: "text", text: value }] });
 

@@ -1,6 +1,9 @@
 // Daytona's SDK makes, of the stand-in, each call that berth makes.
 import assert from "node:assert/strict";
-import { Daytona, DaytonaNotFoundError } from "@daytona/sdk";
+import { createRequire } from "node:module";
+
+// As CommonJS, since its ES module cannot upload under Debian 12's Node.
+const { Daytona, DaytonaNotFoundError } = createRequire(import.meta.url)("@daytona/sdk");
 
 process.env.DAYTONA_USE_DEPRECATED_POLLING = "true";
 const daytona = new Daytona();

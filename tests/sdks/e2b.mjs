@@ -1,6 +1,6 @@
 // E2B's SDK makes, of the stand-in, each call that berth makes.
 import assert from "node:assert/strict";
-import { Sandbox } from "e2b";
+import { Sandbox } from "e2b/dist/index.mjs"; // Debian 12's Node cannot load its CommonJS form.
 
 const HOUR_MS = 3600 * 1000;
 await assert.rejects(Sandbox.create({ timeoutMs: 25 * HOUR_MS }), /greater than 24 hours/);
