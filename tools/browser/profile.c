@@ -21,9 +21,10 @@ enum {
 };
 
 /* Chromium's own sandbox needs namespaces, which berth's does not allow inside it. */
-static const char flags[] = "--no-sandbox,--disable-quic,--disable-gpu,--disable-extensions,"
-                            "--component-updater=url-source=" NOWHERE ",--gcm-checkin-url=" NOWHERE
-                            ",--gaia-url=" NOWHERE ",--autofill-server-url=" NOWHERE ",about:blank";
+static const char flags[] =
+    "--no-sandbox,--disable-quic,--disable-gpu,--disable-extensions,"
+    "--component-updater=url-source=" NOWHERE ",--gcm-checkin-url=" NOWHERE ",--gaia-url=" NOWHERE
+    ",--autofill-server-url=" NOWHERE ",--google-base-url=" NOWHERE ",about:blank";
 
 /* The preferences behind Chromium's enterprise policies, which could be given only in /etc. */
 static const char preferences[] =
