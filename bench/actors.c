@@ -5,8 +5,7 @@
 #include "bench/link.h"
 
 #define ERLANG "Erlang/OTP"
-#define ERLANG_SOURCE (BENCH_SOURCE_DIR "/games.escript")
-#define ERLANG_GAMES "escript", ERLANG_SOURCE
+#define ERLANG_GAMES "games.escript"
 
 enum {
     ROUND_TRIP_DIVISOR = 200 /* They take so much longer that fewer are made. */
@@ -28,7 +27,8 @@ static double erlang_plays(char *game, size_t actors, size_t messages)
 {
     AUTO(mem_free) char *actors_text = mem_format("%zu", actors);
     AUTO(mem_free) char *messages_text = mem_format("%zu", messages);
-    return command_figure((char *[]){ERLANG_GAMES, game, actors_text, messages_text, NULL});
+    AUTO(mem_free) char *games = command_source(ERLANG_GAMES);
+    return command_figure((char *[]){"escript", games, game, actors_text, messages_text, NULL});
 }
 
 static void measure_match(struct bench *bench, const struct match *match, bool has_erlang)
@@ -81,8 +81,9 @@ void bench_link(struct bench *bench)
 
 static bool find_erlang(struct report *report)
 {
-    return command_find_source(report, ERLANG, ERLANG_SOURCE) &&
-           command_try_peer(report, ERLANG, (char *[]){ERLANG_GAMES, "ring", "2", "2", NULL});
+    AUTO(mem_free) char *games = command_source(ERLANG_GAMES);
+    return command_find_source(report, ERLANG, ERLANG_GAMES) &&
+           command_try_peer(report, ERLANG, (char *[]){"escript", games, "ring", "2", "2", NULL});
 }
 
 void bench_games(struct bench *bench)

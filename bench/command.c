@@ -13,6 +13,7 @@
 #include "bench/bench.h"
 #include "runtime/base/fd.h"
 #include "runtime/io/process.h"
+#include "tools/berth/places.h"
 
 enum {
     OUTPUT_LIMIT = 1 << 16
@@ -119,13 +120,20 @@ double command_figure(char *const *argv)
     return figure;
 }
 
-bool command_find_source(struct report *report, const char *name, const char *path)
+char *command_source(const char *file)
 {
+    const char *folder = places_env("BERTH_BENCH_SOURCE");
+    return mem_format("%s/%s", folder != NULL ? folder : BENCH_SOURCE_DIR, file);
+}
+
+bool command_find_source(struct report *report, const char *name, const char *file)
+{
+    AUTO(mem_free) char *path = command_source(file);
     if (access(path, R_OK) == 0)
         return true;
     report_note(report,
                 "%s is left out, because its files are not installed; run tools/bench in "
-                "berth's source",
+                "berth's source, or set BERTH_BENCH_SOURCE to the whole path of its bench/",
                 name);
     return false;
 }

@@ -23,8 +23,11 @@ char *command_output(char *const *argv);
 /* The same for one that prints a number on a line. */
 double command_figure(char *const *argv);
 
-/* Whether a file of bench/ is there, as it is not for an installed berth-bench. If not, the report
+/* The path of a file of bench/: in $BERTH_BENCH_SOURCE, or where this program was built from. The
+ * caller frees it. */
+char *command_source(const char *file);
+/* Whether that file is there, as it may not be for an installed berth-bench. If not, the report
  * says that `name` is left out. */
-bool command_find_source(struct report *report, const char *name, const char *path);
+bool command_find_source(struct report *report, const char *name, const char *file);
 /* Whether a peer's trial run succeeds. If not, the report says why the peer is left out. */
 bool command_try_peer(struct report *report, const char *name, char *const *argv);

@@ -10,17 +10,16 @@
 #include "proto/cedar/cedar.h"
 #include "runtime/base/fd.h"
 
-#define POLICIES BENCH_SOURCE_DIR "/policies.cedar"
+#define POLICIES "policies.cedar"
 #define PEER "cedar-wasm"
-#define PEER_PACKAGE BENCH_SOURCE_DIR "/node_modules/@cedar-policy/cedar-wasm"
-#define PEER_DECIDES "node", (BENCH_SOURCE_DIR "/policy.mjs")
 
 enum {
     PEER_DIVISOR = 20 /* It takes so much longer that it makes fewer. */
 };
 
-static struct buf read_source(const char *path)
+static struct buf read_source(const char *file)
 {
+    AUTO(mem_free) char *path = command_source(file);
     struct buf text = {0};
     if (fd_read_file(AT_FDCWD, path, CEDAR_SOURCE_LIMIT, &text) < 0)
         bench_fail("read %s: %s", path, strerror(errno));
@@ -40,7 +39,7 @@ static struct cedar_policies *load_policies(void)
 /* An array of whole requests, each with the answer that it must get. */
 static json_t *load_requests(void)
 {
-    AUTO(buf_free) struct buf text = read_source(BENCH_SOURCE_DIR "/policy_requests.json");
+    AUTO(buf_free) struct buf text = read_source("policy_requests.json");
     AUTO(json_drop) json_t *file = json_parse(text.data, text.length, NULL);
     json_t *requests = json_object_get(file, "requests");
     if (json_array_size(requests) == 0)
@@ -69,12 +68,14 @@ static double berth_rate(const struct cedar_policies *policies, const json_t *re
 static double peer_rate(size_t count)
 {
     AUTO(mem_free) char *count_text = mem_format("%zu", count);
-    return command_figure((char *[]){PEER_DECIDES, count_text, NULL});
+    AUTO(mem_free) char *script = command_source("policy.mjs");
+    return command_figure((char *[]){"node", script, count_text, NULL});
 }
 
 static bool find_peer(struct report *report)
 {
-    if (access(PEER_PACKAGE, R_OK) == 0)
+    AUTO(mem_free) char *package = command_source("node_modules/@cedar-policy/cedar-wasm");
+    if (access(package, R_OK) == 0)
         return command_try_peer(report, PEER, (char *[]){"node", "-e", "", NULL});
     report_note(report, PEER " is not installed, so it is left out; run tools/setup --bench");
     return false;

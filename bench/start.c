@@ -17,12 +17,12 @@ enum {
     MOST_IDLE_SRT = 10, /* It is too heavy to hold hundreds of. */
 };
 
-/* Or NULL. */
+/* Or NULL. The caller frees it. */
 static char *find_srt(struct report *report)
 {
-    char *pinned = BENCH_SOURCE_DIR "/node_modules/.bin/srt";
+    AUTO(mem_free) char *pinned = command_source("node_modules/.bin/srt");
     char *srt = access(pinned, X_OK) == 0 ? pinned : "srt";
-    return command_try_peer(report, "srt", (char *[]){srt, "true", NULL}) ? srt : NULL;
+    return command_try_peer(report, "srt", (char *[]){srt, "true", NULL}) ? mem_strdup(srt) : NULL;
 }
 
 static void acquire_and_call(void *group, struct caller *caller, size_t number)
@@ -76,7 +76,7 @@ static void measure_run(struct bench *bench)
 {
     const struct sizes *sizes = &bench->sizes;
     struct comparison run = compare_with_bwrap("run", 5);
-    char *srt = find_srt(&bench->report);
+    AUTO(mem_free) char *srt = find_srt(&bench->report);
     for (size_t round = 1; round <= sizes->rounds; round++) {
         bench_progress("Running commands: round %zu of %zu", round, sizes->rounds);
         time_program(&run.berth, (char *[]){bench->berth, "run", "--", "true", NULL}, sizes->count);
@@ -132,7 +132,7 @@ static double weigh_peers(char *const *argv, size_t count)
 
 void bench_idle_sandboxes(struct bench *bench)
 {
-    char *srt = find_srt(&bench->report);
+    AUTO(mem_free) char *srt = find_srt(&bench->report);
     struct subject subject = subject_start_real(bench);
     size_t alive = bench->sizes.alive;
     struct comparison idle = {

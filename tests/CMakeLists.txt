@@ -4,7 +4,6 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 berth_sources(sources support)
 add_library(test_support STATIC ${sources})
 target_link_libraries(test_support PUBLIC berth_library PkgConfig::cmocka)
-target_compile_definitions(test_support PUBLIC BERTH_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 
 # Each unit/test_NAME.c is a cmocka program.
 file(GLOB units CONFIGURE_DEPENDS unit/test_*.c)

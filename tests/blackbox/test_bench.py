@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 
-from harness import BIN, SANITIZER_REPORT, is_running, need_program, wait_for
+from harness import BIN, ROOT, SANITIZER_REPORT, is_running, need_program, wait_for
 
 BENCH = BIN / "berth-bench"
 PATIENCE = 300  # Seconds.
@@ -31,7 +31,8 @@ ROWS = {
 
 
 def bench(scratch, *args, status=0, path=None):
-    env = os.environ | ({"PATH": str(path)} if path else {})
+    env = os.environ | {"BERTH_BENCH_SOURCE": str(ROOT / "bench")}
+    env |= {"PATH": str(path)} if path else {}
     done = subprocess.run([BENCH, *args, "--scratch", scratch], env=env, capture_output=True,
                           text=True, timeout=PATIENCE)
     assert done.returncode == status, done.stderr

@@ -231,7 +231,7 @@ static void test_a_server_that_is_not_there_is_unreachable(void **state UNUSED)
 {
     AUTO(berth_error_clear) struct berth_error err = {0};
     struct http_response response;
-    const struct endpoint absent = {.socket_path = BERTH_SOURCE_DIR "/absent.sock"};
+    const struct endpoint absent = {.socket_path = "absent.sock"};
     assert_int_equal(http_fetch(&absent, NULL, &get, &response, &err), -1);
     assert_string_equal(err.reason, "Unreachable");
     assert_contains(err.message, "absent.sock: No such file");
