@@ -13,6 +13,7 @@
 #include "bench/summary.h"
 #include "bench/traffic.h"
 #include "runtime/base/text.h"
+#include "runtime/io/process.h"
 
 static char *find_program_dir(void)
 {
@@ -67,6 +68,8 @@ static int obey(int argc, char **argv, const char *program_dir)
 
 int main(int argc, char **argv)
 {
+    process_unblock_signals();
+
     /* The benchmarks start this same program as their services, origins and clients. */
     AUTO(mem_free) char *program_dir = find_program_dir();
     if (argc == 2 && text_equal(argv[1], HOLLOW_COMMAND))

@@ -58,13 +58,18 @@ static void become_expendable(void)
         fd_write_all(fd, "1000", 4);
 }
 
+void process_unblock_signals(void)
+{
+    sigset_t none;
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+}
+
 static void reset_signals(void)
 {
     for (int number = 1; number < NSIG; number++)
         signal(number, SIG_DFL);
-    sigset_t none;
-    sigemptyset(&none);
-    sigprocmask(SIG_SETMASK, &none, NULL);
+    process_unblock_signals();
 }
 
 /* Returns only on failure. The parent may have threads, so nothing here allocates or locks. */

@@ -41,3 +41,6 @@ int process_exit_code(int status);
 
 /* Lifts one of this process's soft limits to its hard limit. */
 void process_raise_limit(unsigned resource);
+
+/* For a program that handles signals, before it has threads: exec keeps what its parent blocked. */
+void process_unblock_signals(void);

@@ -57,6 +57,11 @@ def is_running(pid):
         os.close(handle)
 
 
+def block_signals():
+    """A `preexec_fn`. Some parents, such as perf, leave signals blocked in what they start."""
+    signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())
+
+
 def resource(kind, name, spec, namespace=None):
     metadata = {"name": name} | ({"namespace": namespace} if namespace else {})
     return {"apiVersion": "berth.dev/v1alpha1", "kind": kind, "metadata": metadata, "spec": spec}

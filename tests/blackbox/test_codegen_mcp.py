@@ -9,7 +9,7 @@ import urllib.parse
 import pytest
 
 from codegen import META, PROGRAM, STATELESS, events, message, stateless
-from harness import is_running, wait_for
+from harness import block_signals, is_running, wait_for
 from wire import DEADLINE, Http
 
 HANDSHAKES = ["2024-10-07", "2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25"]
@@ -58,13 +58,17 @@ def test_flags(tmp_path):
 def test_it_serves_on_a_unix_socket_and_removes_it(tmp_path):
     (tmp_path / "work").mkdir()
     with subprocess.Popen([PROGRAM, "--addr=unix:socket", "--workspace=work"], cwd=tmp_path,
-                          stderr=subprocess.PIPE, text=True) as process:
+                          stderr=subprocess.PIPE, text=True, preexec_fn=block_signals) as process:
         try:
             assert process.stderr.readline() == "berth-codegen: listening on unix:socket\n"
             server = Http(f"unix:{tmp_path}/socket")
             assert (server.get("/healthz").status, server.get("/exec").status) == (200, 404)
         finally:
             process.terminate()
+            try:
+                process.wait(DEADLINE)
+            finally:
+                process.kill()
     assert process.returncode == 0 and not (tmp_path / "socket").exists()
 
 

@@ -8,7 +8,7 @@ import termios
 
 import pytest
 
-from harness import wait_for
+from harness import block_signals, wait_for
 from sandboxes import commands_in_session, use_runtime
 from wire import DEADLINE
 
@@ -30,6 +30,7 @@ class Terminal:
 
     def _adopt(self):
         signal.signal(signal.SIGHUP, signal.SIG_DFL)
+        block_signals()
         fcntl.ioctl(self.slave, termios.TIOCSCTTY, 0)
 
     def type(self, keys):

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "runtime/io/process.h"
 #include "tools/berth/args.h"
 #include "tools/berth/help.h"
 #include "tools/berth/output.h"
@@ -18,6 +19,7 @@ void program_begin(void)
             open("/dev/null", fd == STDIN_FILENO ? O_WRONLY : O_RDONLY) < 0)
             _exit(EXIT_FAILURE);
     signal(SIGCHLD, SIG_DFL); /* If it was inherited as ignored, children's statuses are lost. */
+    process_unblock_signals();
 }
 
 int program_run(const struct command *command, command_fn *run, char *const *words,

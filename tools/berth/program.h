@@ -3,7 +3,8 @@
 
 #include "tools/berth/command.h"
 
-/* Comes first. Mends what may be inherited: closed standard descriptors, and SIGCHLD ignored. */
+/* Comes first. Mends what may be inherited: closed standard descriptors, SIGCHLD ignored, and
+ * blocked signals. */
 void program_begin(void);
 
 /* Parses `words`, which follow the command's name, and then shows its help or calls `run`. Returns

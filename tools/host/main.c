@@ -77,6 +77,7 @@ static void set_up_process(void)
     prctl(PR_SET_DUMPABLE, 0);
     prctl(PR_SET_CHILD_SUBREAPER, 1);
     signal(SIGPIPE, SIG_IGN);
+    process_unblock_signals();
     process_raise_limit(RLIMIT_NOFILE);
     /* These two are part of glibc. Any other that the image names would have to be loaded. */
     __nss_configure_lookup("hosts", "files dns");

@@ -10,6 +10,7 @@
 #include "proto/reasons.h"
 #include "runtime/base/text.h"
 #include "runtime/http/server.h"
+#include "runtime/io/process.h"
 
 enum {
     CALL_LIMIT = 256,
@@ -60,6 +61,7 @@ static void tune_process(void)
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
     signal(SIGCHLD, SIG_DFL); /* If it was inherited as ignored, children's statuses are lost. */
+    process_unblock_signals();
 
     /* Left to itself, malloc keeps what one large call needed for good. */
     mallopt(M_MMAP_THRESHOLD, LARGE_ALLOCATION);

@@ -12,6 +12,7 @@
 #include "proto/reasons.h"
 #include "runtime/base/fd.h"
 #include "runtime/base/text.h"
+#include "runtime/io/process.h"
 #include "runtime/io/socket.h"
 #include "tools/spawner/leader.h"
 #include "tools/spawner/spawner.h"
@@ -67,8 +68,6 @@ static int open_pipe(int *reader, int *writer)
 /* Undoes what the spawner set up for itself. */
 static int start_afresh(int output)
 {
-    sigset_t none;
-    sigemptyset(&none);
     umask(022);
     /* At 1, unlike 0, the kernel does not hand a crash to the machine's core collector either. */
     setrlimit(RLIMIT_CORE, &(struct rlimit){1, 1});
@@ -77,7 +76,8 @@ static int start_afresh(int output)
     if (prctl(PR_SET_PDEATHSIG, SIGKILL) < 0 || setsid() < 0 || dup2(null, STDIN_FILENO) < 0 ||
         dup2(output, STDOUT_FILENO) < 0 || dup2(output, STDERR_FILENO) < 0)
         return -1;
-    return sigprocmask(SIG_SETMASK, &none, NULL);
+    process_unblock_signals();
+    return 0;
 }
 
 static _Noreturn void become_sandbox(const struct spawner *spawner, const struct sandbox *sandbox,

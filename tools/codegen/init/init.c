@@ -61,9 +61,7 @@ static void set_up_process(void)
 
     signal(SIGPIPE, SIG_IGN);
     signal(SIGCHLD, SIG_DFL);
-    sigset_t none;
-    sigemptyset(&none);
-    sigprocmask(SIG_SETMASK, &none, NULL);
+    process_unblock_signals();
 }
 
 static int limit_processes(int most, struct berth_error *err)
