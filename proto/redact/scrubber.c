@@ -29,6 +29,16 @@ static const struct capitals {
     {0x400, 0x40f, 1, 0x50}, {0x410, 0x42f, 1, 0x20},
 };
 
+static bool begins_pair(char c)
+{
+    return (c & 0xe0) == 0xc0;
+}
+
+static bool ends_pair(char c)
+{
+    return (c & 0xc0) == 0x80;
+}
+
 static void fold_pair(char *pair)
 {
     unsigned point = (unsigned)((pair[0] & 0x1f) << 6 | (pair[1] & 0x3f));
@@ -49,7 +59,7 @@ static char *folded(const char *text)
             *c = '+';
         else if (*c == '_')
             *c = '/';
-        else if ((c[0] & 0xe0) == 0xc0 && (c[1] & 0xc0) == 0x80)
+        else if (begins_pair(c[0]) && ends_pair(c[1]))
             fold_pair(c);
         else
             *c = (char)tolower((unsigned char)*c);
@@ -111,6 +121,18 @@ static void add_pattern(struct scrubber *self, const char *text)
         matcher_drop(&self->matcher);
 }
 
+/* Half a character at either end of a value joins the byte beside it in a text, and is folded with
+ * that. What lies between the halves is folded alike anywhere. */
+static void add_without_halves(struct scrubber *self, const char *value, size_t length)
+{
+    size_t start = ends_pair(value[0]) ? 1 : 0;
+    size_t end = begins_pair(value[length - 1]) ? length - 1 : length;
+    if (end - start == length)
+        return;
+    AUTO(mem_free) char *between = mem_strndup(value + start, end - start);
+    add_pattern(self, between);
+}
+
 static void add_spellings(struct scrubber *self, const char *bytes, size_t length)
 {
     if (length < SCRUBBER_SHORTEST)
@@ -121,6 +143,7 @@ static void add_spellings(struct scrubber *self, const char *bytes, size_t lengt
     spellings_add_base64(&spellings, value);
     for (size_t i = 0; i < spellings.count; i++)
         add_pattern(self, spellings.items[i]);
+    add_without_halves(self, value, length);
 }
 
 /* A cookie's quotes, and those of a string that is stored as JSON, are dropped by its reader. */
