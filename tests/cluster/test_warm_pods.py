@@ -79,12 +79,11 @@ def test_late_events_give_no_sandbox_two_owners(relay, idle_deployment):
 
 
 def test_a_pool_whose_pods_never_turn_ready_backs_off(relay, idle_deployment):
-    """They are never scheduled, since their volume is missing."""
+    """No node is large enough. One might yet be added, so only the timeout ends a start."""
     kube, seen = idle_deployment.kube, set()
-    kube.patch("persistentvolumeclaims", "content", {"metadata": {"finalizers": None}})
-    kube.delete("persistentvolumeclaims", "content")
     relay.lateness = late
-    idle_deployment.define_class(warm=20, startupTimeout="3s")
+    idle_deployment.define_class(warm=20, startupTimeout="3s",
+                                 resources={"limits": {"cpu": 1, "memory": "64Ti"}})
     deployment = idle_deployment.start(server=relay.url)
 
     def tries_again():
