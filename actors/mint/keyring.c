@@ -41,16 +41,20 @@ static void await_new_key(struct mint_job *job)
     actor_work(job->mint->self, generate, key);
 }
 
-/* If another replica's key was stored first, that is the one that they now read. */
-static void on_stored(struct actor *self, void *context UNUSED, void *reply UNUSED,
+/* All who waited read the keys again, which may be another replica's. Every rotation must push one
+ * key out, so this ends only the one that the key was made for, and only if it was stored. */
+static void on_stored(struct actor *self, void *context UNUSED, void *reply,
                       const struct berth_error *err)
 {
     struct keyring *keyring = &((struct mint *)actor_state(self))->keyring;
+    struct mint_request *first =
+        CONTAINER_OF(keyring->waiting.first, struct mint_job, node)->request;
+    bool is_stored = err == NULL && ((struct store_objects *)reply)->outcomes[0] != STORE_CONFLICT;
+    if (is_stored && first->verb == MINT_ROTATE)
+        first->verb = MINT_PUBLISH;
     keyring->making = false;
     list_each(node, &keyring->waiting) {
         struct mint_job *job = CONTAINER_OF(node, struct mint_job, node);
-        if (job->request->verb == MINT_ROTATE)
-            job->request->verb = MINT_PUBLISH;
         if (err != NULL)
             job_fail(job, err);
         else
@@ -70,13 +74,18 @@ void keyring_on_key(struct actor *self, void *message)
         jwt_key_write_pem(&key->pem, &mint->keyring.keys.items[0]);
     json_t *secret = object_skeleton(KIND_SECRET, NULL, SECRET_NAME);
     json_object_set_new(secret, "spec", json_pack("{s:s}", SECRET_KEYS, key->pem.data));
-    void *write = store_write_add(store_write(), key->rotates ? STORE_APPLY : STORE_CREATE, secret);
+    bool replaces = key->rotates && mint->keyring.version != NULL;
+    if (replaces)
+        json_set_text(json_object_get(secret, "metadata"), "resourceVersion",
+                      mint->keyring.version);
+    void *write = store_write_add(store_write(), replaces ? STORE_APPLY : STORE_CREATE, secret);
     actor_ask(self, mint->options->store, write, STORE_TIMEOUT_MS, on_stored, NULL);
 }
 
 /* `stored` may be NULL. */
 static int adopt(struct keyring *keyring, const struct object *stored, struct berth_error *err)
 {
+    mem_set(&keyring->version, stored != NULL ? stored->version : NULL);
     if (stored != NULL && keyring->stored != NULL &&
         json_equal(stored->spec, keyring->stored->spec))
         return 0;

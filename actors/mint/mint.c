@@ -207,6 +207,7 @@ static void stop(struct actor *self)
             job_free(CONTAINER_OF(node, struct mint_job, node));
     }
     object_drop(&mint->keyring.stored);
+    mem_free(&mint->keyring.version);
     jwt_keys_free(&mint->keyring.keys);
     jwt_keys_free(&mint->trust.keys);
 }

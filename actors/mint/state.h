@@ -18,7 +18,8 @@ struct mint_job {
 struct keyring {
     const struct object *stored; /* What `keys` were read from. */
     struct jwt_keys keys;        /* The first signs. */
-    struct list waiting;         /* For a new key. */
+    char *version;               /* Of the Secret as last read, sound or not; NULL if none. */
+    struct list waiting;         /* For a new key, which is made for the first of them. */
     bool making;
 };
 

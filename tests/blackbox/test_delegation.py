@@ -8,6 +8,7 @@ import json
 import threading
 import time
 import urllib.parse
+from concurrent.futures import ThreadPoolExecutor
 
 import jwt
 import pytest
@@ -17,6 +18,8 @@ from delegation import (GRANT_TYPE, PROJECT_ROLE, SANDBOX_API, Dashboard, Socket
                         project)
 from executor import Listener, call_line, registry, sandbox
 from harness import HANDLE, resource, wait_for
+
+ROTATE = "/v1/delegation/rotate"
 
 
 @pytest.fixture(scope="module")
@@ -212,6 +215,17 @@ def test_a_mount_is_recorded_and_authorised_anew(lender):
     assert (lender.content / "default/default/b/new").is_dir()
     lender.run("token", "--rotate-keys")
     assert "does not know" in acquire(lender, editor, project("new")).message
+
+
+def test_two_rotations_at_once_push_out_two_keys(berth):
+    def key_ids(answer):
+        return {key["kid"] for key in answer.json["keys"]}
+
+    first = key_ids(berth.get("/.well-known/jwks.json"))
+    with ThreadPoolExecutor() as pool:
+        assert {each.status for each in pool.map(berth.post, [ROTATE] * 2, [{}] * 2)} == {200}
+    last = key_ids(berth.get("/.well-known/jwks.json"))
+    assert (len(first), len(last)) == (1, 2) and not first & last
 
 
 def test_a_link_in_place_of_a_recorded_directory_is_not_followed(lender, dashboard, tmp_path):

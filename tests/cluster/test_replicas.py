@@ -44,6 +44,20 @@ def test_a_leader_hands_over_when_it_is_told_to_stop(idle_deployment):
     assert pods(space) == before
 
 
+def test_replicas_share_their_signing_keys_and_each_rotation_counts(idle_deployment):
+    replicas = [idle_deployment.space.start_operator() for _ in range(2)]
+
+    def shared_keys(count):
+        one, other = ({key["kid"] for key in each.get("/.well-known/jwks.json").json["keys"]}
+                      for each in replicas)
+        return one == other and len(one) == count and one
+
+    first = wait_for(lambda: shared_keys(1), "one key at both")
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(lambda each: each.run("token", "--rotate-keys"), replicas))
+    wait_for(lambda: (now := shared_keys(2)) and not first & now, "two new keys at both")
+
+
 def test_a_leader_that_is_cut_off_writes_no_more_and_then_follows(relay, idle_deployment):
     space = idle_deployment.space
     cut_off = space.start_operator("--lease-duration", "3s", server=relay.url)
