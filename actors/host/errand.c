@@ -19,19 +19,25 @@ static void *run(void *context)
     return NULL;
 }
 
-void errand_start(struct host *host, struct errand *errand, int64_t patience_ms)
+void errand_refuse(struct host *host, struct errand *errand, const char *lacking, int error)
 {
     errand->host = host;
     errand->busy = true;
+    errand->threaded = false;
+    berth_fail(&errand->err, BERTH_REASON_OVERLOADED, "this machine cannot spare %s: %s", lacking,
+               strerrordesc_np(error));
+    end(errand);
+}
+
+void errand_start(struct host *host, struct errand *errand, int64_t patience_ms)
+{
+    errand->host = host;
+    errand->busy = errand->threaded = true;
     errand->deadline_ms = actor_now(host->self) + patience_ms;
     atomic_store(&errand->over, false);
     int failure = pthread_create(&errand->thread, NULL, run, errand);
-    errand->threaded = failure == 0;
-    if (failure != 0) {
-        berth_fail(&errand->err, BERTH_REASON_OVERLOADED, "cannot start a thread: %s",
-                   strerrordesc_np(failure));
-        end(errand);
-    }
+    if (failure != 0)
+        errand_refuse(host, errand, "a thread", failure);
 }
 
 void errand_operate(struct host *host, errand_work *work, errand_finish *finish,

@@ -154,6 +154,8 @@ void life_fail(struct host *host, const struct berth_error *cause);
 
 /* errand.c */
 void errand_start(struct host *host, struct errand *errand, int64_t patience_ms);
+/* In place of that: it ends at once as Overloaded, for want of what `lacking` names. */
+void errand_refuse(struct host *host, struct errand *errand, const char *lacking, int error);
 /* Starts the host's `operation`: work that calls its provider. */
 void errand_operate(struct host *host, errand_work *work, errand_finish *finish,
                     int64_t patience_ms);

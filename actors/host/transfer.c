@@ -27,18 +27,22 @@ enum {
 
 static void begin(struct host *host, uint32_t target, errand_work *work, errand_finish *finish)
 {
-    int ends[2] = {-1, -1}; /* Without them, the work fails and says so. */
-    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) == 0) {
-        const struct timeval silence = {.tv_sec = SILENCE_S};
-        setsockopt(ends[0], SOL_SOCKET, SO_RCVTIMEO, &silence, sizeof silence);
-        tunnel_open(host->line.tunnel, target, ends[1]);
-    }
     mem_set(&host->cargo.directory, host->record.workspace);
     host->cargo.size_limit = host->record.size_limit;
     host->cargo.last = target == TUNNEL_LAST_WORK;
-    host->transfer.socket = ends[0];
+    host->transfer.socket = -1;
     host->transfer.work = work;
     host->transfer.finish = finish;
+
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0) {
+        errand_refuse(host, &host->transfer, "a socket", errno);
+        return;
+    }
+    const struct timeval silence = {.tv_sec = SILENCE_S};
+    setsockopt(ends[0], SOL_SOCKET, SO_RCVTIMEO, &silence, sizeof silence);
+    tunnel_open(host->line.tunnel, target, ends[1]);
+    host->transfer.socket = ends[0];
     errand_start(host, &host->transfer, TRANSFER_MS);
 }
 
@@ -136,13 +140,9 @@ static void retry_last(struct host *host, const struct berth_error *cause)
         launcher_sandbox_stuck(host->sandbox, &err);
 }
 
-/* Work is never given up for a fault of this machine's. For another it is once the token has ended,
- * so that a host which never sends it is not billed for ever. */
 static void on_got_last(struct host *host, const struct berth_error *err)
 {
-    if (err != NULL && !berth_error_is(err, BERTH_REASON_TOO_LARGE) &&
-        (berth_error_is(err, BERTH_REASON_WORKSPACE) ||
-         actor_now(host->self) < host->record.token_ends_ms)) {
+    if (err != NULL && !host_record_gives_work_up(&host->record, err, actor_now(host->self))) {
         retry_last(host, err);
         return;
     }

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "proto/digest.h"
+#include "proto/reasons.h"
 #include "runtime/base/text.h"
 #include "runtime/base/timestamp.h"
 
@@ -152,4 +153,11 @@ bool host_record_admits(const struct host_record *record, const char *digest, in
 {
     return text_equal(record->token_digest, digest) && record->address != NULL &&
            now_ms < record->token_ends_ms;
+}
+
+bool host_record_gives_work_up(const struct host_record *record, const struct berth_error *failure,
+                               int64_t now_ms)
+{
+    return berth_error_is(failure, BERTH_REASON_TOO_LARGE) ||
+           (berth_error_is(failure, BERTH_REASON_BAD_REQUEST) && now_ms >= record->token_ends_ms);
 }

@@ -37,3 +37,8 @@ void host_record_drop_leftover(struct host_record *record, const char *name);
 char *host_token_digest(const char *token); /* The caller frees it. */
 /* Whether that is the digest of its token, and the token is still good. */
 bool host_record_admits(const struct host_record *record, const char *digest, int64_t now_ms);
+/* Whether a last fetch that failed so is not to be tried again. Work is never given up for a fault
+ * of this machine's. For the host's it is once the token has ended, so that one which never sends
+ * it is not billed for ever. */
+bool host_record_gives_work_up(const struct host_record *record, const struct berth_error *failure,
+                               int64_t now_ms);

@@ -12,6 +12,7 @@
 
 #include "actors/content/tree.h"
 #include "actors/host/shared/archive.h"
+#include "proto/reasons.h"
 #include "proto/resource/host.h"
 #include "proto/tunnel/frame.h"
 #include "runtime/base/fd.h"
@@ -158,11 +159,33 @@ static void test_a_token_ends_at_its_time_or_with_its_sandbox(void **state UNUSE
     assert_false(host_record_admits(&record, digest, 0));
 }
 
+static const struct fetch_case {
+    const char *name;
+    char *reason;
+    int64_t now_ms;
+    bool is_given_up;
+} fetch_cases[] = {
+    {"a host that cuts its work short is asked again", BERTH_REASON_BAD_REQUEST, 999, false},
+    {"but not once its token has ended", BERTH_REASON_BAD_REQUEST, 1000, true},
+    {"work past the size limit is not asked for again", BERTH_REASON_TOO_LARGE, 0, true},
+    {"work outlasts its token while the disk is full", BERTH_REASON_WORKSPACE, 1000, false},
+    {"and while no socket or thread can be had", BERTH_REASON_OVERLOADED, 1000, false},
+};
+
+static void test_failed_last_fetch(void **state)
+{
+    const struct fetch_case *row = *state;
+    const struct host_record record = {.token_ends_ms = 1000};
+    const struct berth_error failure = {row->reason, "it failed"};
+    assert_int_equal(host_record_gives_work_up(&record, &failure, row->now_ms), row->is_given_up);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_vast_holes_travel_unread),
         cmocka_unit_test(test_a_token_ends_at_its_time_or_with_its_sandbox)};
     return run_table(archive_cases, test_archive) + run_table(frame_cases, test_frame) +
+           run_table(fetch_cases, test_failed_last_fetch) +
            cmocka_run_group_tests(tests, NULL, NULL);
 }
