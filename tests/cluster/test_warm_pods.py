@@ -59,6 +59,22 @@ def test_a_warm_pod_admits_nobody_until_it_is_adopted_and_then_outlasts_its_pool
     assert same["status"]["containerStatuses"][0]["restartCount"] == 0
 
 
+def test_a_pod_that_will_not_end_keeps_only_its_own_place_in_the_next_pool(deployment):
+    kube = deployment.kube
+    fill(deployment, 2)
+    earlier = waiting(kube)
+    stuck = pods_of(kube, min(earlier))[0]["metadata"]["name"]
+    kube.patch("pods", stuck, {"metadata": {"finalizers": ["berth.dev/test"]}})
+    try:
+        deployment.api.stop()
+        deployment.start()
+        wait_for(lambda: waiting(kube) - earlier and pool(deployment).get("ready") == 1, "a start")
+        assert len(waiting(kube) - earlier) == 1
+    finally:
+        kube.patch("pods", stuck, {"metadata": {"finalizers": None}})
+    await_pool(deployment, ready=2)
+
+
 def test_late_events_give_no_sandbox_two_owners(relay, idle_deployment):
     relay.lateness = late
     idle_deployment.define_class(warm=10)

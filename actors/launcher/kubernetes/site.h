@@ -118,7 +118,7 @@ void step_failed(struct site *site, const char *what, const struct berth_error *
 /* strays.c */
 bool site_may_be_stray(const struct site *site);
 void step_vet(struct site *site); /* Finds it vouched for, or makes it end. */
-/* For a warm sandbox: whether all else that the cluster holds for its pool is counted there. */
+/* For a warm sandbox: whether the cluster holds fewer for its pool than the class asks for. */
 bool site_has_room(const struct site *site);
 
 /* secret.c */

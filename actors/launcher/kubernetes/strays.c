@@ -46,11 +46,11 @@ void step_vet(struct site *site)
     site_wake(site);
 }
 
-/* Its pool no longer counts it, and yet the cluster may show it as that pool's. */
-static bool lingers(const struct site *site)
+/* Whether the cluster may show it as its pool's, though the pool itself may no longer count it. */
+static bool takes_room(const struct site *site)
 {
     if (site->stay.sandbox != NULL && site->stay.sandbox->tenancy->warm)
-        return false;
+        return site->stay.has_room;
     map_each(entry, &site->objects[PART_DEPLOYMENT])
         if (text_equal(kube_label(entry->value, KUBE_LABEL_WARM), KUBE_WARM_WAITING))
             return true;
@@ -59,10 +59,10 @@ static bool lingers(const struct site *site)
 
 bool site_has_room(const struct site *site)
 {
+    int64_t taken = 0;
     map_each(entry, &site->fleet->sites) {
         const struct site *other = entry->value;
-        if (warm_same_pool(site->lineage, other->lineage) && lingers(other))
-            return false;
+        taken += warm_same_pool(site->lineage, other->lineage) && takes_room(other);
     }
-    return true;
+    return taken < site->stay.sandbox->class->warm;
 }
