@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
+#include <time.h>
 
 #include "actors/launcher/bwrap/program.h"
 #include "proto/names.h"
@@ -80,8 +81,16 @@ static bool lay_out(struct layout *layout, const struct order *order)
            add_mount_points(layout, order->job);
 }
 
+/* A file's times move in ticks of this clock, so a second change within one tick leaves no trace.
+ * What was read of so new a file must be read again once the tick is over. */
+static bool is_unsettled(const struct timespec *changed, const struct timespec *tick)
+{
+    return changed->tv_sec != tick->tv_sec ? changed->tv_sec > tick->tv_sec
+                                           : changed->tv_nsec >= tick->tv_nsec;
+}
+
 /* Reading /etc is slow, and its entries change seldom. */
-static bool list_system_paths(struct templates *templates)
+static bool list_system_paths(struct templates *templates, const struct timespec *tick)
 {
     struct stat etc;
     if (stat("/etc", &etc) < 0)
@@ -89,7 +98,7 @@ static bool list_system_paths(struct templates *templates)
     if (templates->system_paths.count > 0 && etc.st_ctim.tv_sec == templates->etc_changed.tv_sec &&
         etc.st_ctim.tv_nsec == templates->etc_changed.tv_nsec)
         return true;
-    templates->etc_changed = etc.st_ctim;
+    templates->etc_changed = is_unsettled(&etc.st_ctim, tick) ? (struct timespec){0} : etc.st_ctim;
     strlist_free(&templates->system_paths);
     if (shown_system_paths(&templates->system_paths))
         return true;
@@ -103,28 +112,32 @@ static void stamp_text(struct buf *stamp, const char *text)
 }
 
 /* A directory is mounted, so what is in it needs no stamp. */
-static void stamp_file(struct buf *stamp, const char *path, int flags)
+static void stamp_file(struct buf *stamp, const char *path, int flags, const struct timespec *tick)
 {
     struct stat info;
     if (fstatat(AT_FDCWD, path, &info, flags) < 0)
         info = (struct stat){0};
     struct timespec changed = S_ISDIR(info.st_mode) ? (struct timespec){0} : info.st_ctim;
-    const uint64_t marks[] = {info.st_dev, info.st_ino, info.st_mode, (uint64_t)changed.tv_sec,
-                              (uint64_t)changed.tv_nsec};
+    const uint64_t marks[] = {info.st_dev,
+                              info.st_ino,
+                              info.st_mode,
+                              (uint64_t)changed.tv_sec,
+                              (uint64_t)changed.tv_nsec,
+                              is_unsettled(&changed, tick)};
     buf_add(stamp, marks, sizeof marks);
 }
 
 /* All that lay_out goes by, at a fraction of its cost. */
-static void make_stamp(struct buf *stamp, const struct order *order)
+static void make_stamp(struct buf *stamp, const struct order *order, const struct timespec *tick)
 {
     const struct spawn_job *job = order->job;
     for (size_t i = 0; i < order->system_paths->count; i++) {
         stamp_text(stamp, order->system_paths->items[i]);
-        stamp_file(stamp, order->system_paths->items[i], AT_SYMLINK_NOFOLLOW);
+        stamp_file(stamp, order->system_paths->items[i], AT_SYMLINK_NOFOLLOW, tick);
     }
     for (const char *const *name = launch_programs(job); *name != NULL; name++) {
         AUTO(mem_free) char *installed = mem_format("%s/%s", order->program_dir, *name);
-        stamp_file(stamp, installed, 0);
+        stamp_file(stamp, installed, 0, tick);
     }
     stamp_text(stamp, order->home);
     stamp_text(stamp, job->trusted != NULL ? SPAWN_CA_BUNDLE : "");
@@ -166,13 +179,15 @@ const struct root_template *templates_choose(struct templates *templates,
                                              const struct places *places)
 {
     bool is_usual = job->rootfs == NULL && job->read_only_root && job->ro.count == 0;
-    if (!is_usual || !list_system_paths(templates))
+    struct timespec tick;
+    clock_gettime(CLOCK_REALTIME_COARSE, &tick);
+    if (!is_usual || !list_system_paths(templates, &tick))
         return NULL;
     AUTO(strlist_free) struct strlist variables = environment_make(job, NULL);
     const struct order order = {job, &templates->system_paths, places->program_dir,
                                 environment_home(&variables)};
     AUTO(buf_free) struct buf stamp = {0};
-    make_stamp(&stamp, &order);
+    make_stamp(&stamp, &order, &tick);
 
     struct root_template *root = find(templates, &stamp);
     if (root == NULL && (root = add(templates, &stamp, &order)) == NULL)
