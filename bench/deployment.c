@@ -11,7 +11,6 @@
 #include "runtime/base/random.h"
 #include "runtime/base/text.h"
 #include "tools/berth/interrupts.h"
-#include "tools/berth/places.h"
 
 #define LEAST_RATE 0.001
 #define MOST_RATE 100000
@@ -45,27 +44,28 @@ static int64_t parse_duration(const char *flag, const char *text, const char *lo
     return ms;
 }
 
-static void override(const char *variable, const char *value)
+static void override(struct client_setting *setting, const char *flag, const char *value)
 {
     if (value != NULL)
-        setenv(variable, value, true);
+        *setting = (struct client_setting){flag, value};
 }
 
 /* The flags stand for the variables, so the service is found just as `berth` finds it. */
 static void locate(const struct arguments *given, struct client *client)
 {
+    struct client_settings settings = client_environment();
     if (given->token != NULL && given->token_file != NULL)
         bench_refuse("give --token or --token-file, not both");
     if (given->token_file != NULL)
-        unsetenv("BERTH_TOKEN");
-    override("BERTH_URL", given->operands[0]);
-    override("BERTH_TOKEN", given->token);
-    override("BERTH_TOKEN_FILE", given->token_file);
-    override("BERTH_CA_FILE", given->ca_file);
-    if (places_env("BERTH_URL") == NULL)
+        settings.token.value = NULL;
+    override(&settings.url, "the URL", given->operands[0]);
+    override(&settings.token, "--token", given->token);
+    override(&settings.token_file, "--token-file", given->token_file);
+    override(&settings.ca_file, "--ca-file", given->ca_file);
+    if (settings.url.value == NULL)
         bench_refuse("name the deployment: `berth-bench churn URL`, or set BERTH_URL");
     struct berth_error err = {0};
-    if (client_locate(client, &err) < 0)
+    if (client_locate_remote(client, &settings, &err) < 0)
         bench_refuse("%s", err.message);
 }
 

@@ -125,7 +125,7 @@ def test_remote_service_is_reached_as_berth_reaches_it(idle_berth, certificate, 
     assert (by_variables["completed"], by_variables["latenciesMs"]["call"]) == (1, {"samples": 0})
 
     for args, complaint in [
-        ([url, "--token", token], "BERTH_CA_FILE"),
+        ([url, "--token", token], "check the URL and BERTH_CA_FILE"),
         (trusting, "needs a token"),
         ([*trusting, "--token", token, "--handle", "nope"], "codegen"),
     ]:
@@ -137,7 +137,8 @@ def test_remote_service_is_reached_as_berth_reaches_it(idle_berth, certificate, 
 @pytest.mark.parametrize("args, complaint", [
     (["--rate", "5"], "name the deployment"),
     (["--duration", "5s"], "is for `berth-bench churn URL`"),
-    (["berth.invalid"], "must begin with https://"),
+    (["berth.invalid"], "the URL must begin with https://"),
+    (["unix:absent", "--token-file", "absent"], "--token-file: cannot read absent"),
     (["unix:absent", "--rate", "nan"], "--rate must be"),
     (["unix:absent", "--duration", "30"], "such as 30s"),
     (["unix:absent", "--rounds", "3"], "not a flag of `churn URL`"),

@@ -30,46 +30,63 @@ static int set_token(struct client *client, const char *text, size_t length, con
     return 0;
 }
 
-static int read_token(struct client *client, struct berth_error *err)
+static int read_token(struct client *client, const struct client_settings *settings,
+                      struct berth_error *err)
 {
-    const char *token = places_env("BERTH_TOKEN");
-    const char *file = places_env("BERTH_TOKEN_FILE");
+    const char *token = settings->token.value, *file = settings->token_file.value;
     if (token != NULL)
-        return set_token(client, token, strlen(token), "BERTH_TOKEN", err);
+        return set_token(client, token, strlen(token), settings->token.name, err);
     if (file == NULL)
         return 0;
 
     AUTO(buf_free) struct buf text = {0};
     if (fd_read_file(AT_FDCWD, file, BEARER_FILE_LIMIT, &text) < 0)
-        return berth_fail_errno(err, BERTH_REASON_BAD_REQUEST, "BERTH_TOKEN_FILE: cannot read %s",
-                                file);
+        return berth_fail_errno(err, BERTH_REASON_BAD_REQUEST, "%s: cannot read %s",
+                                settings->token_file.name, file);
     client->token_file = mem_strdup(file);
     return set_token(client, buf_text(&text), text.length, file, err);
 }
 
-static int locate_remote(struct client *client, const char *url, struct berth_error *err)
+static struct client_setting variable(const char *name)
 {
+    return (struct client_setting){name, places_env(name)};
+}
+
+struct client_settings client_environment(void)
+{
+    return (struct client_settings){.url = variable("BERTH_URL"),
+                                    .token = variable("BERTH_TOKEN"),
+                                    .token_file = variable("BERTH_TOKEN_FILE"),
+                                    .ca_file = variable("BERTH_CA_FILE")};
+}
+
+int client_locate_remote(struct client *client, const struct client_settings *settings,
+                         struct berth_error *err)
+{
+    const char *url = settings->url.value;
     if (!text_starts_with(url, "http://") && !text_starts_with(url, "https://") &&
         !text_starts_with(url, "unix:"))
         return berth_fail(err, BERTH_REASON_BAD_REQUEST,
-                          "BERTH_URL must begin with https://, http:// or unix:");
+                          "%s must begin with https://, http:// or unix:", settings->url.name);
     AUTO(endpoint_free) struct endpoint endpoint = {0};
     if (endpoint_parse(url, &endpoint, err) < 0)
-        return berth_fail_context(err, "BERTH_URL");
+        return berth_fail_context(err, "%s", settings->url.name);
 
     size_t length = strlen(url);
     while (url[length - 1] == '/')
         length--;
     client->address = mem_strndup(url, length);
-    client->ca_file = mem_strdup(places_env("BERTH_CA_FILE"));
-    return read_token(client, err);
+    client->ca_file = mem_strdup(settings->ca_file.value);
+    client->url_name = settings->url.name;
+    client->ca_name = settings->ca_file.name;
+    return read_token(client, settings, err);
 }
 
 int client_locate(struct client *client, struct berth_error *err)
 {
-    const char *url = places_env("BERTH_URL");
-    if (url != NULL)
-        return locate_remote(client, url, err);
+    const struct client_settings settings = client_environment();
+    if (settings.url.value != NULL)
+        return client_locate_remote(client, &settings, err);
     client->state_dir = places_state_dir(err);
     if (client->state_dir == NULL)
         return -1;
@@ -140,8 +157,9 @@ static int add_remedy(const struct client *client, struct berth_error *err)
         return berth_fail(err, err->reason, "lost the service (%s); see %s/" SERVICE_LOG,
                           err->message, client->state_dir);
     bool untrusted = berth_error_is(err, BERTH_REASON_TLS);
-    return berth_fail(err, err->reason, "no answer from %s: %s; check BERTH_URL%s", client->address,
-                      err->message, untrusted ? " and BERTH_CA_FILE" : "");
+    return berth_fail(err, err->reason, "no answer from %s: %s; check %s%s%s", client->address,
+                      err->message, client->url_name, untrusted ? " and " : "",
+                      untrusted ? client->ca_name : "");
 }
 
 int client_send(const struct client *client, const char *method, const char *path,

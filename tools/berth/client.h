@@ -14,6 +14,15 @@ struct client {
     char *token;      /* For a remote service, or NULL. */
     char *token_file; /* Where that came from, and a newer one may; or NULL. */
     char *ca_file;    /* For a remote service, or NULL for the system's authorities. */
+    const char *url_name, *ca_name; /* Of those two settings, for a remote service. */
+};
+
+/* What finds a remote service. */
+struct client_settings {
+    struct client_setting {
+        const char *name;  /* A literal: the variable or flag, for errors to name. */
+        const char *value; /* NULL if it was not given. */
+    } url, token, token_file, ca_file;
 };
 
 /* Fills a zeroed client from the environment, and starts the local service if none runs. The
@@ -21,6 +30,10 @@ struct client {
 int client_open(struct client *client, struct berth_error *err);
 /* The same, but it starts nothing. */
 int client_locate(struct client *client, struct berth_error *err);
+/* Its two halves, for a program that also has flags. The second needs a URL. */
+struct client_settings client_environment(void);
+int client_locate_remote(struct client *client, const struct client_settings *settings,
+                         struct berth_error *err);
 /* Starts the local service again if it has gone; does nothing for a remote one. Blocks until it
  * is ready, on any thread. */
 int client_ensure_service(const struct client *client, struct berth_error *err);
