@@ -104,11 +104,24 @@ const struct chapter *book_chapter(const struct book *book, const char *namespac
     return chapter != NULL ? chapter : &empty;
 }
 
+static void warn_of_registry(const struct tool_policy *policy, struct conditions *conditions)
+{
+    AUTO(mem_free)
+    char *message = mem_format("its namespace has no ToolRegistry named %s, so it judges none of "
+                               "berth's own calls; check selector.registry",
+                               policy->registry);
+    conditions_set(conditions, "Warning", true, "UnknownRegistry", message, 0);
+}
+
 static void warn(const struct chapter *chapter, const struct tool_policy *policy,
                  struct conditions *conditions)
 {
     const struct object *object =
         policy->registry != NULL ? map_get(&chapter->registries, policy->registry) : NULL;
+    if (object == NULL && policy->registry != NULL) {
+        warn_of_registry(policy, conditions);
+        return;
+    }
     AUTO(registry_drop)
     const struct tool_registry *registry = object != NULL ? registry_decode(object, NULL) : NULL;
     AUTO(strlist_free) struct strlist missed = {0};

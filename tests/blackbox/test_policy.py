@@ -65,6 +65,17 @@ def test_a_bad_policy_is_refused_and_a_narrow_one_is_warned_of(berth):
     assert (condition(whole, "Compiled")["status"], condition(whole, "Warning")) == ("True", {})
 
 
+def test_a_policy_is_warned_of_for_as_long_as_its_registry_is_missing(berth):
+    def warning():
+        return condition(berth.json("get", "policies")["items"][0], "Warning")
+
+    berth.apply(resource("ToolPolicy", "p", {"selector": {"registry": "defualt"}}))
+    assert wait_for(warning)["reason"] == "UnknownRegistry"
+    assert "no ToolRegistry named defualt" in warning()["message"]
+    berth.apply(resource("ToolRegistry", "defualt", registry(sandbox("codegen"))["spec"]))
+    wait_for(lambda: not warning(), "the warning to go")
+
+
 def test_the_example_is_not_fooled_by_how_a_url_is_spelled(berth):
     berth.run("apply", "-f", ROOT / "docs/examples/policy.yaml")
     wanted = {"https://a.wiki.example:8443/x#y": "", "https://DOCS.example?q": "",
