@@ -73,7 +73,7 @@ components:
                   scheme: {type: string, enum: [bearer, basic]}
                   username: {type: string}
                   placeholderEnv: {type: string}
-                  value: {type: string, description: Kept in memory only. Left out, it is unreadable}
+                  value: {type: string, description: "Kept in memory only. Left out, it is unreadable"}
     SecretsRequest:
       type: object
       additionalProperties: false
@@ -288,7 +288,7 @@ components:
     DecisionRequest:
       type: object
       properties:
-        headers: &strings {type: [object, "null"], additionalProperties: {type: string}}
+        headers: &textMap {type: [object, "null"], additionalProperties: {type: string}}
         body: {type: [object, "null"], description: The tool's arguments}
         identity:
           type: [object, "null"]
@@ -298,7 +298,7 @@ components:
             endUser: {type: string}
             workspace: {type: string}
             agent: {type: string}
-            claims: *strings
+            claims: *textMap
         deriveHeaders:
           type: boolean
           description: Add the headers of the runtime, its registry, the arguments and the claims
@@ -312,7 +312,7 @@ components:
         message: {type: string}
         mode: {type: string, enum: ["", enforce, audit]}
         wouldDeny: {type: boolean}
-        injectedHeaders: *strings
+        injectedHeaders: *textMap
     DecisionError:
       type: object
       required: [error]

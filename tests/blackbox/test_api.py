@@ -183,6 +183,11 @@ def faults(document, schema, value, at="$"):
     return found
 
 
+def test_openapi_has_no_description_that_a_comma_cut_short(berth):
+    """In YAML's flow style, what follows the comma becomes a member with no value."""
+    assert not re.findall(r'"[^"]*": ?null', berth.get("/openapi.json").text)
+
+
 def test_openapi_describes_what_each_route_takes_and_answers(new_hosting):  # noqa: F811
     hosting = new_hosting(Daytona).serve()
     hosting.delete("sandboxclasses", "codegen")
