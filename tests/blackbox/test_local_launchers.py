@@ -3,6 +3,7 @@
 import os
 import signal
 import socket
+import tempfile
 
 import pytest
 from confinement import (cgroups, conditions, descendants, python, refusal, set_class, shell,
@@ -41,6 +42,17 @@ def test_a_sandbox_works_without_privileges_and_leaves_no_process(lenient, launc
     lenient.release()
     wait_for(lambda: not any(map(is_running, inside)), "its processes to end")
     wait_for(lambda: not list(lenient.state.glob("run/*/*.scratch")), "its scratch to go")
+
+
+def test_variables_follow_scratch_in_lists_too_but_not_out_of_a_lent_directory(lenient):
+    set_class(lenient, launcher="none")
+    with tempfile.TemporaryDirectory(dir="/tmp") as lent:
+        box = shell(lenient, dir=lent, env=[f"A={lent}/src", "B=/usr/bin:/tmp/a::/tmp/b:",
+                                            "C=host:/tmp/a"])
+        tmp, *values = box.bash("echo $TMPDIR $A $B $C").split()
+        lenient.release()
+    assert tmp != "/tmp"
+    assert values == [f"{lent}/src", f"/usr/bin:{tmp}/a::{tmp}/b:", "host:/tmp/a"]
 
 
 @pytest.mark.parametrize("launcher", [GVISOR, "landlock"])

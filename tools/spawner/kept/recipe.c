@@ -9,7 +9,9 @@
 
 #include "proto/names.h"
 #include "proto/reasons.h"
+#include "runtime/base/buf.h"
 #include "runtime/base/fd.h"
+#include "runtime/base/text.h"
 #include "runtime/io/confine.h"
 #include "tools/spawner/confine/confinement.h"
 #include "tools/spawner/confine/shown.h"
@@ -52,13 +54,33 @@ static bool is_in_scratch(const struct spawn_job *job, const char *path)
     return path_is_within(path, "/tmp");
 }
 
+/* Whether it is a path of the machine's that the sandbox was given. */
 static bool is_shown(const struct spawn_job *job, const char *path)
 {
     for (size_t i = 0; i < job->ro.count; i++) {
         if (path_is_within(path, job->ro.items[i]))
             return true;
     }
-    return false;
+    return job->borrowed && !text_equal(job->workspace, "/tmp") &&
+           path_is_within(path, job->workspace);
+}
+
+/* Its value may be a path, or a list of them as in PATH. The caller frees the result. */
+static char *move_variable(const struct spawn_job *job, const char *scratch, const char *variable)
+{
+    const char *at = strchr(variable, '=') + 1;
+    if (*at != '/')
+        return mem_strdup(variable);
+    AUTO(buf_free) struct buf moved = {0};
+    buf_add(&moved, variable, (size_t)(at - variable));
+    for (;; at++) {
+        AUTO(mem_free) char *path = mem_strndup(at, strcspn(at, ":"));
+        bool moves = is_in_scratch(job, path) && !is_shown(job, path);
+        at += strlen(path);
+        buf_printf(&moved, "%s%s%.1s", moves ? scratch : "", path, at);
+        if (*at == '\0')
+            return mem_strdup(buf_text(&moved));
+    }
 }
 
 /* Makes each volume's directory, and points there the variables that name a path in one. */
@@ -74,11 +96,7 @@ static struct strlist move_into_scratch(const struct spawn_job *job, const char 
         make_directories(scratch, environment_home(&variables));
 
     for (size_t i = 0; i < variables.count; i++) {
-        const char *variable = variables.items[i], *value = strchr(variable, '=') + 1;
-        if (!is_in_scratch(job, value) || is_shown(job, value))
-            continue;
-        AUTO(mem_free)
-        char *moved = mem_format("%.*s%s%s", (int)(value - variable), variable, scratch, value);
+        AUTO(mem_free) char *moved = move_variable(job, scratch, variables.items[i]);
         mem_set(&variables.items[i], moved);
     }
     return variables;
@@ -123,15 +141,18 @@ static int exec(const struct confinement *confinement, const struct launch *laun
         return -1;
     AUTO(mem_free) char *installed = mem_format("%s/berth-codegen", launch->places->program_dir);
     AUTO(mem_free) char *program = stage_program(&stage, installed, err);
-    AUTO(mem_free)
-    char *scratch = program != NULL ? make_scratch(&stage, launch->scratch_dir, err) : NULL;
-    AUTO(fd_close)
-    int workspace =
-        scratch != NULL ? shown_open_workspace(&stage, launch->job, launch->places, err) : -1;
+    if (program == NULL)
+        return -1;
+    AUTO(mem_free) char *scratch = make_scratch(&stage, launch->scratch_dir, err);
+    if (scratch == NULL)
+        return -1;
+    /* What is settled last is the working directory. */
+    AUTO(fd_close) int workspace = shown_open_workspace(&stage, launch->job, launch->places, err);
     if (workspace < 0 || stage_settle(&stage, workspace, "workspace", err) < 0)
         return -1;
 
-    AUTO(fd_close) int ruleset = landlock ? ruleset_make(launch, scratch, program, err) : -1;
+    AUTO(fd_close)
+    int ruleset = landlock ? ruleset_make(launch, workspace, scratch, program, err) : -1;
     if ((landlock && ruleset < 0) || stage_leave(&stage, err) < 0 ||
         check_shown(launch->job, err) < 0)
         return -1;

@@ -31,9 +31,10 @@ enum {
                  ~(LANDLOCK_ACCESS_FS_MAKE_CHAR | LANDLOCK_ACCESS_FS_MAKE_BLOCK | RIGHT_IOCTL),
 };
 
-static int allow(int ruleset, const char *path, uint64_t rights, struct berth_error *err)
+static int allow_at(int ruleset, int dir, const char *path, uint64_t rights,
+                    struct berth_error *err)
 {
-    AUTO(fd_close) int fd = open(path, O_PATH | O_CLOEXEC);
+    AUTO(fd_close) int fd = openat(dir, path, O_PATH | O_CLOEXEC);
     struct stat info;
     if (fd < 0 || fstat(fd, &info) < 0)
         return berth_fail_errno(err, BERTH_REASON_LAUNCH_FAILED, "cannot open %s", path);
@@ -43,6 +44,11 @@ static int allow(int ruleset, const char *path, uint64_t rights, struct berth_er
     if (syscall(SYS_landlock_add_rule, ruleset, LANDLOCK_RULE_PATH_BENEATH, &rule, 0) < 0)
         return berth_fail_errno(err, BERTH_REASON_LAUNCH_FAILED, "Landlock cannot allow %s", path);
     return 0;
+}
+
+static int allow(int ruleset, const char *path, uint64_t rights, struct berth_error *err)
+{
+    return allow_at(ruleset, AT_FDCWD, path, rights, err);
 }
 
 static const char *private_under(const struct places *places, const char *path)
@@ -88,10 +94,11 @@ static int allow_shown(int ruleset, const struct launch *launch, struct berth_er
 }
 
 /* A right that a directory has cannot be taken from a part of it. */
-static int check_git(const struct spawn_job *job, struct berth_error *err)
+static int check_git(const struct spawn_job *job, int workspace, struct berth_error *err)
 {
     struct stat info;
-    if (!job->borrowed || job->writable_git || (lstat(".git", &info) < 0 && errno == ENOENT))
+    if (!job->borrowed || job->writable_git ||
+        (fstatat(workspace, ".git", &info, AT_SYMLINK_NOFOLLOW) < 0 && errno == ENOENT))
         return 0;
     return berth_fail(err, BERTH_REASON_LAUNCH_FAILED,
                       "the launcher landlock cannot guard %s/.git; use --from, or accept that with "
@@ -99,10 +106,10 @@ static int check_git(const struct spawn_job *job, struct berth_error *err)
                       job->workspace);
 }
 
-int ruleset_make(const struct launch *launch, const char *scratch, const char *program,
-                 struct berth_error *err)
+int ruleset_make(const struct launch *launch, int workspace, const char *scratch,
+                 const char *program, struct berth_error *err)
 {
-    if (landlock_check_kernel(err) < 0 || check_git(launch->job, err) < 0)
+    if (landlock_check_kernel(err) < 0 || check_git(launch->job, workspace, err) < 0)
         return -1;
     const struct handled handled = {ALL_FILE_RIGHTS, BIND_AND_CONNECT,
                                     ABSTRACT_SOCKETS_AND_SIGNALS};
@@ -111,7 +118,8 @@ int ruleset_make(const struct launch *launch, const char *scratch, const char *p
     if (ruleset < 0)
         return berth_fail_errno(err, BERTH_REASON_LAUNCH_FAILED, "cannot make a Landlock ruleset");
     if (allow_system(ruleset, launch->places, err) < 0 || allow_shown(ruleset, launch, err) < 0 ||
-        allow(ruleset, program, MAY_READ, err) < 0 || allow(ruleset, ".", MAY_CHANGE, err) < 0 ||
+        allow(ruleset, program, MAY_READ, err) < 0 ||
+        allow_at(ruleset, workspace, ".", MAY_CHANGE, err) < 0 ||
         allow(ruleset, scratch, MAY_CHANGE, err) < 0)
         return -1;
     return fd_take(&ruleset);
