@@ -20,6 +20,7 @@ from wire import DEADLINE
 # What a caller meets while the process that it called is down. A timeout is a hang, and no such.
 CUT_OFF = (ConnectionError, FileNotFoundError, HTTPException)
 SHORT_UID = 8
+REAPED = "brief call cut off"  # The reaper may end a claim of that runtime under a slow caller.
 
 
 def furnish(berth, origin=None, warm=0, **limits):
@@ -46,7 +47,8 @@ def differences(folder, files):
 
 
 class Ledger:
-    def __init__(self):
+    def __init__(self, traces):
+        self.traces = traces
         self.files = collections.defaultdict(dict)  # By the name and uid of their claim.
         self.lost = []
         self.counts = collections.Counter()
@@ -114,9 +116,13 @@ class Visit:
     def accept(self, grant):
         """Only a claim that failed may be replaced. After a crash, its name may be used again."""
         claim = (grant["claim"], grant["uid"])
-        if self.claim not in (None, claim) and self.claim[0] == claim[0] and not re.search(
-                rf"{claim[0]}: \w+ -> Failed", self.berth.log):
-            self.ledger.lost.append(f"the claim {self.claim} became {claim}")
+        if self.claim not in (None, claim):
+            if not re.search(rf"{self.claim[0]}: \w+ -> Failed", self.berth.log):
+                self.ledger.lost.append(f"the claim {self.claim} became {claim}")
+            if self.key[1].startswith("session/"):
+                self.ledger.files[claim] |= self.files
+        if not self.ledger.traces.pools:
+            self.ledger.traces.note_cgroups()
         self.claim = claim
         return grant
 
@@ -126,7 +132,7 @@ class Visit:
             result = self.berth.mcp(grant).call("Bash", command=f"{command}; echo; echo done")
             if result.text.rstrip().endswith("\ndone"):
                 return result.text.rstrip().removesuffix("done").strip()
-        self.ledger.note_refusal("call cut off")
+        self.ledger.note_refusal(REAPED if self.key[2] == "brief" else "call cut off")
         return None
 
     def write_in(self, grant):

@@ -49,8 +49,8 @@ def berth(traces, idle_berth):  # noqa: F811
 
 
 @pytest.fixture
-def ledger(report):
-    made = Ledger()
+def ledger(traces, report):
+    made = Ledger(traces)
     yield made
     report(**made.figures())
 

@@ -8,7 +8,7 @@ from datetime import datetime
 import pytest
 from cryptography import x509
 
-from churn import Visit, churn, furnish
+from churn import REAPED, Visit, churn, furnish
 from connecting import serve_flags
 from deployment import Embedded, Split
 from executor import runtime
@@ -57,7 +57,7 @@ def test_clock_jumps_under_churn(berth, clock, ledger, report):
 
     assert held.acquire() == grant  # The same sandbox, too.
     held.release()
-    assert not ledger.refused.keys() - {"call cut off"}
+    assert not ledger.refused.keys() - {REAPED}
     ledger.audit(berth)
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from churn import Visit, furnish
-from deployment import condition
+from deployment import condition, files
 from executor import runtime
 from forms import sized
 from harness import Berth, need_program, skip, wait_for
@@ -91,6 +91,8 @@ def on_disk(traces, tmp_path):
         def stop(berth):
             traces.note_cgroups()
             assert not berth.close()
+            wait_for(lambda: not any(each.is_socket() for each in files(berth.state)),
+                     "every socket to go")
 
         yield start
 

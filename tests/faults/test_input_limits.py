@@ -90,8 +90,8 @@ def test_requests_far_past_the_limits_are_refused(service):
         ]:
             answer = answer_to(server, start + rest, endless)
             assert answer.status == status and words in answer.message, (start, rest)
-        for start, endless in [("GET /", b"x" * 65536), ("", b"\r\n" * 32768)]:
-            assert "64 KiB" in answer_to(server, start, endless).message
+        for opening, endless in [("GET /", b"x" * 65536), ("", b"\r\n" * 32768)]:
+            assert "64 KiB" in answer_to(server, opening, endless).message
     executor.end()
 
     for path, body, words in [("/v1/sandboxes/acquire", b"[" * MIB, "limit of 100"),

@@ -109,7 +109,7 @@ def test_random_kills(berth, traces, ledger, report, serve, origin_certificate, 
         report(kills=kills.total(), of=dict(kills))
 
         for visit in lasting:
-            visit.write()
+            wait_for(visit.write, "a lasting claim to serve")
             visit.release()
         fresh = Visit(berth, ledger, "fresh", "web")
         wait_for(lambda: (grant := fresh.acquire()) and fresh.call(grant, fetch(origin)) == "hello",

@@ -4,7 +4,7 @@ import resource
 
 import pytest
 
-from churn import churn, furnish
+from churn import REAPED, churn, furnish
 from forms import sized
 from usage import status
 
@@ -24,6 +24,5 @@ def test_ten_times_the_usual_load(berth, ledger, report, files):
             await_more("lifecycles", 50)
     report(callers=CALLERS, peak_memory=f"{status(berth.pid, 'VmHWM') // 1024} MiB")
 
-    # The reaper may end a claim of the runtime `brief` under its slow caller.
-    assert ledger.refused.keys() - {"call cut off"} <= ({"Overloaded"} if files else set())
+    assert ledger.refused.keys() - {REAPED} == ({"Overloaded"} if files else set())
     ledger.audit(berth)

@@ -12,6 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from churn import fetch, furnish
+from confinement import cgroups
 from connecting import serve_flags
 from executor import runtime
 from forms import sized
@@ -21,8 +22,9 @@ from wire import DEADLINE
 
 CALLERS = 16
 
-# What each figure may gain from the end of the warm-up, for berth keeps a few things ready. In the
-# full form, a leak of the smallest allocation in each lifecycle would be past this.
+# What each figure may gain from the end of the warm-up, for berth keeps a few things ready. The
+# full form would show a leak of the smallest allocation in each of the control plane's lifecycles,
+# and of half a KiB in each real sandbox's.
 SLACK = {"memory KiB": 1024, "store KiB": 256, "WAL KiB": 8192, "descriptors": 8, "threads": 2,
          "entries": 48, "processes": 4, "cgroups": 24}
 
@@ -33,7 +35,6 @@ def measure(berth, traces, processes):
         figures |= {(name, "memory KiB"): status(pid, "RssAnon"),
                     (name, "descriptors"): descriptors(pid),
                     (name, "threads"): status(pid, "Threads")}
-    traces.note_cgroups()
     # Each result has a note in `lineage`, which is swept a week after the result is taken away.
     entries = [name for parent, folders, files in os.walk(berth.state) for name in folders + files
                if not parent.endswith("lineage")]
@@ -151,6 +152,9 @@ def test_soak_of_real_sandboxes(berth, traces, report, serve, origin_certificate
         key = (f"s{serial}", f"{kind}/default")
         command = fetch(origin) if kind == "web" else "printf hello"
         berth.mcp(berth.acquire(*key)).bash(f"{command} > file")
+        if serial == 0:  # A pool of cgroups is found only through a sandbox that runs in it.
+            traces.note_cgroups()
+            assert traces.pools or not cgroups(berth)
         result = berth.content / berth.release(*key)["syncedTo"]
         assert (result / "file").read_text() == "hello"
         shutil.rmtree(result)  # berth never deletes one.
