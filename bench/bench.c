@@ -67,6 +67,13 @@ void bench_pause(void)
     uv_sleep(PAUSE_MS);
 }
 
+void bench_write_file(const char *path, const char *text)
+{
+    FILE *file = fopen(path, "we");
+    if (file == NULL || fputs(text, file) < 0 || fclose(file) != 0)
+        bench_fail("write %s: %s", path, strerror(errno));
+}
+
 double bench_seconds(void)
 {
     return (double)uv_hrtime() / 1e9;

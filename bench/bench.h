@@ -45,6 +45,8 @@ _Noreturn void bench_refuse(const char *format, ...) PRINTF(1, 2);
 void bench_progress(const char *format, ...) PRINTF(1, 2);
 void bench_progress_end(void);
 
+void bench_write_file(const char *path, const char *text);
+
 double bench_seconds(void); /* By a clock that never jumps. */
 /* Between turns, so that no contender pays for what the one before is still clearing up. */
 void bench_pause(void);

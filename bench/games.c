@@ -8,8 +8,7 @@
 #include "runtime/actor/system.h"
 
 enum {
-    BURST = 100,        /* What a sender sends before it lets others run. */
-    APART_DIVISOR = 50, /* A ring across threads wakes one for each message, so it plays fewer. */
+    BURST = 100 /* What a sender sends before it lets others run. */
 };
 
 struct game {
@@ -134,8 +133,7 @@ static double play(struct game *game, size_t starters)
 double game_ring(size_t actors, size_t messages, enum seating seating)
 {
     AUTO(game_close)
-    struct game game = seating == SEATED_APART ? game_open(actors, messages / APART_DIVISOR, 2)
-                                               : game_open(actors, messages, 1);
+    struct game game = game_open(actors, messages, seating == SEATED_APART ? 2 : 1);
     seat_players(&game, &passer_kind, ACTOR_SPREAD);
     return play(&game, 1);
 }

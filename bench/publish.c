@@ -19,18 +19,11 @@ enum {
     PAGE_LIMIT = 1 << 20
 };
 
-static void write_file(const char *path, const struct buf *text)
-{
-    AUTO(fd_close) int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
-    if (fd < 0 || fd_write_all(fd, text->data, text->length) < 0)
-        bench_fail("write %s: %s", path, strerror(errno));
-}
-
 void publish_chart(const struct results *results, const char *path)
 {
     AUTO(buf_free) struct buf svg = {0};
     chart_write(&svg, results);
-    write_file(path, &svg);
+    bench_write_file(path, buf_text(&svg));
 }
 
 void publish_page(const struct results *results, const char *path)
@@ -58,7 +51,7 @@ void publish_page(const struct results *results, const char *path)
 
     /* A full disk must not cost the page its prose. */
     AUTO(mem_free) char *draft = mem_format("%s.new", path);
-    write_file(draft, &page);
+    bench_write_file(draft, buf_text(&page));
     if (rename(draft, path) < 0)
         bench_fail("replace %s: %s", path, strerror(errno));
 }

@@ -14,22 +14,24 @@ static int compare_values(const void *a, const void *b)
     return (left > right) - (left < right);
 }
 
-/* By nearest rank, of a series that is sorted and not empty. */
-static double percentile(const struct series *series, size_t percent)
+/* By nearest rank from the better end, of a series that is sorted upwards and not empty. */
+static double percentile(const struct series *series, size_t percent, bool more_is_better)
 {
-    return series->values[(series->count * percent + 99) / 100 - 1];
+    size_t rank = (series->count * percent + 99) / 100;
+    return series->values[more_is_better ? series->count - rank : rank - 1];
 }
 
 /* Frees the samples. */
-static struct figures summarise(struct series *series)
+static struct figures summarise(struct series *series, enum target_kind kind)
 {
+    bool more_is_better = kind == TARGET_RATIO_AT_LEAST;
     struct figures figures = {.name = series->name, .samples = (json_int_t)series->count};
     if (series->count == 0)
         return figures;
     qsort(series->values, series->count, sizeof *series->values, compare_values);
-    figures.p50 = percentile(series, 50);
-    figures.p90 = percentile(series, 90);
-    figures.p99 = percentile(series, 99);
+    figures.p50 = percentile(series, 50, false);
+    figures.p90 = percentile(series, 90, more_is_better);
+    figures.p99 = percentile(series, 99, more_is_better);
     mem_free(&series->values);
     return figures;
 }
@@ -51,9 +53,9 @@ void report_add(struct report *report, struct comparison *comparison, const char
                       .unit = comparison->unit,
                       .kind = comparison->kind,
                       .target = comparison->target,
-                      .berth = summarise(&comparison->berth)};
+                      .berth = summarise(&comparison->berth, comparison->kind)};
     for (size_t i = 0; i < ROW_MOST_PEERS; i++)
-        row.peers[i] = summarise(&comparison->peers[i]);
+        row.peers[i] = summarise(&comparison->peers[i], comparison->kind);
     if (!report_wants(report, row.id))
         return;
     if (report->items == NULL)

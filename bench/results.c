@@ -124,6 +124,24 @@ static json_t *load_file(const char *path)
     return json;
 }
 
+/* The heading is the first file's, and must not pass for that of rows from elsewhere. */
+static void note_other_origin(struct results *results, const json_t *file)
+{
+    static const char *const marks[] = {"version", "machine", "optimised"};
+    bool differs = false;
+    for (size_t i = 0; i < COUNT(marks); i++) {
+        const json_t *ours = json_object_get(results->json, marks[i]);
+        const json_t *theirs = json_object_get(file, marks[i]);
+        differs |= ours != theirs && !json_equal(ours, theirs);
+    }
+    if (differs)
+        json_array_append_new(
+            json_object_get(results->json, "notes"),
+            json_sprintf("some rows are from berth %s%s, on %s", json_get_text(file, "version"),
+                         json_get_bool(file, "optimised", true) ? "" : ", not optimised",
+                         json_get_text(file, "machine")));
+}
+
 struct results results_load(char *const *paths)
 {
     struct results results = {0};
@@ -132,6 +150,7 @@ struct results results_load(char *const *paths)
         if (results.json == NULL)
             results = under_heading(json_copy(file));
         results_merge(&results, file);
+        note_other_origin(&results, file);
     }
     return results;
 }

@@ -85,13 +85,6 @@ static void await_listener(struct reservation *port, const char *name)
     fd_close(&port->fd);
 }
 
-static void write_file(const char *path, const char *text)
-{
-    FILE *file = fopen(path, "we");
-    if (file == NULL || fputs(text, file) < 0 || fclose(file) != 0)
-        bench_fail("write %s: %s", path, strerror(errno));
-}
-
 struct rival rival_start_squid(struct report *report)
 {
     if (!command_try_peer(report, "squid", (char *[]){"squid", "-v", NULL}))
@@ -99,7 +92,7 @@ struct rival rival_start_squid(struct report *report)
     struct reservation port;
     struct rival rival = {.address = reserve(&port)};
     AUTO(mem_free) char *conf = mem_format(SQUID_CONF, rival.address);
-    write_file("squid.conf", conf);
+    bench_write_file("squid.conf", conf);
 
     /* As root it changes its user, which would cancel the signal that our end sends it; so that
      * goes to `timeout`, which passes it on. The name keeps its shared memory apart from others'.
@@ -117,7 +110,7 @@ struct rival rival_start_nginx(struct report *report, const char *origin)
     struct rival rival = {.address = reserve(&port)};
     AUTO(mem_free) char *conf = mem_format(NGINX_CONF, origin, rival.address);
     AUTO(mem_free) char *here = get_current_dir_name();
-    write_file("nginx.conf", conf);
+    bench_write_file("nginx.conf", conf);
 #define NGINX "nginx", "-e", "stderr", "-p", here, "-c", "nginx.conf"
     if (!command_try_peer(report, "nginx", (char *[]){NGINX, "-tq", NULL})) {
         fd_close(&port.fd);

@@ -15,6 +15,7 @@ enum {
     MS = 1000,
     MIB = 1 << 20,
     MOST_IDLE_SRT = 10, /* It is too heavy to hold hundreds of. */
+    PROCESSES_EACH = 2, /* Of a sandbox, at least: bwrap and the first process. */
 };
 
 /* Or NULL. The caller frees it. */
@@ -104,7 +105,7 @@ static double weigh_sandboxes(const struct subject *subject, size_t count)
     struct memory before = subject_memory(subject);
     crowd_run(subject->address, count, acquire_and_call, "idle");
     struct memory after = subject_memory(subject);
-    if (after.processes < before.processes + count)
+    if (after.processes < before.processes + PROCESSES_EACH * count)
         bench_fail("%zu sandboxes are alive, but the service has only %zu processes", count,
                    after.processes);
     return (after.bytes - before.bytes) / (double)count;

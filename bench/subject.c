@@ -25,12 +25,20 @@ static void lift_limits(const struct subject *subject)
     json_decref(caller_post(caller, "/v1/resources", json_pack("{s:[o]}", "items", runtime)));
 }
 
-static struct subject start(const char *name, char *program, char *command, char *operand)
+struct subject subject_place(const char *name)
 {
     AUTO(mem_free) char *scratch = get_current_dir_name();
-    struct subject subject = {.argv = {program, command, operand},
-                              .state_dir = mem_format("%s/%s", scratch, name)};
+    struct subject subject = {.state_dir = mem_format("%s/%s", scratch, name)};
     subject.address = mem_format("unix:%s/" SERVICE_API_SOCKET, subject.state_dir);
+    return subject;
+}
+
+static struct subject start(const char *name, char *program, char *command, char *operand)
+{
+    struct subject subject = subject_place(name);
+    subject.argv[0] = program;
+    subject.argv[1] = command;
+    subject.argv[2] = operand;
     subject_revive(&subject);
     return subject;
 }

@@ -13,6 +13,8 @@ struct subject {
     pid_t pid;
 };
 
+/* One with a state directory and an address, for the caller to start. */
+struct subject subject_place(const char *name);
 /* Each starts a service on a new state directory, where no limit on claims is in the way, and
  * leaves $BERTH_STATE pointing there. A hollow service's launcher starts nothing. */
 struct subject subject_start_real(const struct bench *bench);

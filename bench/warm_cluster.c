@@ -143,9 +143,7 @@ static double time_deployment(const struct trial *trial, size_t round)
 
 static struct subject start_operator(const struct bench *bench, const struct trial *trial)
 {
-    AUTO(mem_free) char *scratch = get_current_dir_name();
-    struct subject subject = {.state_dir = mem_format("%s/operator", scratch)};
-    subject.address = mem_format("unix:%s/" SERVICE_API_SOCKET, subject.state_dir);
+    struct subject subject = subject_place("operator");
     setenv("BERTH_STATE", subject.state_dir, true);
     /* Its audit log follows its first line, and is not read. */
     char *const argv[] = {"bash",

@@ -16,7 +16,7 @@ TINY = {
     "proxy": ["--rounds", "1", "--count", "20", "--alive", "2"],
     "start": ["--rounds", "1", "--count", "2", "--alive", "2"],
     "churn": ["--rounds", "1", "--count", "4", "--alive", "20"],
-    "policy": ["--rounds", "1", "--count", "160"],
+    "policy": ["--rounds", "3", "--count", "160"],
     "actors": ["--rounds", "1", "--count", "2000", "--alive", "5000"],
 }
 ROWS = {
@@ -50,7 +50,8 @@ def test_each_benchmark_reports_its_rows(tmp_path, name):
     assert [item["id"] for item in report["items"]] == ROWS[name]
     for item in report["items"]:
         ours = item["berth"]
-        assert ours["p50"] <= ours["p90"] <= ours["p99"]
+        tail = [ours["p50"], ours["p90"], ours["p99"]]
+        assert tail == sorted(tail, reverse=item["bound"]["kind"] == "ratioAtLeast")
         assert item["peers"] or "not installed" in report["notes"][0]
         if item["unit"] not in ("KiB", "bytes"):  # So few add less memory than the noise.
             assert ours["p50"] > 0

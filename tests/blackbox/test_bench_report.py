@@ -65,6 +65,12 @@ def test_later_file_replaces_a_row_and_adds_others(saved, tmp_path):
     assert joined["notes"] == ["a remark"]
 
 
+def test_rows_from_another_build_or_machine_do_not_pass_for_the_first_files(saved, tmp_path):
+    other = save(tmp_path / "other.json", row("new", "atMost", 6, 3), machine="a laptop",
+                 optimised=False)
+    assert "rows are from berth 1.2.3, not optimised, on a laptop" in report(saved, other).stdout
+
+
 def test_bar_is_as_long_as_its_row_is_from_the_target(saved, tmp_path):
     report(saved, "--chart", tmp_path / "chart.svg")
     chart = ElementTree.parse(tmp_path / "chart.svg")
