@@ -105,7 +105,8 @@ static bool step_launching(struct host *host)
         launch_start(host);
     } else if (host->line.tunnel != NULL) {
         line_greet(host);
-        transfer_put(host);
+        if (host_is_due(host, host->transfer_ms))
+            transfer_put(host);
     } else if (host_is_due(host, host->began_ms + DIAL_BACK_MS)) {
         AUTO(berth_error_clear) struct berth_error err = {0};
         berth_fail(&err, BERTH_REASON_LAUNCH_FAILED,

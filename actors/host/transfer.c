@@ -65,6 +65,12 @@ static int put(struct host *host, struct berth_error *err)
     return berth_fail(err, BERTH_REASON_WORKSPACE, "%s", is_own_fault ? own.message : shown);
 }
 
+static void count_failure(struct host *host)
+{
+    host->transfer_ms = actor_now(host->self) +
+                        backoff_ms(++host->transfer_failures, RETRY_FIRST_MS, RETRY_MOST_MS);
+}
+
 static void on_put(struct host *host, const struct berth_error *err)
 {
     if (host->phase != HOST_BOOTING)
@@ -74,8 +80,12 @@ static void on_put(struct host *host, const struct berth_error *err)
         host->phase = HOST_RUNNING;
         host->transfer_failures = 0;
         host->edits++;
-    } else if (!berth_error_is(err, BERTH_REASON_GONE) ||
-               ++host->transfer_failures >= MOST_FAILURES) {
+        return;
+    }
+    count_failure(host);
+    bool may_pass =
+        berth_error_is(err, BERTH_REASON_GONE) || berth_error_is(err, BERTH_REASON_OVERLOADED);
+    if (!may_pass || host->transfer_failures >= MOST_FAILURES) {
         AUTO(berth_error_clear) struct berth_error cause = {0};
         berth_fail(&cause, BERTH_REASON_LAUNCH_FAILED, "%s: cannot put the work in place: %s",
                    host->order.provider->title, err->message);
@@ -133,8 +143,7 @@ static void retry_last(struct host *host, const struct berth_error *cause)
     berth_fail(&err, BERTH_REASON_SYNC_FAILED, "cannot fetch the work from %s: %s",
                host->record.sandbox.provider, cause->message);
     actor_log(host->self, "%s; it will try again", err.message);
-    host->transfer_ms = actor_now(host->self) +
-                        backoff_ms(++host->transfer_failures, RETRY_FIRST_MS, RETRY_MOST_MS);
+    count_failure(host);
     host->claim_read_ms = 0;
     if (host->destroying && host->sandbox != NULL && host->transfer_failures >= TOLD_FAILURES)
         launcher_sandbox_stuck(host->sandbox, &err);
