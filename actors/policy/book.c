@@ -104,36 +104,33 @@ const struct chapter *book_chapter(const struct book *book, const char *namespac
     return chapter != NULL ? chapter : &empty;
 }
 
-static void warn_of_registry(const struct tool_policy *policy, struct conditions *conditions)
-{
-    AUTO(mem_free)
-    char *message = mem_format("its namespace has no ToolRegistry named %s, so it judges none of "
-                               "berth's own calls; check selector.registry",
-                               policy->registry);
-    conditions_set(conditions, "Warning", true, "UnknownRegistry", message, 0);
-}
-
+/* Callers from outside may name a registry that berth lacks, so both faults can matter at once. */
 static void warn(const struct chapter *chapter, const struct tool_policy *policy,
                  struct conditions *conditions)
 {
     const struct object *object =
         policy->registry != NULL ? map_get(&chapter->registries, policy->registry) : NULL;
-    if (object == NULL && policy->registry != NULL) {
-        warn_of_registry(policy, conditions);
-        return;
-    }
     AUTO(registry_drop)
     const struct tool_registry *registry = object != NULL ? registry_decode(object, NULL) : NULL;
     AUTO(strlist_free) struct strlist missed = {0};
     url_tools_missed(policy, registry, &missed);
-    if (missed.count == 0)
-        return;
+
+    AUTO(strlist_free) struct strlist faults = {0};
     AUTO(mem_free) char *names = strlist_join(&missed, ", ");
-    AUTO(mem_free)
-    char *message = mem_format("it selects some tools that take a URL, but not %s; add those to "
-                               "selector.tools, or leave them out of the registry's allowlist",
-                               names);
-    conditions_set(conditions, "Warning", true, "URLToolsNotSelected", message, 0);
+    if (missed.count > 0)
+        strlist_addf(&faults,
+                     "it selects some tools that take a URL, but not %s; add those to "
+                     "selector.tools, or leave them out of the registry's allowlist",
+                     names);
+    if (object == NULL && policy->registry != NULL)
+        strlist_addf(&faults,
+                     "its namespace has no ToolRegistry named %s, so it judges none of "
+                     "berth's own calls; check selector.registry",
+                     policy->registry);
+    AUTO(mem_free) char *message = strlist_join(&faults, "; also, ");
+    if (faults.count > 0)
+        conditions_set(conditions, "Warning", true,
+                       missed.count > 0 ? "URLToolsNotSelected" : "UnknownRegistry", message, 0);
 }
 
 void book_review(const struct book *book, const struct object *policy,

@@ -75,6 +75,11 @@ def test_a_policy_is_warned_of_for_as_long_as_its_registry_is_missing(berth):
     berth.apply(resource("ToolRegistry", "defualt", registry(sandbox("codegen"))["spec"]))
     wait_for(lambda: not warning(), "the warning to go")
 
+    berth.apply(resource("ToolPolicy", "p", {
+        "selector": {"registry": "outside", "tools": ["agent_browser_open"]}}))
+    assert wait_for(warning)["reason"] == "URLToolsNotSelected"
+    assert "no ToolRegistry named outside" in warning()["message"]
+
 
 def test_the_example_is_not_fooled_by_how_a_url_is_spelled(berth):
     berth.run("apply", "-f", ROOT / "docs/examples/policy.yaml")
