@@ -82,11 +82,12 @@ static bool lay_out(struct layout *layout, const struct order *order)
 }
 
 /* A file's times move in ticks of this clock, so a second change within one tick leaves no trace.
- * What was read of so new a file must be read again once the tick is over. */
+ * What was read of so new a file must be read again once the tick is over. One that is dated far
+ * ahead, because the clock was set back, is not new. */
 static bool is_unsettled(const struct timespec *changed, const struct timespec *tick)
 {
-    return changed->tv_sec != tick->tv_sec ? changed->tv_sec > tick->tv_sec
-                                           : changed->tv_nsec >= tick->tv_nsec;
+    return changed->tv_sec == tick->tv_sec ? changed->tv_nsec >= tick->tv_nsec
+                                           : changed->tv_sec == tick->tv_sec + 1;
 }
 
 /* Reading /etc is slow, and its entries change seldom. */
